@@ -1,0 +1,207 @@
+#include "binding/call.h"
+
+#include <sys/mman.h>
+#include <torch/csrc/stable/ops.h>
+
+#include <cstdlib>
+
+namespace volops {
+namespace {
+
+Dtype dtype_of(const char* name, ScalarType type) {
+  switch (type) {
+    case ScalarType::Bool:
+      return {Dtype::kBool, 1};
+    case ScalarType::Byte:
+      return {Dtype::kUnsigned, 1};
+    case ScalarType::UInt16:
+      return {Dtype::kUnsigned, 2};
+    case ScalarType::UInt32:
+      return {Dtype::kUnsigned, 4};
+    case ScalarType::UInt64:
+      return {Dtype::kUnsigned, 8};
+    case ScalarType::Char:
+      return {Dtype::kSigned, 1};
+    case ScalarType::Short:
+      return {Dtype::kSigned, 2};
+    case ScalarType::Int:
+      return {Dtype::kSigned, 4};
+    case ScalarType::Long:
+      return {Dtype::kSigned, 8};
+    case ScalarType::Half:
+      return {Dtype::kFloat, 2};
+    case ScalarType::Float:
+      return {Dtype::kFloat, 4};
+    case ScalarType::Double:
+      return {Dtype::kFloat, 8};
+    case ScalarType::BFloat16:
+      return {Dtype::kBFloat, 2};
+    default:
+      fail(name,
+           " dtype must be bool, an integer type, float16, bfloat16, float32 or float64, got ",
+           torch::headeronly::toString(type));
+  }
+}
+
+Ints sizes_of(const Tensor& tensor) { return tensor.sizes().vec(); }
+
+View view_of(const Tensor& tensor, const void* data) {
+  View view{static_cast<char*>(const_cast<void*>(data)), {1}};
+  const auto sizes = tensor.sizes(), strides = tensor.strides();
+  const size_t missing = 5 - sizes.size();
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    view.size[i + missing] = sizes[i];
+    view.stride[i + missing] = sizes[i] > 1 ? strides[i] : 0;
+  }
+  return view;
+}
+
+// Page faults dominate the time to fill a large fresh tensor.
+void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes) {
+#ifdef MADV_HUGEPAGE
+  static const char* const setting = std::getenv("VOLOPS_HUGE_PAGES");
+  if (bytes < (4 << 20) || (setting && *setting == '0')) return;
+  const uintptr_t address = reinterpret_cast<uintptr_t>(data), page = address & ~uintptr_t(0xfff);
+  madvise(reinterpret_cast<void*>(page), address - page + bytes, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace
+
+bool is_channels_last(const Tensor& tensor) {
+  if (tensor.dim() != 5) return false;
+  const auto size = tensor.sizes(), stride = tensor.strides();
+  int64_t covered = 1;
+  for (Dim dim : {C, W, H, D, N}) {
+    if (size[dim] == 0 || stride[dim] < covered || (dim == N && covered == stride[C])) return false;
+    if (__builtin_mul_overflow(stride[dim], size[dim], &covered)) return false;
+  }
+  return true;
+}
+
+Call::Call(const char* name, const Tensor& source, bool channels_last)
+    : source_(source),
+      dtype_(dtype_of(name, source.scalar_type())),
+      channels_last_(channels_last && source.dim() == 5) {
+  VOLOPS_CHECK(source.dim() == 4 || source.dim() == 5, name,
+               " must be (N, C, D, H, W) or (C, D, H, W), got shape ", sizes_of(source));
+  VOLOPS_CHECK(source.is_cpu() || (source.is_cuda() && cuda_kernels), name,
+               " must be on the same device as the other tensors, the CPU or a CUDA device");
+  view_ = view_of(source, source.const_data_ptr());
+  if (source.is_cuda()) guard_.emplace(device());
+}
+
+Volume Call::volume() const {
+  const Triple size = source_size();
+  for (int64_t length : {view_.size[C], size[0], size[1], size[2]}) {
+    VOLOPS_CHECK(length >= 1 && length <= kLongestAxis, "input must have from 1 to ", kLongestAxis,
+                 " elements along C, D, H and W, got shape ", sizes_of(source_));
+  }
+  return volume({size[0], size[1], size[2]});
+}
+
+Volume Call::volume(const Ints& input_size) const {
+  const Triple size = per_axis("input_size", input_size, 1, kLongestAxis);
+  VOLOPS_CHECK(double(size[0]) * double(size[1]) * double(size[2]) <= 0x1p58,
+               "input_size must hold at most 2^58 voxels, got ", input_size);
+  return {size, dtype_};
+}
+
+Ints Call::shape(const Triple& size) const {
+  if (source_.dim() == 4) return {view_.size[C], size[0], size[1], size[2]};
+  return {view_.size[N], view_.size[C], size[0], size[1], size[2]};
+}
+
+Tensor Call::empty(const Ints& sizes, const int64_t* strides, ScalarType type,
+                   int64_t bytes) const {
+  namespace abi = torch::stable::detail;
+  const int32_t device_type =
+      source_.is_cuda() ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu();
+  AtenTensorHandle handle;
+  const auto error =
+      aoti_torch_empty_strided(sizes.size(), sizes.data(), strides,
+                               abi::to<int32_t>(abi::from(type)), device_type, device(), &handle);
+  VOLOPS_CHECK(!error, "out of memory: cannot allocate ", bytes, " bytes for a tensor of shape ",
+               sizes);
+  Tensor tensor(handle);
+  if (source_.is_cpu()) advise_huge_pages(tensor.mutable_data_ptr(), bytes);
+  return tensor;
+}
+
+Tensor Call::allocate(const Triple& size, ScalarType type) const {
+  const Ints sizes = shape(size);
+  const int bytes = dtype_of("output", type).bytes;
+  double bound = bytes;
+  for (int64_t length : sizes) bound *= double(greater<int64_t>(length, 1));
+  VOLOPS_CHECK(bound <= 0x1p62, "out of memory: an output of shape ", sizes,
+               " is too large to address");
+  const View view = View::dense(nullptr, {view_.size[N], view_.size[C], size[0], size[1], size[2]},
+                                channels_last_);
+  return empty(sizes, view.stride + 5 - sizes.size(), type, view.numel() * bytes);
+}
+
+Problem Call::problem(const Tensor& target) const {
+  const View written = view_of(target, target.mutable_data_ptr());
+  const bool channels_last = channels_last_ && view_.size[C] > 1;
+  return {dtype_, channels_last, view_, View::dense(written.data, written.size, channels_last)};
+}
+
+void Call::check_shape(const char* name, const Tensor& tensor, const Triple& size) const {
+  VOLOPS_CHECK(sizes_of(tensor) == shape(size), name, " must have shape ", shape(size), ", got ",
+               sizes_of(tensor));
+}
+
+void Call::check_device(const char* name, const Tensor& tensor) const {
+  VOLOPS_CHECK(source_.is_cpu() ? tensor.is_cpu()
+                                : tensor.is_cuda() && tensor.get_device_index() == device(),
+               name, " must be on the same device as the input");
+}
+
+Tensor Call::dense_operand(const char* name, const Tensor& tensor, const Triple& size,
+                           ScalarType type) const {
+  using torch::headeronly::MemoryFormat;
+  using torch::headeronly::toString;
+  check_device(name, tensor);
+  check_shape(name, tensor, size);
+  VOLOPS_CHECK(tensor.scalar_type() == type, name, " dtype must be ", toString(type), ", got ",
+               toString(tensor.scalar_type()));
+  if (!channels_last_ && tensor.is_contiguous()) return tensor;
+  return torch::stable::contiguous(
+      tensor, channels_last_ ? MemoryFormat::ChannelsLast3d : MemoryFormat::Contiguous);
+}
+
+Samples Call::samples(const Tensor& tensor) const {
+  const int64_t batch = view_.size[N], channels = view_.size[C];
+  check_device("random_samples", tensor);
+  VOLOPS_CHECK(tensor.dim() == 3 && tensor.size(0) >= batch && tensor.size(1) == channels &&
+                   tensor.size(2) == 3,
+               "random_samples must have shape [at least ", batch, ", ", channels, ", 3], got ",
+               sizes_of(tensor));
+  const Samples samples{static_cast<const char*>(tensor.const_data_ptr()),
+                        dtype_of("random_samples", tensor.scalar_type()),
+                        {tensor.stride(0), tensor.stride(1), tensor.stride(2)}};
+  VOLOPS_CHECK(samples.dtype.floating(), "random_samples must have a floating dtype, got ",
+               torch::headeronly::toString(tensor.scalar_type()));
+  // Reading device memory would synchronise; there the rule clamps instead.
+  for (int64_t i = 0; tensor.is_cpu() && i < batch * channels * 3; ++i) {
+    const double u = samples.at(i / 3 / channels, i / 3 % channels, i % 3);
+    VOLOPS_CHECK(u >= 0 && u <= 1, "random_samples must be from 0 to 1, got ", u);
+  }
+  return samples;
+}
+
+int Call::threads() const { return torch::stable::get_num_threads(); }
+
+void Call::parallel(int64_t count, int64_t grain, Task task, void* state) const {
+  // Tasks throw only when they cannot allocate.
+  VOLOPS_CHECK(!torch_parallel_for(0, count, grain, task, state),
+               "out of memory: cannot allocate scratch space for an input of shape ",
+               sizes_of(source_));
+}
+
+void* Call::scratch(int64_t bytes) {
+  const int64_t stride = 1;
+  return scratch_.emplace_back(empty({bytes}, &stride, ScalarType::Byte, bytes)).mutable_data_ptr();
+}
+
+}  // namespace volops

@@ -1,0 +1,60 @@
+// One op call: checks tensors, allocates results and lends kernels what they need from torch.
+#pragma once
+
+#include <torch/csrc/stable/tensor.h>
+
+#include "rules/arguments.h"
+
+namespace volops {
+
+using torch::headeronly::ScalarType;
+using torch::stable::Tensor;
+
+// The kernels in use, which loading a library may replace.
+extern const Kernels* cpu_kernels;
+extern const Kernels* cuda_kernels;
+
+// Whether torch would call these strides channels-last.
+bool is_channels_last(const Tensor&);
+
+class Call final : public Context {
+ public:
+  // `source` is the op's first tensor. It fixes the device, N, C and whether results are batched.
+  Call(const char* name, const Tensor& source, bool channels_last);
+  Call(const char* name, const Tensor& source) : Call(name, source, is_channels_last(source)) {}
+
+  const Kernels& kernels() const { return source_.is_cuda() ? *cuda_kernels : *cpu_kernels; }
+  // The source, as the input of a forward op.
+  Volume volume() const;
+  // The input of the forward op that a backward op belongs to.
+  Volume volume(const Ints& input_size) const;
+  Triple source_size() const { return {view_.size[D], view_.size[H], view_.size[W]}; }
+
+  Tensor allocate(const Triple& size, ScalarType) const;
+  Tensor allocate(const Triple& size) const { return allocate(size, source_.scalar_type()); }
+  Problem problem(const Tensor& target) const;
+
+  void check_shape(const char* name, const Tensor&, const Triple& size) const;
+  // Checks a tensor of offsets or indices and returns it dense in the call's layout.
+  Tensor dense_operand(const char* name, const Tensor&, const Triple& size, ScalarType) const;
+  Samples samples(const Tensor&) const;
+
+  int device() const override { return source_.get_device_index(); }
+  int threads() const override;
+  void parallel(int64_t count, int64_t grain, Task, void* state) const override;
+  void* scratch(int64_t bytes) override;
+
+ private:
+  Ints shape(const Triple& size) const;
+  void check_device(const char* name, const Tensor&) const;
+  Tensor empty(const Ints& sizes, const int64_t* strides, ScalarType, int64_t bytes) const;
+
+  const Tensor& source_;
+  View view_;
+  Dtype dtype_;
+  bool channels_last_;
+  std::optional<torch::stable::accelerator::DeviceGuard> guard_;
+  std::vector<Tensor> scratch_;
+};
+
+}  // namespace volops

@@ -1,0 +1,60 @@
+// Unpooling follows indices that the user gives, so it belongs to no family.
+#include "binding/families.h"
+
+namespace volops {
+namespace {
+
+void check_indices(bool in_range, int64_t voxels) {
+  VOLOPS_CHECK(in_range, "indices must be from -1 to ", voxels - 1, ", got one outside that range");
+}
+
+Tensor scatter(const Tensor& input, const Tensor& indices, const Ints& output_size, bool sum) {
+  Call call("input", input);
+  const Volume volume = call.volume();
+  VOLOPS_CHECK(!sum || volume.dtype.floating(), "input must have a floating dtype to be summed");
+  const Tensor dense = call.dense_operand("indices", indices, volume.size, ScalarType::Long);
+  return produce(call, call.allocate(per_axis("output_size", output_size, 1, kLongestAxis)),
+                 [&](const Problem& problem) {
+                   check_indices(call.kernels().scatter(call, problem, index_data(dense), sum),
+                                 problem.target.voxels());
+                 });
+}
+
+// As in ATen, stride and padding do not affect the result.
+Tensor unpool(const Tensor& input, const Tensor& indices, const Ints& output_size,
+              const Ints& stride, const Ints& padding) {
+  per_axis("stride", stride, 1, kLongestAxis);
+  per_axis("padding", padding, 0, kLongestAxis);
+  return scatter(input, indices, output_size, false);
+}
+
+Tensor unpool_sum(const Tensor& input, const Tensor& indices, const Ints& output_size) {
+  return scatter(input, indices, output_size, true);
+}
+
+Tensor unpool_backward(const Tensor& grad, const Tensor& indices, const Ints& input_size,
+                       bool channels_last) {
+  Call call("grad", grad, channels_last);
+  call.volume();
+  const Triple size = call.volume(input_size).size;
+  const Tensor dense = call.dense_operand("indices", indices, size, ScalarType::Long);
+  return produce(call, call.allocate(size), [&](const Problem& problem) {
+    check_indices(call.kernels().gather(call, problem, index_data(dense)), problem.source.voxels());
+  });
+}
+
+}  // namespace
+
+void add_unpool_ops(Registrar& ops) {
+  ops.add("max_unpool3d",
+          "(Tensor input, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> "
+          "Tensor",
+          TORCH_BOX(&unpool));
+  ops.add("_max_unpool3d_backward",
+          "(Tensor grad, Tensor indices, SymInt[] input_size, bool channels_last) -> Tensor",
+          TORCH_BOX(&unpool_backward));
+  ops.add("_max_unpool3d_sum", "(Tensor input, Tensor indices, SymInt[] output_size) -> Tensor",
+          TORCH_BOX(&unpool_sum));
+}
+
+}  // namespace volops

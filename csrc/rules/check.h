@@ -1,0 +1,33 @@
+// Argument errors.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <sstream>
+#include <stdexcept>
+#include <vector>
+
+namespace volops {
+
+using Ints = std::vector<int64_t>;
+
+inline std::ostream& operator<<(std::ostream& stream, const Ints& values) {
+  stream << '[';
+  for (size_t i = 0; i < values.size(); ++i) stream << (i ? ", " : "") << values[i];
+  return stream << ']';
+}
+
+template <class... Parts>
+[[noreturn, gnu::cold]] void fail(const Parts&... parts) {
+  std::ostringstream message;
+  message << "torch_volops: ";
+  (message << ... << parts);
+  throw std::runtime_error(message.str());
+}
+
+}  // namespace volops
+
+#define VOLOPS_CHECK(condition, ...)               \
+  do {                                             \
+    if (!(condition)) ::volops::fail(__VA_ARGS__); \
+  } while (false)

@@ -1,0 +1,145 @@
+// Axis rules of the remap and blend families: sparse matrices from inputs to outputs.
+#pragma once
+
+#include "portable.h"
+
+namespace volops {
+
+// The terms of one sum: a run of neighbours, then up to two mirror images (-1 if absent).
+template <class I>
+struct Terms {
+  Span<I> run;
+  I mirror_before = -1, mirror_after = -1;
+
+  template <class F>
+  VOLOPS_HD void for_each(F f) const {
+    const I extra = (mirror_before >= 0) + (mirror_after >= 0);
+    for (I i = run.first; i < run.end + extra; ++i) {
+      f(i < run.end ? i : i == run.end && mirror_before >= 0 ? mirror_before : mirror_after);
+    }
+  }
+};
+
+struct LinearAxis {
+  enum Kind { kReplicate, kReflect, kNearest, kAverage, kAdaptive, kInterpolate };
+  Kind kind;
+  int64_t in, out;
+  int64_t pad = 0, kernel = 1, stride = 1;
+  int64_t fixed_divisor = 0;  // kAverage: replaces the window's size unless 0
+  bool count_padding = false;
+  double scale = 1;      // kNearest, kInterpolate: input voxels per output voxel
+  bool centred = false;  // coordinates refer to voxel centres
+  bool wide = false;     // kInterpolate: evaluate in float64
+
+  static LinearAxis unchanged(int64_t size) { return {kReplicate, size, size}; }
+
+  bool identity() const { return kind == kReplicate && pad == 0 && in == out; }
+  VOLOPS_HD bool copies() const { return kind <= kNearest; }
+  VOLOPS_HD bool averages() const { return kind == kAverage || kind == kAdaptive; }
+  // Bounds every intermediate of the functions below.
+  int64_t largest_index() const {
+    return kind == kAdaptive ? (in + 1) * (out + 1)
+                             : 2 * in + out + (pad < 0 ? -pad : pad) + kernel + 2 * stride;
+  }
+
+  // About how many terms a sum has.
+  int64_t typical_terms(bool transposed) const {
+    if (kind == kAverage)
+      return transposed ? lesser(ceil_div(kernel, stride), out) : lesser(kernel, in);
+    const int64_t ratio = transposed          ? ceil_div(out, in)
+                          : kind == kAdaptive ? ceil_div(in, out)
+                                              : 1;
+    return kind == kInterpolate ? 2 * ratio : ratio;
+  }
+
+  // The input that output o copies. Only for rules that copy.
+  template <class I>
+  VOLOPS_HD I source(I o) const {
+    const I last = I(in - 1), i = o - I(pad);
+    if (kind == kReplicate) return clamp(i, I(0), last);
+    if (kind == kReflect) return i < 0 ? -i : i > last ? 2 * last - i : i;
+    return floor_within<I>((float(o) + (centred ? 0.5f : 0.f)) * float(scale));
+  }
+
+  // The inputs that output o reads.
+  template <class I>
+  VOLOPS_HD Span<I> window(I o) const {
+    if (kind == kAdaptive) return {o * I(in) / I(out), ceil_div((o + 1) * I(in), I(out))};
+    if (kind == kAverage) {
+      const I start = o * I(stride) - I(pad);
+      return {greater(start, I(0)), lesser(start + I(kernel), I(in))};
+    }
+    if (copies()) return {source(o), source(o) + 1};
+    const I first =
+        wide ? floor_within<I>(coordinate<double>(o)) : floor_within<I>(coordinate<float>(o));
+    return {first, lesser(first + 2, I(in))};
+  }
+
+  // The outputs that read input i.
+  template <class I>
+  VOLOPS_HD Terms<I> readers(I i) const {
+    const I end = I(out), last = I(in - 1), o = i + I(pad);
+    if (kind == kAdaptive) return {{i * end / I(in), ceil_div((i + 1) * end, I(in))}};
+    if (kind == kAverage) {
+      const I before = o - I(kernel);
+      return {
+          {before < 0 ? 0 : lesser(before / I(stride) + 1, end), lesser(o / I(stride) + 1, end)}};
+    }
+    if (kind == kNearest) return {{first_reaching(i), first_reaching(i + 1)}};
+    if (kind == kInterpolate) return {{first_reaching(i - 1), first_reaching(i + 1)}};
+    const Span<I> same = {clamp(o, I(0), end), clamp(o + 1, I(0), end)};
+    if (kind == kReplicate) return {{i == 0 ? 0 : same.first, i == last ? end : same.end}};
+    const I before = I(pad) - i, after = I(pad) + 2 * last - i;
+    return {same, i > 0 && before >= 0 && before < end ? before : -1,
+            i < last && after >= 0 && after < end ? after : -1};
+  }
+
+  // What the sum for output o is divided by.
+  template <class Real, class I>
+  VOLOPS_HD Real divisor(I o) const {
+    if (!averages()) return 1;
+    if (fixed_divisor) return Real(fixed_divisor);
+    return Real(count_padding ? lesser(I(kernel), I(in + 2 * pad) - o * I(stride))
+                              : window(o).size());
+  }
+
+  template <class I>
+  VOLOPS_HD Terms<I> terms(I target, bool transposed) const {
+    return transposed ? readers(target) : Terms<I>{window(target)};
+  }
+
+  // Forward averages divide once, at the end, so that the mean of equal whole numbers is exact.
+  template <class Real, class I>
+  VOLOPS_HD Real weight(I target, I term, bool transposed) const {
+    if (kind != kInterpolate) return transposed && averages() ? 1 / divisor<Real>(term) : 1;
+    const Real x = coordinate<Real>(transposed ? term : target);
+    const I first = floor_within<I>(x);
+    if (first == I(in - 1)) return 1;
+    const Real fraction = lesser(x - Real(first), Real(1));
+    return (transposed ? target : term) == first ? 1 - fraction : fraction;
+  }
+
+ private:
+  template <class Real, class I>
+  VOLOPS_HD Real coordinate(I o) const {
+    return centred ? greater(Real(scale) * (Real(o) + Real(0.5)) - Real(0.5), Real(0))
+                   : Real(scale) * Real(o);
+  }
+
+  template <class I, class Real>
+  VOLOPS_HD I floor_within(Real x) const {
+    return x < Real(in) ? lesser(I(x), I(in - 1)) : I(in - 1);
+  }
+
+  // The first output whose window starts at or after input i. Searching with the forward rule
+  // makes backward its exact adjoint, whatever the rounding.
+  template <class I>
+  VOLOPS_HD I first_reaching(I i) const {
+    if (i <= 0 || i >= I(in)) return i <= 0 ? 0 : I(out);
+    const float x = float(i) + (centred && kind == kInterpolate ? 0.5f : 0.f);
+    return first_where(x / greater(float(scale), 1e-30f), I(out),
+                       [&](I o) { return window(o).first >= i; });
+  }
+};
+
+}  // namespace volops
