@@ -1,0 +1,27 @@
+// Lists the instruction sets that this processor runs. Compiled once, for the baseline.
+#include "kernels.h"
+
+namespace volops {
+
+namespace baseline {
+VOLOPS_DECLARE_KERNELS;
+const Kernels kTable = VOLOPS_KERNEL_TABLE("baseline");
+}  // namespace baseline
+
+#ifdef __x86_64__
+namespace avx2 {
+VOLOPS_DECLARE_KERNELS;
+const Kernels kTable = VOLOPS_KERNEL_TABLE("avx2");
+}  // namespace avx2
+#endif
+
+// The kernels for the named instruction set, or null if they cannot run here.
+VOLOPS_EXPORT const Kernels* volops_cpu_kernels(const char* name) {
+#ifdef __x86_64__
+  // Every processor with AVX2 has F16C, which these kernels also use.
+  if (!strcmp(name, avx2::kTable.name) && __builtin_cpu_supports("avx2")) return &avx2::kTable;
+#endif
+  return strcmp(name, baseline::kTable.name) ? nullptr : &baseline::kTable;
+}
+
+}  // namespace volops

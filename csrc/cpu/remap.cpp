@@ -1,0 +1,79 @@
+// Remap forward: each output row is a shuffle of one input row.
+#include "cpu/row_plan.h"
+#include "cpu/tiling.h"
+
+namespace volops::VOLOPS_ISA {
+namespace {
+
+// Fills `sources` for the outputs, relative to the range of inputs that it returns.
+Range find_sources(const LinearAxis& axis, Range outputs, std::vector<int64_t>& sources) {
+  Range inputs{axis.in, 0};
+  sources.resize(outputs.size());
+  for (int64_t i = 0; i < outputs.size(); ++i) {
+    sources[i] = axis.source(outputs.first + i);
+    inputs = {lesser(inputs.first, sources[i]), greater(inputs.end, sources[i] + 1)};
+  }
+  for (int64_t& source : sources) source -= inputs.first;
+  return inputs;
+}
+
+class Remapper {
+ public:
+  Remapper(const Volumes& source, const Volumes& target, const LinearRule& rule, int bytes)
+      : source_(source), target_(target), rule_(rule), bytes_(bytes) {}
+
+  void operator()(const Block& block) {
+    if (!(block.w == w_)) {
+      std::vector<int64_t> columns;
+      input_w_ = find_sources(rule_.axis[2], w_ = block.w, columns);
+      plan_.build(columns, 1, input_w_.size(), source_.lanes(), bytes_);
+    }
+    if (!(block.h == h_)) input_h_ = find_sources(rule_.axis[1], h_ = block.h, rows_);
+    source_.seek(block.volume);
+    target_.seek(block.volume);
+    Rows input;
+    for (int64_t o = block.d.first, loaded = -1; o < block.d.end; ++o) {
+      const int64_t d = rule_.axis[0].source(o);
+      if (d != loaded) input = source_.read(loaded = d, input_h_, input_w_, packed_);
+      const Rows output = target_.open(o, h_, w_, staged_);
+      shuffle_rows(input, output);
+      target_.commit(o, h_, w_, output);
+    }
+  }
+
+ private:
+  void shuffle_rows(Rows input, Rows output) const {
+    const int64_t count = h_.size(), bytes = bytes_;
+    for (int64_t first = 0; first < count; first += kRowsAtOnce) {
+      const RowGroup to(output, first, count);
+      char* from[kRowsAtOnce];
+      for (int r = 0; r < kRowsAtOnce; ++r) from[r] = input[rows_[lesser(first + r, count - 1)]];
+      for (const RowPlan::Column column : plan_.columns()) {
+        Bytes v[kRowsAtOnce];
+        plan_.load_tap(column.first_tap, from, v);
+        VOLOPS_UNROLL
+        for (int r = 0; r < kRowsAtOnce; ++r) store(to.row[r] + column.position * bytes, v[r]);
+      }
+    }
+  }
+
+  Volumes source_, target_;
+  const LinearRule& rule_;
+  int bytes_;
+  Range h_{}, w_{}, input_h_{}, input_w_{};
+  std::vector<int64_t> rows_;
+  RowPlan plan_;
+  Buffer packed_, staged_;
+};
+
+}  // namespace
+
+void remap(Context& context, const Problem& problem, const LinearRule& rule) {
+  const int bytes = problem.dtype.bytes;
+  const Volumes source(problem.source, bytes, problem.channels_last),
+      target(problem.target, bytes, problem.channels_last);
+  for_each_block(context, source, target, target.voxel_bytes(), 0, 0,
+                 [&] { return Remapper(source, target, rule, bytes); });
+}
+
+}  // namespace volops::VOLOPS_ISA

@@ -1,0 +1,90 @@
+// Rows of elements: the unit that every pass reads and writes. A row holds W voxels of one channel,
+// or of all channels in channels-last.
+#pragma once
+
+#include <memory>
+
+#include "cpu/vector.h"
+
+namespace volops::VOLOPS_ISA {
+
+// At least one whole vector can be read at the start of each row, even a shorter one.
+struct Rows {
+  char* data = nullptr;
+  int64_t pitch = 0;  // in bytes
+
+  char* operator[](int64_t row) const { return data + row * pitch; }
+  Rows from(int64_t row) const { return {(*this)[row], pitch}; }
+};
+
+// Scratch memory that grows on demand and does not keep its contents.
+class Buffer {
+ public:
+  Rows rows(int64_t count, int64_t row_bytes) {
+    const int64_t pitch = greater<int64_t>(row_bytes, kVectorBytes),
+                  needed = count * pitch / sizeof(Line) + 1;
+    if (needed > capacity_) {
+      lines_.reset(new Line[needed]);
+      capacity_ = needed;
+    }
+    return {reinterpret_cast<char*>(lines_.get()), pitch};
+  }
+
+ private:
+  struct alignas(64) Line {
+    char bytes[64];
+  };
+  std::unique_ptr<Line[]> lines_;
+  int64_t capacity_ = 0;
+};
+
+// A view as a list of volumes: N * C with one lane per voxel, or N with C lanes.
+class Volumes {
+ public:
+  Volumes(const View& view, int bytes, bool interleaved);
+
+  int64_t count() const { return view_.size[N] * view_.size[C] / lanes_; }
+  int64_t lanes() const { return lanes_; }
+  int64_t voxel_bytes() const { return lanes_ * bytes_; }
+  int64_t size(int axis) const { return view_.size[D + axis]; }
+  // Moves to a volume, to which the functions below refer.
+  void seek(int64_t volume);
+  int64_t n() const { return n_; }
+  int64_t c() const { return c_; }
+
+  // The rows in place if their voxels are adjacent, else packed into `buffer`.
+  Rows read(int64_t d, Range h, Range w, Buffer& buffer) const;
+  // Where to compute rows: in place if whole vectors fit, else in `buffer`. Then call commit().
+  Rows open(int64_t d, Range h, Range w, Buffer& buffer) const;
+  void commit(int64_t d, Range h, Range w, Rows rows) const;
+  // Like commit(), for rows of unsigned integers that are `from_bytes` wide.
+  void commit_resized(int64_t d, Range h, Range w, Rows rows, int from_bytes) const;
+
+ private:
+  Rows at(int64_t d, int64_t h, int64_t w) const {
+    return {view_.data + view_.offset(n_, c_, d, h, w) * bytes_, view_.stride[H] * bytes_};
+  }
+
+  View view_;
+  int bytes_;
+  int64_t lanes_, n_ = 0, c_ = 0;
+  bool adjacent_;
+  const char* end_;
+};
+
+// Swaps rows and columns of a matrix whose elements are `bytes` wide.
+void transpose(Rows from, Rows to, int64_t rows, int64_t columns, int64_t bytes);
+
+void widen_row(Dtype half, const char* from, float* to, int64_t length);
+void narrow_row(Dtype half, const float* from, char* to, int64_t length);
+
+// Reads rows in the type that sums run in.
+class SumReader {
+ public:
+  Rows read(const Volumes& volumes, Dtype dtype, int64_t d, Range h, Range w);
+
+ private:
+  Buffer packed_, widened_;
+};
+
+}  // namespace volops::VOLOPS_ISA

@@ -1,0 +1,124 @@
+// Selects along an axis whose elements are whole lines: rows for H, planes for D, and transposed
+// columns for a large window along W.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "cpu/select_vector.h"
+
+namespace volops::VOLOPS_ISA {
+
+// Scratch rows of values and offsets.
+class ChoiceBuffer {
+ public:
+  Choices rows(const SelectLoops& loops, int64_t count, int64_t length) {
+    length = greater<int64_t>(length, kVectorBytes / loops.bytes);
+    return {values_.rows(count, length * loops.bytes),
+            loops.offset_bytes ? offsets_.rows(count, length * loops.offset_bytes) : Rows{}};
+  }
+
+ private:
+  Buffer values_, offsets_;
+};
+
+// Whether windows overlap enough for the sliding algorithm to beat a plain fold.
+inline bool slides(const WindowAxis& axis) { return axis.taps >= 6 * axis.stride; }
+
+// Works on lines of `rows` rows of `length` elements.
+class LineSelector {
+ public:
+  LineSelector(const SelectLoops& loops, int64_t rows, int64_t length)
+      : loops_(loops), rows_(rows), length_(greater<int64_t>(length, kVectorBytes / loops.bytes)) {}
+
+  // Folds line(0), ..., line(count - 1) into the target.
+  template <class Line>
+  void fold(int64_t count, uint64_t radix, Line line, const Choices& target) const {
+    if (count == 0) return fill_empty(target);
+    Choices sources[kMostPlannedTaps];
+    if (count <= kMostPlannedTaps) {
+      for (int t = 0; t < count; ++t) sources[t] = line(t);
+      return run(sources, count, radix, target);
+    }
+    pair(line(0), line(1), radix, target);
+    for (int64_t t = 2; t < count; ++t) pair(target, line(t), t * radix, target);
+  }
+
+  // Calls emit(o, compute) for each output, where compute(target) writes it. line(i) gives input
+  // line i, and is asked for ascending lines of one dilation class at a time. Sliding overwrites
+  // the lines.
+  template <class Line, class Emit>
+  void select(const WindowAxis& axis, double sample, Range outputs, uint64_t radix,
+              ChoiceBuffer& scratch, Line line, Emit emit) const {
+    const int64_t gap = axis.dilation, period = gap / std::gcd(gap, axis.stride);
+    const bool sliding = slides(axis);
+    const Choices running = sliding ? scratch.rows(loops_, rows_, length_) : Choices{};
+    for (int64_t start = outputs.first; start < lesser(outputs.first + period, outputs.end);
+         ++start) {
+      // Van Herk / Gil-Werman: lines before `pivot` hold suffix maxima, and `prefix` covers
+      // [pivot, reached). A window is then one of each, whatever its size.
+      int64_t pivot = -1, reached = -1;
+      Choices prefix;
+      for (int64_t o = start; o < outputs.end; o += period) {
+        const Window<int64_t> window = axis.window(o, sample);
+        const int64_t first = window.first, end = first + window.count * gap;
+        if (!sliding || window.count == 0) {
+          emit(o, [&](const Choices& target) {
+            fold(window.count, radix, [&](int64_t t) { return line(first + t * gap); }, target);
+          });
+          continue;
+        }
+        if (first >= pivot) {
+          pivot = reached = end;
+          for (int64_t i = end - 2 * gap; i >= first; i -= gap)
+            pair(line(i), line(i + gap), radix, line(i));
+        }
+        for (; reached < end; reached += gap) {
+          if (reached > pivot)
+            pair(prefix, line(reached), (reached - pivot) / gap * radix, running);
+          prefix = reached > pivot ? running : line(reached);
+        }
+        const Choices parts[] = {line(first), prefix};
+        emit(o, [&](const Choices& target) {
+          run(parts, reached > pivot ? 2 : 1, (pivot - first) / gap * radix, target);
+        });
+      }
+    }
+  }
+
+  void fill_empty(const Choices& target, int64_t first, int64_t length) const {
+    for (int64_t row = 0; row < rows_; ++row) {
+      with_width(loops_.bytes, [&](auto word) {
+        using Word = decltype(word);
+        std::fill_n(reinterpret_cast<Word*>(target.values[row]) + first, length,
+                    Word(loops_.ordering.empty));
+      });
+      if (loops_.offset_bytes)
+        memset(target.offsets[row] + first * loops_.offset_bytes, 0, length * loops_.offset_bytes);
+    }
+  }
+
+ private:
+  void fill_empty(const Choices& target) const { fill_empty(target, 0, length_); }
+
+  void pair(const Choices& earlier, const Choices& later, uint64_t step,
+            const Choices& target) const {
+    const Choices sources[] = {earlier, later};
+    run(sources, 2, step, target);
+  }
+
+  void run(const Choices* sources, int count, uint64_t step, const Choices& target) const {
+    const auto dense = [&](const Choices& line) {
+      return line.values.pitch == length_ * loops_.bytes &&
+             line.offsets.pitch == length_ * loops_.offset_bytes;
+    };
+    const bool flat = rows_ > 1 && dense(target) && std::all_of(sources, sources + count, dense);
+    loops_.fold(loops_.ordering, sources, count, step, target, flat ? 1 : rows_,
+                flat ? rows_ * length_ : length_);
+  }
+
+  const SelectLoops& loops_;
+  int64_t rows_, length_;
+};
+
+}  // namespace volops::VOLOPS_ISA

@@ -1,0 +1,123 @@
+// Moves elements to and from flat indices.
+#include <atomic>
+#include <vector>
+
+#include "cpu/tiling.h"
+
+namespace volops::VOLOPS_ISA {
+namespace {
+
+// Calls put(position, value) for a volume's elements in order, where their index is `owned`.
+// Returns whether all indices were valid.
+template <class T, class ReadPlane, class Put>
+bool scatter_volume(const Volumes& source, const int64_t* indices, int64_t voxels, Range owned,
+                    ReadPlane read_plane, Put put) {
+  const int64_t lanes = source.lanes(), length = source.size(2) * lanes;
+  bool valid = true;
+  for (int64_t d = 0; d < source.size(0); ++d) {
+    const Rows plane = read_plane(d);
+    for (int64_t h = 0; h < source.size(1); ++h, indices += length) {
+      const T* row = reinterpret_cast<const T*>(plane[h]);
+      for (int64_t i = 0, lane = 0; i < length; ++i, lane = lane + 1 == lanes ? 0 : lane + 1) {
+        const uint64_t voxel = uint64_t(indices[i]) - owned.first;
+        if (voxel < uint64_t(owned.size())) {
+          put(voxel * lanes + lane, row[i]);
+        } else {
+          valid &= indices[i] >= -1 && indices[i] < voxels;
+        }
+      }
+    }
+  }
+  return valid;
+}
+
+}  // namespace
+
+// Threads own parts of the target and each scans the indices of its volumes, so order is kept.
+bool scatter(Context& context, const Problem& problem, const int64_t* indices, bool sum) {
+  const Dtype dtype = problem.dtype;
+  const Volumes shape(problem.source, dtype.bytes, problem.channels_last);
+  const int64_t voxels = problem.target.voxels(), lanes = shape.lanes();
+  const Range h{0, shape.size(1)}, w{0, shape.size(2)};
+  std::atomic<bool> valid{true};
+  parallel(context, shape.count() * voxels, problem.target.numel(),
+           [&](int64_t first, int64_t end) {
+             Volumes source = shape;
+             Buffer packed;
+             SumReader reader;
+             for_each_group(first, end, voxels, [&](int64_t volume, Range owned) {
+               source.seek(volume);
+               const int64_t* own_indices = indices + volume * problem.source.voxels() * lanes;
+               char* target =
+                   problem.target.data + (volume * voxels + owned.first) * source.voxel_bytes();
+               memset(target, 0, owned.size() * source.voxel_bytes());
+               const auto assign = [&](auto word) {
+                 using T = decltype(word);
+                 if (!scatter_volume<T>(
+                         source, own_indices, voxels, owned,
+                         [&](int64_t d) { return source.read(d, h, w, packed); },
+                         [=](int64_t at, T value) { reinterpret_cast<T*>(target)[at] = value; }))
+                   valid = false;
+               };
+               const auto add = [&](auto element) {
+                 using T = decltype(element);
+                 std::vector<Sum<T>> sums(owned.size() * lanes);
+                 if (!scatter_volume<Sum<T>>(
+                         source, own_indices, voxels, owned,
+                         [&](int64_t d) { return reader.read(source, dtype, d, h, w); },
+                         [&](int64_t at, Sum<T> value) { sums[at] += value; }))
+                   valid = false;
+                 for (size_t i = 0; i < sums.size(); ++i)
+                   reinterpret_cast<T*>(target)[i] = narrow<T>(sums[i]);
+               };
+               sum ? with_float(dtype, add) : with_width(dtype.bytes, assign);
+             });
+           });
+  return valid;
+}
+
+bool gather(Context& context, const Problem& problem, const int64_t* indices) {
+  const View& source = problem.source;
+  const Volumes shape(problem.target, problem.dtype.bytes, problem.channels_last);
+  const int64_t voxels = source.voxels(), outputs = problem.target.voxels(), lanes = shape.lanes();
+  const int64_t width = source.size[W], height = source.size[H];
+  // Unless the source is a slice, a flat index needs no division to become an address.
+  const int64_t step = source.stride[width > 1    ? W
+                                     : height > 1 ? H
+                                                  : D],
+                lane_step = source.stride[C];
+  const bool flat = (height == 1 || source.stride[H] == width * step) &&
+                    (source.size[D] == 1 || source.stride[D] == height * width * step);
+  std::atomic<bool> valid{true};
+  parallel(
+      context, shape.count() * outputs, problem.target.numel(), [&](int64_t first, int64_t end) {
+        Volumes target = shape;
+        for_each_group(first, end, outputs, [&](int64_t volume, Range part) {
+          target.seek(volume);
+          with_width(problem.dtype.bytes, [&, voxels, lanes, step, lane_step, flat](auto word) {
+            using T = decltype(word);
+            const T* from = reinterpret_cast<const T*>(source.data) +
+                            source.offset<int64_t>(target.n(), target.c(), 0, 0, 0);
+            T* to = reinterpret_cast<T*>(problem.target.data);
+            const int64_t stop = (volume * outputs + part.end) * lanes;
+            for (int64_t i = (volume * outputs + part.first) * lanes, lane = 0; i < stop;
+                 ++i, lane = lane + 1 == lanes ? 0 : lane + 1) {
+              const int64_t index = indices[i];
+              if (uint64_t(index) < uint64_t(voxels)) {
+                to[i] =
+                    from[lane * lane_step +
+                         (flat ? index * step
+                               : source.offset<int64_t>(0, 0, index / width / height,
+                                                        index / width % height, index % width))];
+              } else {
+                to[i] = 0;
+                if (index != -1) valid = false;
+              }
+            }
+          });
+        });
+      });
+  return valid;
+}
+
+}  // namespace volops::VOLOPS_ISA
