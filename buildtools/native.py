@@ -1,0 +1,115 @@
+"""Builds the native code with ninja, which compiles each instruction set with its own flags."""
+
+import os
+import platform
+import shlex
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import ninja
+import torch
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCES = ROOT / "csrc"
+TORCH = Path(torch.__file__).parent
+
+# Without contraction, every instruction set rounds alike.
+COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", f"-I{SOURCES}"]
+WARNING_FLAGS = ["-Wall", "-Wno-psabi", "-Wno-unknown-pragmas"]
+TORCH_FLAGS = ["-isystem", str(TORCH / "include"), "-DTORCH_TARGET_VERSION=0x020a000000000000"]
+INSTRUCTION_SETS = {
+    "x86_64": {"baseline": ["-msse4.2"], "avx2": ["-mavx2", "-mf16c"]},
+    "aarch64": {"baseline": []},
+}
+
+
+def _words(words: Sequence[object]) -> str:
+    return shlex.join(map(str, words)).replace("$", "$$")
+
+
+def _path(path: Path) -> str:
+    return str(path).replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
+
+
+@dataclass
+class Build:
+    """A ninja file in the making. Methods add rules and return what they will produce."""
+
+    directory: Path
+    compiler: list[str] = field(default_factory=lambda: shlex.split(os.environ.get("CXX", "c++")))
+    machine: str = platform.machine()
+    flags: Sequence[str] = ("-O3",)
+    _lines: list[str] = field(default_factory=list)
+
+    def compile(self, source: Path, command: Sequence[object], variant: str) -> Path:
+        output = self.directory / variant / f"{source.parent.name}_{source.stem}.o"
+        self._lines += [
+            f"build {_path(output)}: compile {_path(source)}",
+            f" cmd = {_words(command)}",
+        ]
+        return output
+
+    def compile_cpp(self, source: Path, *flags: str, variant: str = "common") -> Path:
+        return self.compile(
+            source, [*self.compiler, *COMMON_FLAGS, *WARNING_FLAGS, *self.flags, *flags], variant
+        )
+
+    def link(
+        self, output: Path, objects: Sequence[Path], *flags: object, linker: Sequence[str] = ()
+    ) -> Path:
+        self._lines += [
+            f"build {_path(output)}: link {' '.join(map(_path, objects))}",
+            f" cmd = {_words(linker or [*self.compiler, *self.flags])}",
+            f" libs = {_words(flags)}",
+        ]
+        return output
+
+    def cpu_kernels(self) -> list[Path]:
+        """The objects with no torch in them, baseline first.
+
+        The linker keeps the first copy of a shared inline function, which must run everywhere.
+        """
+        dispatch = SOURCES / "cpu/dispatch.cpp"
+        objects = [self.compile_cpp(SOURCES / "rules/arguments.cpp"), self.compile_cpp(dispatch)]
+        for name, flags in INSTRUCTION_SETS[self.machine].items():
+            for source in sorted(set(SOURCES.glob("cpu/*.cpp")) - {dispatch}):
+                objects.append(
+                    self.compile_cpp(source, f"-DVOLOPS_ISA={name}", *flags, variant=name)
+                )
+        return objects
+
+    def cpu_library(self, package: Path) -> Path:
+        binding = [
+            self.compile_cpp(source, *TORCH_FLAGS, "-O1")
+            for source in sorted(SOURCES.glob("binding/*.cpp"))
+        ]
+        libraries = [f"-L{TORCH / 'lib'}", "-ltorch_cpu"]
+        return self.link(
+            package / "libvolops.so", binding + self.cpu_kernels(), "-shared", *libraries
+        )
+
+    def cuda_kernels_on_host(self) -> list[Path]:
+        """The CUDA kernels as plain C++, for the tests."""
+        return [
+            self.compile_cpp(source, "-O1", "-x", "c++", variant="host")
+            for source in sorted(SOURCES.glob("cuda/*.cu"))
+        ]
+
+    def run(self) -> None:
+        rules = [
+            "rule compile",
+            " command = $cmd -MD -MF $out.d -c $in -o $out",
+            " depfile = $out.d",
+            " description = compile $out",
+            "rule link",
+            " command = $cmd $in $libs -o $out",
+            " description = link $out",
+        ]
+        self.directory.mkdir(parents=True, exist_ok=True)
+        (self.directory / "build.ninja").write_text("\n".join([*rules, *self._lines, ""]))
+        jobs = os.environ.get("MAX_JOBS", str(os.cpu_count()))
+        subprocess.run(
+            [Path(ninja.BIN_DIR) / "ninja", "-C", self.directory, "-j", jobs], check=True
+        )

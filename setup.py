@@ -1,0 +1,36 @@
+"""Hooks the native build into setuptools. Metadata is in pyproject.toml."""
+
+import sys
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.bdist_wheel import bdist_wheel
+from setuptools.command.build_ext import build_ext
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+from buildtools import cuda
+from buildtools.native import ROOT, Build
+
+
+class BuildNative(build_ext):
+    def run(self) -> None:
+        package = (ROOT if self.inplace else Path(self.build_lib).resolve()) / "torch_volops"
+        build = Build(ROOT / "build/native")
+        build.cpu_library(package)
+        if cuda.wanted():
+            cuda.cuda_library(build, package)
+        else:
+            (package / "libvolops_cuda.so").unlink(missing_ok=True)
+        build.run()
+
+
+class WheelForAnyPython(bdist_wheel):
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
+setup(
+    ext_modules=[Extension("torch_volops.libvolops", sources=[])],
+    cmdclass={"build_ext": BuildNative, "bdist_wheel": WheelForAnyPython},
+)

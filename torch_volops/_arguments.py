@@ -1,0 +1,50 @@
+"""Turns the argument forms that torch's functions accept into lists for our ops."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import Tensor
+from torch.fx import Proxy
+
+Size = int | Sequence[int]
+OptionalSize = int | Sequence[int | None]
+Ratio = float | Sequence[float]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def fx_leaf(function: Function) -> Function:
+    """Has torch.fx record the call instead of tracing code that looks at shapes."""
+
+    @wraps(function)
+    def traceable(input: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(input, Proxy):
+            return input.tracer.create_proxy("call_function", traceable, (input, *args), kwargs)
+        return function(input, *args, **kwargs)
+
+    return cast(Function, traceable)
+
+
+def expand(name: str, value: Any, axes: int = 3) -> list[Any]:
+    """One value per axis."""
+    if type(value) is int or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+        return [value] * axes
+    values = list(value)
+    if len(values) not in (1, axes):
+        raise RuntimeError(f"torch_volops: {name} must have 1 or {axes} values, got {values}")
+    return values * (axes // len(values))
+
+
+def strides(stride: Size | None, kernel: list[int]) -> list[int]:
+    if stride is None or (isinstance(stride, (tuple, list)) and not stride):
+        return kernel
+    return expand("stride", stride)
+
+
+def spatial_size(input: Tensor, axes: int = 3) -> torch.Size:
+    if input.dim() - axes not in (1, 2):
+        raise RuntimeError(
+            f"torch_volops: input must have {axes + 1} or {axes + 2} dimensions, got shape {list(input.shape)}"
+        )
+    return input.shape[-axes:]

@@ -1,0 +1,80 @@
+"""Fake kernels: shapes, dtypes and strides for torch.compile, torch.export and meta tensors."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+
+from . import _ops, _shapes
+from ._library import registry
+from ._shapes import Ints
+
+
+def _empty(
+    like: Tensor, size: Ints, channels_last: bool, dtype: torch.dtype | None = None
+) -> Tensor:
+    layout = (
+        torch.channels_last_3d if channels_last and like.dim() == 5 else torch.contiguous_format
+    )
+    shape = (*like.shape[:-3], *size)
+    return torch.empty(shape, dtype=dtype or like.dtype, device=like.device, memory_format=layout)
+
+
+def _output(size: _ops.SizeRule, input: Tensor, *args: Any) -> Tensor:
+    _shapes.require(
+        input.dim() in (4, 5), "input must be (N, C, D, H, W) or (C, D, H, W)", input.shape
+    )
+    for length in input.shape[-4:]:
+        _shapes.require(length > 0, "input must not be empty along C, D, H or W", input.shape)
+    return _empty(input, size(input.shape[-3:], *args), _shapes.is_channels_last(input))
+
+
+def _output_past_operand(size: _ops.SizeRule, input: Tensor, operand: Tensor, *args: Any) -> Tensor:
+    return _output(size, input, *args)
+
+
+def _with_indices(op: _ops.Select, input: Tensor, *args: Any) -> tuple[Tensor, Tensor]:
+    output = _output(op.size, input, *args)
+    return output, output.new_empty_strided(output.shape, output.stride(), dtype=torch.int64)
+
+
+def _with_offsets(op: _ops.Select, input: Tensor, *args: Any) -> tuple[Tensor, Tensor]:
+    output = _output(op.size, input, *args)
+    dtype = _shapes.offset_dtype(op.window(input.shape[-3:], *args))
+    return output, output.new_empty_strided(output.shape, output.stride(), dtype=dtype)
+
+
+def _indices(
+    output: Tensor, offsets: Tensor, size: Ints, channels_last: bool, *args: Any
+) -> Tensor:
+    return _empty(output, offsets.shape[-3:], channels_last, torch.int64)
+
+
+def _gradient(grad: Tensor, size: Ints, channels_last: bool, *args: Any) -> Tensor:
+    return _empty(grad, size, channels_last)
+
+
+def _gradient_past_operand(grad: Tensor, operand: Tensor, *args: Any) -> Tensor:
+    return _gradient(grad, *args)
+
+
+def _register(overload: OpOverload, kernel: Callable[..., Any]) -> None:
+    torch.library.register_fake(overload, kernel, lib=registry)
+
+
+for _select in _ops.SELECT:
+    _register(_select.values, partial(_output, _select.size))
+    _register(_select.with_indices, partial(_with_indices, _select))
+    _register(_select.with_offsets, partial(_with_offsets, _select))
+    _register(_select.backward, _gradient_past_operand)
+    _register(_select.gather, partial(_output_past_operand, _select.size))
+    _register(_select.indices, _indices)
+for _linear in _ops.LINEAR:
+    _register(_linear.forward, partial(_output, _linear.size))
+    _register(_linear.backward, _gradient)
+_register(_ops.UNPOOL, partial(_output_past_operand, _shapes.given_size))
+_register(_ops.UNPOOL_SUM, partial(_output_past_operand, _shapes.given_size))
+_register(_ops.UNPOOL_BACKWARD, _gradient_past_operand)

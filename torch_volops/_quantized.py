@@ -1,0 +1,46 @@
+"""Pools quantized tensors by viewing their storage as integers."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+
+from . import _ops
+from ._library import registry
+
+# By name, because torch is retiring these dtypes.
+_INTEGER_DTYPES = {
+    "torch.quint8": torch.uint8,
+    "torch.qint8": torch.int8,
+    "torch.qint32": torch.int32,
+}
+
+
+def _share(view: Tensor, source: Tensor) -> Tensor:
+    return view.set_(
+        source.untyped_storage(), source.storage_offset(), source.shape, source.stride()
+    )
+
+
+def _pool(op: OpOverload, input: Tensor, *args: Any) -> Any:
+    integer = _INTEGER_DTYPES.get(str(input.dtype))
+    if integer is None or input.qscheme() != torch.per_tensor_affine:
+        raise RuntimeError(
+            "torch_volops: a quantized input must be per-tensor affine quint8, qint8 or qint32, "
+            f"got {input.qscheme()} {input.dtype}"
+        )
+    result = op(_share(torch.empty(0, dtype=integer, device=input.device), input), *args)
+    output = torch.empty_quantized([0], input, dtype=input.dtype, device=input.device)
+    return (
+        (_share(output, result[0]), result[1])
+        if isinstance(result, tuple)
+        else _share(output, result)
+    )
+
+
+for _select in (_ops.MAX_POOL, _ops.MIN_POOL):
+    for _overload in (_select.values, _select.with_indices):
+        for _key in ("QuantizedCPU", "QuantizedCUDA"):
+            registry.impl(_overload, partial(_pool, _overload), _key)

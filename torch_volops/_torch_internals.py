@@ -1,0 +1,74 @@
+"""The private names of torch that autograd and enable() rest on, kept in one place."""
+
+import importlib
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import DispatchKey, DispatchKeySet, _functorch
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch._ops import OpOverload
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
+from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
+
+# Unlike autograd.Function, this may run inside a dispatcher kernel under torch.func.
+SingleLevelFunction: Any = _SingleLevelFunction
+
+_BELOW_AUTOGRAD = torch._C._after_autograd_keyset
+_transforms_active = torch._C._are_functorch_transforms_active
+
+
+def needs_derivative(tensor: Tensor) -> bool:
+    return (tensor.requires_grad and torch.is_grad_enabled()) or forward_ad._current_level >= 0
+
+
+def below_autograd(op: OpOverload, keys: DispatchKeySet, *args: Any) -> Any:
+    with torch._C._AutoDispatchBelowAutograd():
+        return op.redispatch(keys & _BELOW_AUTOGRAD, *args)
+
+
+def below_function(op: OpOverload, keys: DispatchKeySet, *args: Any) -> Any:
+    """Redispatches from a Function's forward, which switches off what outer transforms need."""
+    if not _transforms_active():
+        return below_autograd(op, keys, *args)
+    with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+        return below_autograd(op, keys, *args)
+
+
+def apply(function: Any, *args: Any) -> Any:
+    if not _transforms_active():
+        return function.apply(*args)
+    with enable_single_level_autograd_function():
+        return function.apply(*args)
+
+
+def has_unknown_dispatch(tensor: Tensor) -> bool:
+    """Whether a subclass other than the compiler's own would have to know our ops."""
+    if type(tensor) is Tensor:
+        return _functorch.is_functorch_wrapped_tensor(tensor) and has_unknown_dispatch(
+            _functorch.get_unwrapped(tensor)
+        )
+    return not isinstance(tensor, FakeTensor | FunctionalTensor) and torch._C._dispatch_keys(
+        tensor
+    ).has(DispatchKey.Python)
+
+
+def exporting_to_onnx(tensor: Tensor) -> bool:
+    # Asking is slow, and eager calls on plain tensors are never part of an export.
+    return (type(tensor) is not Tensor or torch._C._is_tracing()) and torch.onnx.is_in_onnx_export()
+
+
+def current_kernel(op: OpOverload, key: str) -> Callable[..., Any]:
+    return torch.library.get_kernel(op, key).call_boxed
+
+
+def unregister(library: torch.library.Library) -> None:
+    library._destroy()
+
+
+def decompositions() -> ModuleType:
+    return importlib.import_module("torch._decomp.decompositions")
