@@ -1,0 +1,36 @@
+import ctypes
+
+import pytest
+import torch
+
+from tests import backends
+
+pytest.register_assert_rewrite("tests.checks")
+
+# glibc then poisons fresh memory, so an element that a kernel leaves unwritten shows.
+M_PERTURB = -6
+ctypes.CDLL(None).mallopt(M_PERTURB, 0x25)
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(params=backends.ALL)
+def backend(request):
+    """Runs the test once on each set of kernels, and gives the device to use."""
+    with backends.using(request.param) as device:
+        yield device
+
+
+@pytest.fixture(params=backends.DEVICES)
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)

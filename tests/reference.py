@@ -1,0 +1,217 @@
+"""The right results in plain NumPy, sharing no code with the package or with torch's ops."""
+
+import itertools
+import math
+
+import numpy as np
+import torch
+
+
+def triple(value):
+    return list(value) if isinstance(value, list | tuple) else [value] * 3
+
+
+def pooled_windows(n, kernel, stride, pads, dilation, ceil_mode):
+    """Each output's tap positions, padding included."""
+    extent = dilation * (kernel - 1) + 1
+    rounding = math.ceil if ceil_mode else math.floor
+    count = rounding((n + sum(pads) - extent) / stride) + 1
+    if ceil_mode and (count - 1) * stride >= n + pads[0]:
+        count -= 1
+    return [
+        range(o * stride - pads[0], o * stride - pads[0] + extent, dilation) for o in range(count)
+    ]
+
+
+def adaptive_windows(n, out):
+    return [range(o * n // out, -(-(o + 1) * n // out)) for o in range(out)]
+
+
+def fractional_windows(n, kernel, out, sample, real):
+    alpha, u = real(n - kernel) / real(max(out - 1, 1)), real(sample)
+    starts = [int((real(o) + u) * alpha) - int(u * alpha) for o in range(out - 1)] + [n - kernel]
+    return [range(start, start + kernel) for start in starts]
+
+
+def pool_axis(n, axis, kernel_size, stride=None, padding=0, dilation=1, ceil_mode=False):
+    kernel, gap = triple(kernel_size)[axis], triple(dilation)[axis]
+    step = triple(stride or kernel_size)[axis]
+    if padding == "same":
+        total = max((math.ceil(n / step) - 1) * step + gap * (kernel - 1) + 1 - n, 0)
+        pads = [total // 2, total - total // 2]
+    else:
+        pads = triple(triple(padding)[axis])[:2]
+    return pooled_windows(n, kernel, step, pads, gap, ceil_mode)
+
+
+def choose(values, windows, minimum):
+    """The index that each window picks in (volumes, D, H, W), visiting taps in D, H, W order."""
+    size = values.shape[1:]
+    tables = []
+    for n, axis in zip(size, windows, strict=True):
+        real = [[i for i in window if 0 <= i < n] for window in axis]
+        longest = max(map(len, real))
+        tables.append(np.array([taps + [-1] * (longest - len(taps)) for taps in real], int).T)
+    flat = values.reshape(len(values), math.prod(size))
+    chosen = np.full((len(values), *map(len, windows)), -1)
+    best = np.zeros(chosen.shape, values.dtype)
+    for taps in itertools.product(*tables):
+        d, h, w = np.ix_(*taps)
+        index = (d * size[1] + h) * size[2] + w
+        real = (d >= 0) & (h >= 0) & (w >= 0)
+        value = flat[:, np.where(real, index, 0)]
+        better = value < best if minimum else value > best
+        take = real & ((chosen < 0) | better | (value != value))
+        best, chosen = np.where(take, value, best), np.where(take, index, chosen)
+    return chosen
+
+
+def select_indices(op, x, args):
+    size = x.shape[-3:]
+    values = (x.double() if x.is_floating_point() else x).numpy().reshape(-1, *size)
+    if op == "fractional_max_pool3d":
+        real = np.float64 if x.dtype == torch.float64 else np.float32
+        axes = list(
+            zip(size, triple(args["kernel_size"]), triple(args["output_size"]), strict=True)
+        )
+        samples = args["_random_samples"].double().reshape(-1, 3).tolist()
+        chosen = np.concatenate([
+            choose(volume[None], [fractional_windows(*axis, u, real) for axis, u in zip(axes, row, strict=True)], False)
+            for volume, row in zip(values, samples, strict=False)
+        ])  # fmt: skip
+    elif op == "adaptive_max_pool3d":
+        chosen = choose(
+            values, list(map(adaptive_windows, size, triple(args["output_size"]))), False
+        )
+    else:
+        chosen = choose(
+            values, [pool_axis(n, a, **args) for a, n in enumerate(size)], op == "min_pool3d"
+        )
+    return torch.from_numpy(chosen).reshape(*x.shape[:-3], *chosen.shape[1:])
+
+
+def bits(x):
+    return x.view({1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[x.itemsize])
+
+
+def take(x, indices, missing):
+    picked = bits(x).flatten(-3).gather(-1, indices.flatten(-3).clamp(min=0)).view(indices.shape)
+    return picked.where(indices >= 0, bits(torch.tensor([missing], dtype=x.dtype))).view(x.dtype)
+
+
+def empty_window(dtype, minimum):
+    if dtype.is_floating_point:
+        return math.inf if minimum else -math.inf
+    if dtype == torch.bool:
+        return minimum
+    return torch.iinfo(dtype).max if minimum else torch.iinfo(dtype).min
+
+
+def add_at(values, indices, size):
+    sums = np.zeros((math.prod(values.shape[:-3]), math.prod(size) + 1))
+    rows = np.arange(len(sums))[:, None]
+    np.add.at(
+        sums,
+        (rows, indices.reshape(len(sums), -1).numpy()),
+        values.double().reshape(len(sums), -1).numpy(),
+    )
+    return torch.from_numpy(sums[:, :-1]).reshape(*values.shape[:-3], *size)
+
+
+def unpool(x, indices, size):
+    result = np.zeros((math.prod(x.shape[:-3]), math.prod(size) + 1), bits(x).numpy().dtype)
+    for row, where, values in zip(
+        result,
+        indices.flatten(-3).flatten(0, -2).tolist(),
+        bits(x).flatten(-3).flatten(0, -2).tolist(),
+        strict=True,
+    ):
+        for index, value in zip(where, values, strict=True):
+            row[index] = value
+    return torch.from_numpy(result[:, :-1]).reshape(*x.shape[:-3], *size).view(x.dtype)
+
+
+def resized(n, axis, real, size=None, scale_factor=None):
+    """The output's length, and input voxels per output voxel."""
+    if size is not None:
+        return triple(size)[axis], real(n) / real(triple(size)[axis])
+    return math.floor(n * triple(scale_factor)[axis]), real(1 / triple(scale_factor)[axis])
+
+
+def nearest_rows(n, axis, real, exact=False, **target):
+    out, step = resized(n, axis, np.float32, **target)
+    return [{min(int(np.float32(o + exact / 2) * step), n - 1): 1} for o in range(out)]
+
+
+def trilinear_rows(n, axis, real, align_corners=False, **target):
+    out, step = resized(n, axis, real, **target)
+    for o in range(out):
+        if out == n:
+            x = o
+        elif align_corners:
+            x = real(n - 1) / real(max(out - 1, 1)) * real(o)
+        else:
+            x = max(step * real(o + 0.5) - real(0.5), 0)
+        low = int(x)
+        yield {n - 1: 1} if low >= n - 1 else {low: 1 - float(x - low), low + 1: float(x - low)}
+
+
+def padded_positions(n, axis, padding):
+    return range(-padding[4 - 2 * axis], n + padding[5 - 2 * axis])
+
+
+def replication_rows(n, axis, real, padding):
+    return [{min(max(i, 0), n - 1): 1} for i in padded_positions(n, axis, padding)]
+
+
+def reflection_rows(n, axis, real, padding):
+    return [{n - 1 - abs(n - 1 - abs(i)): 1} for i in padded_positions(n, axis, padding)]
+
+
+def average_rows(n, axis, real, count_include_pad=True, divisor_override=None, **pool):
+    pad = triple(pool.get("padding", 0))[axis]
+    for window in pool_axis(n, axis, **pool):
+        inside = [i for i in window if 0 <= i < n]
+        divisor = sum(i < n + pad for i in window) if count_include_pad else len(inside)
+        if divisor_override:
+            divisor = divisor_override if axis == 0 else 1
+        yield dict.fromkeys(inside, 1 / divisor)
+
+
+def adaptive_average_rows(n, axis, real, output_size):
+    return [dict.fromkeys(w, 1 / len(w)) for w in adaptive_windows(n, triple(output_size)[axis])]
+
+
+ROWS = {
+    "upsample_nearest3d": nearest_rows,
+    "replication_pad3d": replication_rows,
+    "reflection_pad3d": reflection_rows,
+    "avg_pool3d": average_rows,
+    "adaptive_avg_pool3d": adaptive_average_rows,
+    "upsample_trilinear3d": trilinear_rows,
+}
+
+
+def matrices(op, x, args):
+    """A linear op as one (outputs, inputs) matrix per axis."""
+    real = np.float64 if x.dtype == torch.float64 else np.float32
+    result = []
+    for axis, n in enumerate(x.shape[-3:]):
+        rows = list(ROWS[op](n, axis, real, **args))
+        matrix = np.zeros((len(rows), n))
+        for o, row in enumerate(rows):
+            matrix[o, list(row)] = list(row.values())
+        result.append(matrix)
+    return result
+
+
+def multiply(axis_matrices, x):
+    values = x.double().numpy()
+    for matrix in axis_matrices:
+        values = np.moveaxis(values, -3, -1) @ matrix.T
+    return torch.from_numpy(values)
+
+
+def copy_by(axis_matrices, x):
+    d, h, w = np.ix_(*(matrix.argmax(1) for matrix in axis_matrices))
+    return torch.from_numpy(bits(x).numpy()[..., d, h, w]).view(x.dtype)

@@ -1,0 +1,106 @@
+"""Every set of kernels against the plain reference, on random problems."""
+
+import os
+import random
+
+import pytest
+import torch
+
+import torch_volops
+from tests import cases, reference
+from tests.checks import assert_same_bits, assert_sum_close, check_case
+
+SEEDS = range(int(os.environ.get("VOLOPS_TEST_CASES", "100")))
+
+
+@pytest.mark.parametrize("op", cases.OPS)
+def test_random_cases(backend, op):
+    for seed in SEEDS:
+        check_case(cases.draw_case(op, seed, backend))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.uint8])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
+def test_common_windows_on_aligned_rows(backend, dtype, layout):
+    rng = random.Random(0)
+    for kernel, stride, padding, ceil_mode in [
+        (2, 2, 0, False),
+        (3, 1, 1, False),
+        (3, 2, 1, False),
+        (3, 2, 0, True),
+        ((3, 1, 1), 1, (1, 0, 0), False),
+    ]:
+        for op in ("max_pool3d", "min_pool3d"):
+            x = cases.draw_values(rng, (2, 16, 4, 5, 64), dtype, True).to(
+                backend, memory_format=layout
+            )
+            args = {
+                "kernel_size": kernel,
+                "stride": stride,
+                "padding": padding,
+                "ceil_mode": ceil_mode,
+            }
+            check_case(cases.Case(op, 0, x, args, rng))
+
+
+@pytest.mark.parametrize("op", cases.OPS)
+@pytest.mark.parametrize("shape", [(1, 1, 3, 300, 90), (1, 70, 2, 9, 150), (1, 1, 1, 2, 1100)])
+def test_shapes_that_are_cut_into_blocks(backend, op, shape, threads):
+    threads(3)
+    rng = random.Random(f"{op} {shape}")
+    x = cases.draw_values(rng, shape, torch.float32, False).to(
+        backend, memory_format=torch.channels_last_3d
+    )
+    check_case(cases.Case(op, 0, x, cases.draw_args(rng, op, shape, x.dtype), rng))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "kernel"),
+    [(torch.uint8, 7), (torch.bfloat16, (3, 5, 31)), (torch.float32, (15, 1, 17))],
+)
+def test_large_windows(backend, dtype, kernel):
+    rng = random.Random(0)
+    x = cases.draw_values(rng, (1, 2, 20, 21, 40), dtype, True).to(backend)
+    check_case(
+        cases.Case("max_pool3d", 0, x, {"kernel_size": kernel, "stride": 1, "padding": "same"}, rng)
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32])
+def test_offsets_wider_than_the_values(backend, dtype):
+    x = torch.zeros(1, 1, 42, 42, 42, dtype=dtype, device=backend)
+    x[0, 0, 40, 39, 38] = 1
+    output, indices = torch_volops.max_pool3d(x, 41, 1, return_indices=True)
+    assert output.eq(1).all()
+    assert indices.eq((40 * 42 + 39) * 42 + 38).all()
+
+
+def test_unpooling(backend):
+    for seed in SEEDS[:40]:
+        case = cases.draw_case("max_pool3d", seed, backend, volume=3000)
+        size = cases.any_size(case.rng, case.x.shape[-3:])
+        indices = cases.arrange(
+            case.rng, torch.randint(-1, size[0] * size[1] * size[2], case.x.shape), backend
+        )
+        x = case.x.requires_grad_(case.x.is_floating_point())
+        output = torch.ops.volops.max_unpool3d(x, indices, size, 1, 0)
+        indices = indices.cpu()
+        assert_same_bits(output, reference.unpool(x.detach().cpu(), indices, size), case)
+        if x.requires_grad:
+            grad = case.draw_grad(output).requires_grad_()
+            (gathered,) = torch.autograd.grad(output, x, grad, create_graph=True)
+            assert_same_bits(gathered, reference.take(grad.detach().cpu(), indices, 0), case)
+            second = case.draw_grad(x)
+            sums = [
+                reference.add_at(values.cpu(), indices, size) for values in (second, second.abs())
+            ]
+            assert_sum_close(torch.autograd.grad(gathered, grad, second)[0], *sums, case)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_every_half_value_is_widened_and_rounded_like_torch(backend, dtype):
+    values = torch.arange(-(2**15), 2**15).to(torch.int16).view(dtype)
+    pairs = torch.stack([values, values.roll(3)], 1).view(1, 1, 1, 1, -1)
+    expected = (pairs.float().view(-1, 2).sum(1) / 2).to(dtype)
+    actual = torch_volops.avg_pool3d(pairs.to(backend), (1, 1, 2)).flatten().cpu()
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
