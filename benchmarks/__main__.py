@@ -1,0 +1,83 @@
+"""Runs benchmark suites, and writes each one's table and JSON, and a plot of the named workloads."""
+
+import argparse
+import importlib
+import json
+import platform
+import sys
+from pathlib import Path
+
+import torch
+
+from benchmarks import contest, report
+from torch_volops import _library
+
+# Modules load on demand, so that a suite needs only its own dependencies.
+SUITES = {
+    "named": ("named", "measure"),
+    "quantized": ("named", "measure_quantized"),
+    "sweep": ("sweep", "measure"),
+    "morphology": ("morphology", "measure"),
+    "models": ("models", "measure"),
+    "scaling": ("scaling", "measure"),
+}
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=["named"])
+    parser.add_argument("--filter", default="", help="a regular expression for names, or an op")
+    parser.add_argument("--layouts", nargs="+", choices=contest.LAYOUTS, default=contest.LAYOUTS)
+    parser.add_argument(
+        "--dtypes",
+        nargs="+",
+        choices=["float32", "bfloat16", "float16", "float64"],
+        default=["float32"],
+    )
+    parser.add_argument(
+        "--peers",
+        nargs="+",
+        choices=contest.PEERS,
+        default=contest.PEERS,
+        help="torch eager always runs",
+    )
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=0.2, help="to spend on each timing")
+    parser.add_argument("--cases", type=int, default=300, help="in the sweep")
+    parser.add_argument("--no-plot", action="store_true")
+    parser.add_argument("--out", type=Path, default=Path("results"))
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse()
+    torch.set_num_threads(options.threads)
+    options.out.mkdir(parents=True, exist_ok=True)
+    hardware = (
+        torch.cuda.get_device_name()
+        if options.device == "cuda"
+        else f"{platform.machine()}, {_library.instruction_set()}, {options.threads} threads"
+    )
+    for suite in options.suites:
+        module_name, function = SUITES[suite]
+        module = importlib.import_module(f"benchmarks.{module_name}")
+        rows = []
+        for row in getattr(module, function)(options):
+            rows.append(row)
+            labels = [row[key] for key in ("name", "layout", "pass") if key in row]
+            print(f"[{suite} {len(rows)}]", *labels, file=sys.stderr, flush=True)
+        if not rows:
+            sys.exit(f"nothing in the {suite} suite matches --filter {options.filter!r}")
+        text = f"torch {torch.__version__}, {hardware}\n\n{module.describe(rows)}"
+        print(text)
+        (options.out / f"{suite}.md").write_text(text)
+        (options.out / f"{suite}.json").write_text(
+            json.dumps({"torch": torch.__version__, "hardware": hardware, "rows": rows}, indent=1)
+        )
+        if suite == "named" and not options.no_plot:
+            report.plot(rows, options.out / "named.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""A workload as one ONNX node in ONNX Runtime."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
+
+
+def _triple(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value] * 3
+
+
+def _node(
+    op: str, args: dict[str, Any], x: Tensor, out: torch.Size
+) -> tuple[str, list[Any], dict[str, Any]] | None:
+    """The operator, its constant inputs and its attributes."""
+    if op in ("max_pool3d", "avg_pool3d"):
+        attributes = {
+            "kernel_shape": _triple(args["kernel_size"]),
+            "strides": _triple(args.get("stride", args["kernel_size"])),
+            "pads": _triple(args.get("padding", 0)) * 2,
+            "ceil_mode": int(args.get("ceil_mode", False)),
+        }
+        if op == "avg_pool3d":
+            return "AveragePool", [], {**attributes, "count_include_pad": 1}
+        return "MaxPool", [], {**attributes, "dilations": _triple(args.get("dilation", 1))}
+    if op.endswith("pad3d"):
+        pads = [0, 0, *args["padding"][4::-2], 0, 0, *args["padding"][5::-2]]
+        return "Pad", [np.array(pads)], {"mode": "edge" if op == "replication_pad3d" else "reflect"}
+    if op.startswith("upsample"):
+        target = [None, None, np.array(out)]
+        if "scale_factor" in args:
+            target = [None, np.array([1, 1, *_triple(args["scale_factor"])], np.float32)]
+        if op == "upsample_trilinear3d":
+            return "Resize", target, {"mode": "linear"}
+        return (
+            "Resize",
+            target,
+            {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"},
+        )
+    return None
+
+
+def build(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> Callable[[], Tensor] | None:
+    """None if ONNX has no such operator. The input must be contiguous float32."""
+    node = _node(op, args, x, out)
+    if node is None:
+        return None
+    operator, constants, attributes = node
+    names = ["" if constant is None else f"c{i}" for i, constant in enumerate(constants)]
+    graph = helper.make_graph(
+        [helper.make_node(operator, ["x", *names], ["y"], **attributes)],
+        op,
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, list(x.shape))],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
+        [
+            numpy_helper.from_array(c, name)
+            for c, name in zip(constants, names, strict=True)
+            if name
+        ],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.log_severity_level = 3
+    # Idle workers that spin would take a core from whatever is timed next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    feed = {"x": x.numpy()}
+    return lambda: torch.from_numpy(session.run(None, feed)[0])

@@ -1,0 +1,137 @@
+"""Seeded random workloads, to find slow corners away from the named shapes."""
+
+import math
+import random
+import re
+import statistics
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from benchmarks import contest, report
+from benchmarks.contest import Row, Workload
+
+OPS = [
+    *["max_pool3d"] * 3, "min_pool3d", "fractional_max_pool3d", "adaptive_max_pool3d", "max_unpool3d", "upsample_nearest3d",
+    "replication_pad3d", "reflection_pad3d", "avg_pool3d", "adaptive_avg_pool3d", "upsample_trilinear3d",
+]  # fmt: skip
+DTYPES = [torch.float32] * 4 + [torch.bfloat16, torch.float16, torch.float64, torch.uint8]
+NO_BYTES_IN_TORCH = "min_pool|fractional|adaptive|avg|trilinear|unpool"
+
+
+def _args(rng: random.Random, op: str, size: list[int]) -> dict[str, Any]:
+    if op.startswith("adaptive"):
+        return {
+            "output_size": rng.choice(
+                [1, 4, [max(n // 2, 1) for n in size], [max(n * 2 // 7, 1) for n in size]]
+            )
+        }
+    if op.startswith("fractional"):
+        kernel, ratio = rng.choice([2, 3]), rng.uniform(0.4, 0.8)
+        return {
+            "kernel_size": kernel,
+            "output_size": [max(min(int(n * ratio), n - kernel), 1) for n in size],
+        }
+    if op.startswith("upsample"):
+        return rng.choice(
+            [
+                {"scale_factor": 2},
+                {"scale_factor": [1, 2, 2]},
+                {"scale_factor": 0.5},
+                {"size": [n * 3 // 2 for n in size]},
+            ]
+        )
+    if op.endswith("pad3d"):
+        return {"padding": [rng.randint(0, 3) for _ in range(6)]}
+    if op == "max_unpool3d":
+        return {"kernel_size": 2}
+    kernel = rng.choice(
+        [[2] * 3, [3] * 3, [3] * 3, [1, 2, 2], [1, 3, 3], [3, 1, 1], [4] * 3, [3, 5, 5]]
+    )
+    stride = rng.choice([kernel, [1] * 3, [min(k, 2) for k in kernel]])
+    args = {
+        "kernel_size": kernel,
+        "stride": stride,
+        "padding": rng.choice([0, [k // 2 for k in kernel]]),
+        "ceil_mode": rng.random() < 0.2,
+    }
+    if op != "avg_pool3d" and min(size) >= 9 and rng.random() < 0.2:
+        args["dilation"] = 2
+    return args
+
+
+def draw(seed: int) -> Workload:
+    rng = random.Random(seed)
+    op, dtype = rng.choice(OPS), rng.choice(DTYPES)
+    if dtype == torch.uint8 and re.search(NO_BYTES_IN_TORCH, op):
+        dtype = torch.float32
+    # Sizes count the larger of input and output.
+    elements = 1e5 * 300 ** rng.random() / (8 if re.search("upsample|unpool", op) else 1)
+    while True:
+        batch, channels = rng.choice([1, 1, 2, 4]), rng.choice([1, 3, 24, 16, 64, 256])
+        width = rng.choice([7, 14, 28, 33, 56, 64, 85, 128, 200])
+        height = rng.choice([width, width, rng.randint(7, 150)])
+        depth = round(elements / (batch * channels * height * width))
+        if 4 <= depth <= 400:
+            break
+    size = [depth, height, width]
+    if op.startswith("fractional") and dtype.itemsize == 2:
+        dtype = torch.float32  # torch computes other windows for half types
+    return Workload(
+        f"{seed}-{op}",
+        op,
+        _args(rng, op, size),
+        [batch, channels, *size],
+        rng.choice(contest.LAYOUTS),
+        dtype,
+        rng.random() < 0.25,
+    )
+
+
+def _is_large_float(dtype: str, shape: list[int]) -> bool:
+    return dtype.endswith("float32") and math.prod(shape) >= 1e6
+
+
+def measure(options: Namespace) -> Iterator[Row]:
+    for work in map(draw, range(options.cases)):
+        if re.search(options.filter, work.name):
+            # Only these have a target against the other peers, and compiling is slow.
+            rivalled = work.layout == "ncdhw" and _is_large_float(str(work.dtype), work.shape)
+            yield from contest.run(
+                work, options.peers if rivalled else (), options.seconds / 8, ["forward"]
+            )
+            yield from contest.run(work, (), options.seconds / 8, ["training"])
+
+
+def describe(rows: list[Row]) -> str:
+    groups = {
+        "float32, a million elements or more": [
+            row for row in rows if _is_large_float(row["dtype"], row["shape"])
+        ]
+    }
+    groups |= {
+        dtype: [row for row in rows if row["dtype"] == dtype]
+        for dtype in sorted({row["dtype"] for row in rows})
+    }
+    ranked = sorted(filter(report.over_torch, rows), key=report.over_torch)
+    ratios = list(map(report.over_torch, ranked))
+    cuts = statistics.quantiles(ratios * 2, n=20, method="inclusive")
+    spread = report.table(
+        ["timings", "under 0.9x torch", "worst", "5%", "25%", "median", "75%", "95%"],
+        [
+            [
+                len(ranked),
+                sum(ratio < 0.9 for ratio in ratios),
+                ratios[0],
+                *(cuts[i] for i in (0, 4, 9, 14, 18)),
+            ]
+        ],
+    )
+    labels = ["name", "dtype", "layout", "pass", "shape", "args", "sliced"]
+    worst = report.table(
+        [*labels, "ms", "vs torch"],
+        ([*map(row.get, labels), row["ms"]["ours"], report.over_torch(row)] for row in ranked[:15]),
+    )
+    return f"{report.summary_table(groups)}\n{spread}\n{worst}"

@@ -1,0 +1,35 @@
+"""Times calls, on the CPU by the clock and on a GPU by events."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+
+
+def _on_cpu(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def _on_gpu(call: Callable[[], object]) -> float:
+    # Overwriting this much empties the L2 cache, and lets the host run ahead of the device.
+    torch.empty(256 << 20, dtype=torch.uint8, device="cuda").zero_()
+    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    start.record()
+    call()
+    end.record()
+    end.synchronize()
+    return start.elapsed_time(end) / 1000
+
+
+def milliseconds(call: Callable[[], object], budget: float = 0.2, device: str = "cpu") -> float:
+    """The median of at least three calls after a warm-up, repeated for about `budget` seconds."""
+    once = _on_cpu if device == "cpu" else _on_gpu
+    once(call)
+    times: list[float] = []
+    deadline = time.perf_counter() + budget
+    while len(times) < 3 or time.perf_counter() < deadline:
+        times.append(once(call))
+    return statistics.median(times) * 1000

@@ -1,0 +1,89 @@
+"""Pools a brain volume forward and backward, beside torch, and draws the result."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+from matplotlib.figure import Figure
+from nibabel.filebasedimages import ImageFileError
+from torch import Tensor
+
+import torch_volops
+from benchmarks.timing import milliseconds
+from examples import volumes
+from torch_volops import _library
+
+Pool = Callable[[Tensor], Tensor]
+WINDOW = {"kernel_size": 3, "stride": 1, "padding": 1, "dilation": 2}
+
+
+def forward_and_backward(pool: Pool, volume: Tensor) -> tuple[Tensor, Tensor]:
+    volume = volume.detach().requires_grad_()
+    pooled = pool(volume)
+    return pooled.detach(), torch.autograd.grad(pooled, volume, torch.ones_like(pooled))[0]
+
+
+def saved_megabytes(pool: Pool, volume: Tensor) -> float:
+    sizes = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: sizes.append(t.nbytes), lambda _: None):
+        pool(volume.detach().requires_grad_())
+    return sum(sizes) / 1e6
+
+
+def draw(images: dict[str, Tensor], path: Path) -> None:
+    figure = Figure(figsize=(9, 9), layout="constrained")
+    for column, (title, image) in zip(
+        figure.subplots(3, len(images)).T, images.items(), strict=True
+    ):
+        column[0].set_title(title)
+        for axis, panel in enumerate(column):
+            panel.imshow(
+                image[0, 0].select(axis, image.shape[2 + axis] // 2).T, cmap="gray", origin="lower"
+            )
+            panel.axis("off")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "volume", nargs="?", type=Path, help="NIfTI or .npy; default: the MNI template"
+    )
+    parser.add_argument("--picture", type=Path, default=Path("results/demo.png"))
+    options = parser.parse_args()
+    path = options.volume or volumes.template("t1")
+    ours, theirs = (
+        partial(torch_volops.max_pool3d, **WINDOW),
+        partial(torch.nn.functional.max_pool3d, **WINDOW),
+    )
+    try:
+        volume = volumes.read(path)
+        pooled, gradient = forward_and_backward(ours, volume)
+    except (OSError, EOFError, ValueError, RuntimeError, ImageFileError) as error:
+        parser.error(f"cannot pool {path}: {error}")
+
+    print(f"{path.name}: {list(volume.shape)}, {WINDOW}")
+    print(f"{_library.instruction_set()} vector kernels, {torch.get_num_threads()} threads")
+    torch.testing.assert_close(
+        (pooled, gradient), forward_and_backward(theirs, volume), rtol=0, atol=0, equal_nan=True
+    )
+    print("output and gradient equal torch's")
+    print(f"{'':14}{'forward':>12}{'with backward':>16}{'saved':>12}")
+    for name, pool in (("torch", theirs), ("torch_volops", ours)):
+        forward, both = (
+            milliseconds(partial(pool, volume)),
+            milliseconds(partial(forward_and_backward, pool, volume)),
+        )
+        print(f"{name:14}{forward:9.1f} ms{both:13.1f} ms{saved_megabytes(pool, volume):9.1f} MB")
+    draw(
+        {"input": volume, "dilated max pool": pooled, "gradient (log)": gradient.log1p()},
+        options.picture,
+    )
+    print(f"wrote {options.picture}")
+
+
+if __name__ == "__main__":
+    main()
