@@ -26,15 +26,18 @@ def measure(options: Namespace) -> Iterator[Row]:
                 "peer": milliseconds(theirs, options.seconds),
             }
             yield {"name": f"{x.dtype} kernel {kernel}, against SciPy", "ms": times}
-    tissue = soft_skeleton.white_matter()
-    ours, theirs = (
-        partial(soft_skeleton.skeleton_and_gradient, tissue, *ops)
-        for ops in (soft_skeleton.OURS, soft_skeleton.TORCH)
-    )
-    torch.testing.assert_close(ours(), theirs())
+    formulations = {
+        "ours": soft_skeleton.soft_skeleton,
+        "peer": soft_skeleton.usual_soft_skeleton,
+    }
+    calls = {
+        who: partial(soft_skeleton.with_gradient, skeleton_of, soft_skeleton.white_matter())
+        for who, skeleton_of in formulations.items()
+    }
+    torch.testing.assert_close(calls["ours"](), calls["peer"]())
     yield {
-        "name": "soft skeleton with gradient, against torch",
-        "ms": {"ours": milliseconds(ours), "peer": milliseconds(theirs)},
+        "name": "soft skeleton with gradient, against MONAI",
+        "ms": {who: milliseconds(call, 2) for who, call in calls.items()},
     }
 
 

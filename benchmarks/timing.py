@@ -1,6 +1,5 @@
 """Times calls, on the CPU by the clock and on a GPU by events."""
 
-import statistics
 import time
 from collections.abc import Callable
 
@@ -25,11 +24,10 @@ def _on_gpu(call: Callable[[], object]) -> float:
 
 
 def milliseconds(call: Callable[[], object], budget: float = 0.2, device: str = "cpu") -> float:
-    """The median of at least three calls after a warm-up, repeated for about `budget` seconds."""
+    """The fastest of at least two calls in about `budget` seconds. Noise only ever adds time."""
     once = _on_cpu if device == "cpu" else _on_gpu
-    once(call)
     times: list[float] = []
     deadline = time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < deadline:
+    while len(times) < 2 or time.perf_counter() < deadline:
         times.append(once(call))
-    return statistics.median(times) * 1000
+    return min(times) * 1000

@@ -1,48 +1,41 @@
 """The soft skeleton of the clDice loss (Shit et al., CVPR 2021), on a white matter map."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import torch
+from monai.losses.cldice import soft_skel
 from torch import Tensor
-from torch.nn import functional
 
 import torch_volops
 from benchmarks.timing import milliseconds
 from examples import volumes
 
-Filter = Callable[[Tensor, tuple[int, int, int]], Tensor]
+AXES = [(3, 1, 1), (1, 3, 1), (1, 1, 3)]
+ITERATIONS = 5
 
 
-def torch_maximum(x: Tensor, kernel: tuple[int, int, int]) -> Tensor:
-    return functional.max_pool3d(x, kernel, 1, [k // 2 for k in kernel])
-
-
-TORCH = (lambda x, kernel: -torch_maximum(-x, kernel), torch_maximum)
-OURS = (
-    partial(torch_volops.min_pool3d, stride=1, padding="same"),
-    partial(torch_volops.max_pool3d, stride=1, padding="same"),
-)
-
-
-def soft_skeleton(x: Tensor, minimum: Filter, maximum: Filter, iterations: int = 5) -> Tensor:
+def soft_skeleton(x: Tensor) -> Tensor:
     """Collects, from ever more eroded copies of x, what an opening removes."""
-
-    def erode(x: Tensor) -> Tensor:
-        return minimum(x, (3, 1, 1)).minimum(minimum(x, (1, 3, 1))).minimum(minimum(x, (1, 1, 3)))
-
     skeleton = None
-    for _ in range(iterations + 1):
-        eroded = erode(x)
-        ridge = (x - maximum(eroded, (3, 3, 3))).relu()
+    for _ in range(ITERATIONS + 1):
+        eroded = reduce(
+            torch.minimum, (torch_volops.min_pool3d(x, axis, 1, "same") for axis in AXES)
+        )
+        ridge = (x - torch_volops.max_pool3d(eroded, 3, 1, "same")).relu()
         skeleton = ridge if skeleton is None else skeleton + (ridge - skeleton * ridge).relu()
         x = eroded
     return skeleton
 
 
-def skeleton_and_gradient(x: Tensor, minimum: Filter, maximum: Filter) -> tuple[Tensor, Tensor]:
+def usual_soft_skeleton(x: Tensor) -> Tensor:
+    """MONAI's, on torch's ops. It erodes by negating, and erodes again for each opening."""
+    return soft_skel(x, ITERATIONS)
+
+
+def with_gradient(skeleton_of: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Tensor]:
     x = x.detach().requires_grad_()
-    skeleton = soft_skeleton(x, minimum, maximum)
+    skeleton = skeleton_of(x)
     return skeleton.detach(), torch.autograd.grad(skeleton.sum(), x)[0]
 
 
@@ -53,7 +46,10 @@ def white_matter() -> Tensor:
 
 
 if __name__ == "__main__":
-    ours, theirs = (partial(skeleton_and_gradient, white_matter(), *ops) for ops in (OURS, TORCH))
+    ours, theirs = (
+        partial(with_gradient, skeleton_of, white_matter())
+        for skeleton_of in (soft_skeleton, usual_soft_skeleton)
+    )
     torch.testing.assert_close(ours(), theirs())
     print("skeleton and gradient equal torch's")
     print(

@@ -18,18 +18,25 @@ void fold_sums(const Rows* sources, const Real* weights, int count, Rows target,
   bool flat = target.pitch == length * int64_t(sizeof(Real));
   for (int t = 0; t < count; ++t) flat &= sources[t].pitch == target.pitch;
   if (flat) length *= rows, rows = 1;
-  with_count(count, [&](auto terms) __attribute__((always_inline)) {
+  with_count(count, [&](auto terms) VOLOPS_INLINE_LAMBDA {
     V weight[kFoldedAtOnce];
-    for (int t = 0; t < terms; ++t) weight[t] = weights[t] - V{};
-    for (int64_t row = 0; row < rows; ++row) {
-      const char* from[kFoldedAtOnce];
-      for (int t = 0; t < terms; ++t) from[t] = sources[t][row];
-      char* const to = target[row];
-      for_each_vector<kLanes<Real>>(length, [&](int64_t i) __attribute__((always_inline)) {
-        V sum{};
-        for (int t = 0; t < terms; ++t) sum += weight[t] * load<V>(from[t] + i * sizeof(Real));
-        store(to + i * sizeof(Real), sum);
-      });
+    Rows from[kFoldedAtOnce];
+    for (int t = 0; t < terms; ++t) weight[t] = weights[t] - V{}, from[t] = sources[t];
+    for (int64_t row = 0; row < rows; ++row, target.data += target.pitch) {
+      for_each_vector_group<kLanes<Real>, 4>(
+          length, [&](int64_t i, auto group) VOLOPS_INLINE_LAMBDA {
+            constexpr int kGroup = group;
+            V sum[kGroup] = {};
+            for (int t = 0; t < terms; ++t) {
+              VOLOPS_UNROLL
+              for (int v = 0; v < kGroup; ++v)
+                sum[v] += weight[t] * load<V>(from[t].data + i * sizeof(Real) + v * sizeof(V));
+            }
+            VOLOPS_UNROLL
+            for (int v = 0; v < kGroup; ++v)
+              store(target.data + i * sizeof(Real) + v * sizeof(V), sum[v]);
+          });
+      for (int t = 0; t < terms; ++t) from[t].data += from[t].pitch;
     }
   });
 }
@@ -38,21 +45,19 @@ void fold_sums(const Rows* sources, const Real* weights, int count, Rows target,
 template <class Real>
 void sum_planned(const RowPlan& plan, const Real* weights, Rows source, Rows target, int64_t rows) {
   using V = Vector<Real>;
-  for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
-    const RowGroup from(source, first, rows), to(target, first, rows);
-    for (const RowPlan::Column column : plan.columns()) {
-      V sum[kRowsAtOnce] = {}, term[kRowsAtOnce];
-      for (int tap = column.first_tap; tap < column.first_tap + column.taps; ++tap) {
-        plan.load_tap(tap, from.row, term);
-        const V weight = load<V>(weights + tap * kLanes<Real>);
-        VOLOPS_UNROLL
-        for (int r = 0; r < kRowsAtOnce; ++r) sum[r] += weight * term[r];
-      }
-      VOLOPS_UNROLL
-      for (int r = 0; r < kRowsAtOnce; ++r)
-        store(to.row[r] + column.position * sizeof(Real), sum[r]);
-    }
-  }
+  plan.down_columns(source, rows,
+                    [=](auto at_once, const RowPlan::Column& column, auto taps, auto read,
+                        auto write) VOLOPS_INLINE_LAMBDA {
+                      constexpr int kRows = at_once;
+                      V sum[kRows] = {}, term[kRows];
+                      for (int t = 0; t < taps; ++t) {
+                        read(t, term);
+                        const V weight = load<V>(weights + (column.first_tap + t) * kLanes<Real>);
+                        VOLOPS_UNROLL
+                        for (int r = 0; r < kRows; ++r) sum[r] += weight * term[r];
+                      }
+                      write(target, sizeof(Real), sum);
+                    });
 }
 
 // Divides a row by divisors[i] * common. The target must not be the source.

@@ -31,7 +31,7 @@ class Remapper {
     if (!(block.h == h_)) input_h_ = find_sources(rule_.axis[1], h_ = block.h, rows_);
     source_.seek(block.volume);
     target_.seek(block.volume);
-    Rows input;
+    Rows input{};
     for (int64_t o = block.d.first, loaded = -1; o < block.d.end; ++o) {
       const int64_t d = rule_.axis[0].source(o);
       if (d != loaded) input = source_.read(loaded = d, input_h_, input_w_, packed_);
@@ -43,18 +43,13 @@ class Remapper {
 
  private:
   void shuffle_rows(Rows input, Rows output) const {
-    const int64_t count = h_.size(), bytes = bytes_;
-    for (int64_t first = 0; first < count; first += kRowsAtOnce) {
-      const RowGroup to(output, first, count);
-      char* from[kRowsAtOnce];
-      for (int r = 0; r < kRowsAtOnce; ++r) from[r] = input[rows_[lesser(first + r, count - 1)]];
-      for (const RowPlan::Column column : plan_.columns()) {
-        Bytes v[kRowsAtOnce];
-        plan_.load_tap(column.first_tap, from, v);
-        VOLOPS_UNROLL
-        for (int r = 0; r < kRowsAtOnce; ++r) store(to.row[r] + column.position * bytes, v[r]);
-      }
-    }
+    const auto copy = [output, bytes = bytes_](auto rows, const auto&, auto, auto read, auto write)
+                          VOLOPS_INLINE_LAMBDA {
+                            Bytes vectors[rows];
+                            read(0, vectors);
+                            write(output, bytes, vectors);
+                          };
+    plan_.across_rows(input, h_.size(), copy, rows_.data());
   }
 
   Volumes source_, target_;

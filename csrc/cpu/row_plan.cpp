@@ -1,11 +1,14 @@
 #include "cpu/row_plan.h"
 
+#include <algorithm>
+
 namespace volops::VOLOPS_ISA {
 
 void RowPlan::build(const std::vector<int64_t>& sources, int taps, int64_t source_voxels,
                     int64_t lanes, int bytes) {
   columns_.clear();
-  taps_.clear();
+  loads_.clear();
+  regular_ = true;
   pieces_.clear();
   lanes_ = lanes;
   bytes_ = bytes;
@@ -23,42 +26,55 @@ void RowPlan::build(const std::vector<int64_t>& sources, int taps, int64_t sourc
 void RowPlan::add_column(int64_t position, const std::vector<int64_t>& sources, int taps) {
   const int step = kVectorBytes / bytes_;
   const bool within_voxel = lanes_ >= step;
-  Column column{position, int(taps_.size()), 0};
+  Column column{position, int(columns_.size()), int(loads_.size()), 0, 0, int64_t(pieces_.size())};
+  int64_t element[kMostPlannedTaps][kVectorBytes];
+  bool plain = true;
   for (int t = 0; t < taps; ++t) {
-    int64_t element[kVectorBytes];
-    bool any = false;
-    for (int i = 0; i < step; ++i) element[i] = -1;
+    int64_t* wanted = element[t];
+    std::fill_n(wanted, step, -1);
+    int real = 0, consecutive = 0;
     for_each_lane(column, within_voxel ? 1 : step, [&](int i, int64_t voxel) {
       const int64_t source = sources[voxel * taps + t];
-      if (source >= 0) any = true, element[i] = position + i + (source - voxel) * lanes_;
+      if (source < 0) return;
+      wanted[i] = position + i + (source - voxel) * lanes_;
+      ++real;
+      consecutive += wanted[i] == wanted[0] + i;
     });
-    if (!any && t > 0) break;
-    taps_.push_back(within_voxel && any ? Tap{element[0] * bytes_, 0} : make_tap(element));
+    if (real == 0 && t > 0) break;
+    plain &= consecutive == (within_voxel ? 1 : step);
+    loads_.push_back(wanted[0] * bytes_);
     ++column.taps;
   }
+  if (!plain) {
+    Piece pieces[kMostPlannedTaps][kBlockBytes];
+    int counts[kMostPlannedTaps];
+    for (int t = 0; t < column.taps; ++t)
+      column.pieces = greater(column.pieces, counts[t] = add_pieces(element[t], pieces[t]));
+    for (int t = 0; t < column.taps; ++t) {
+      for (int p = 0; p < column.pieces; ++p)
+        pieces_.push_back(p < counts[t] ? pieces[t][p] : Piece{Bytes{} - 1, {}});
+    }
+  }
+  regular_ &= (column.taps == 2 || column.taps == 3) && column.pieces <= 2;
   columns_.push_back(column);
 }
 
-RowPlan::Tap RowPlan::make_tap(const int64_t* element) {
-  const int step = kVectorBytes / bytes_, per_block = kBlockBytes / bytes_;
-  bool consecutive = element[0] >= 0;
-  for (int i = 1; i < step; ++i) consecutive &= element[i] == element[0] + i;
-  if (consecutive) return {element[0] * bytes_, 0};
-
-  const size_t first = pieces_.size();
-  pieces_.push_back({Bytes{} - 1, {}});
+int RowPlan::add_pieces(const int64_t* element, Piece* pieces) const {
+  const int per_block = kBlockBytes / bytes_;
+  int count = 1;
+  pieces[0] = {Bytes{} - 1, {}};
   for (int block = 0; block < kBlocks; ++block) {
     const int64_t* wanted = element + block * per_block;
     uint32_t missing = 0;
     for (int i = 0; i < per_block; ++i) missing |= uint32_t(wanted[i] >= 0) << i;
     // Each piece loads from the lowest byte still missing and takes all that it covers.
-    for (size_t p = first; missing; ++p) {
-      if (p == pieces_.size()) pieces_.push_back({Bytes{} - 1, {}});
+    for (int p = 0; missing; ++p) {
+      if (p == count) pieces[count++] = {Bytes{} - 1, {}};
       int64_t offset = source_bytes_ - kBlockBytes;
       for (uint32_t m = missing; m; m &= m - 1)
         offset = lesser(offset, wanted[__builtin_ctz(m)] * bytes_);
-      pieces_[p].offset[block] = offset;
-      int8_t* control = reinterpret_cast<int8_t*>(&pieces_[p].control) + block * kBlockBytes;
+      pieces[p].offset[block] = offset;
+      int8_t* control = reinterpret_cast<int8_t*>(&pieces[p].control) + block * kBlockBytes;
       for (uint32_t m = missing; m; m &= m - 1) {
         const int i = __builtin_ctz(m);
         const int64_t within = wanted[i] * bytes_ - offset;
@@ -68,7 +84,7 @@ RowPlan::Tap RowPlan::make_tap(const int64_t* element) {
       }
     }
   }
-  return {int64_t(first), int(pieces_.size() - first)};
+  return count;
 }
 
 }  // namespace volops::VOLOPS_ISA

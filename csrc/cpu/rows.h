@@ -10,8 +10,8 @@ namespace volops::VOLOPS_ISA {
 
 // At least one whole vector can be read at the start of each row, even a shorter one.
 struct Rows {
-  char* data = nullptr;
-  int64_t pitch = 0;  // in bytes
+  char* data;
+  int64_t pitch;  // in bytes
 
   char* operator[](int64_t row) const { return data + row * pitch; }
   Rows from(int64_t row) const { return {(*this)[row], pitch}; }

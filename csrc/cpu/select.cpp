@@ -12,18 +12,28 @@ SelectLoops loops_for(Dtype dtype, const SelectRule& rule, bool tracked) {
   SelectLoops loops{Ordering(dtype, rule.minimum), dtype.bytes};
   with_compared_type(dtype, [&](auto value) {
     using T = decltype(value);
-    const auto use = [&](auto offset, auto is_tracked) {
-      loops.offset_bytes = is_tracked ? sizeof(offset) : 0;
-      loops.fold = fold_choices<T, decltype(offset), is_tracked>;
-      loops.planned = select_planned<T, decltype(offset), is_tracked>;
-    };
     using Narrow = Unsigned<sizeof(T)>;
-    if (!tracked) return use(Narrow{}, std::false_type{});
-    if (uint64_t(rule.taps() - 1) <= Narrow(-1)) return use(Narrow{}, std::true_type{});
-    if (sizeof(T) == 1 && rule.taps() <= 65536)
-      return use(std::conditional_t<sizeof(T) == 1, uint16_t, Narrow>{}, std::true_type{});
-    use(uint64_t{}, std::true_type{});
+    if (!tracked) return loops.use<Comparer<T>, Narrow, false>();
+    if (uint64_t(rule.taps() - 1) <= Narrow(-1)) return loops.use<Comparer<T>, Narrow, true>();
+    if constexpr (sizeof(T) == 1) {
+      if (rule.taps() <= 65536) return loops.use<Comparer<T>, uint16_t, true>();
+    }
+    loops.use<Comparer<T>, uint64_t, true>();
   });
+  return loops;
+}
+
+// Faster loops for as long as no NaN turns up, or else the same ones.
+SelectLoops hopeful_loops(SelectLoops loops, Dtype dtype, bool minimum) {
+  if (!dtype.floating() && !loops.offset_bytes) loops.checked_fold = loops.fold;
+  if (!(dtype == Dtype{Dtype::kFloat, 4}) || loops.offset_bytes > 4) return loops;
+  const auto use = [&](auto compare) {
+    using Compare = decltype(compare);
+    if (loops.offset_bytes) return loops.use<Compare, uint32_t, true>();
+    loops.use<Compare, uint32_t, false>();
+    loops.checked_fold = fold_choices<Compare, uint32_t, false, true>;
+  };
+  minimum ? use(NumberComparer<true>(loops.ordering)) : use(NumberComparer<false>(loops.ordering));
   return loops;
 }
 
@@ -55,20 +65,37 @@ struct Windows {
 class Selector {
  public:
   Selector(const Volumes& source, const Volumes& target, const Volumes& offsets,
-           const SelectRule& rule, const SelectLoops& loops)
-      : source_(source), target_(target), offsets_(offsets), rule_(rule), loops_(loops) {
+           const SelectRule& rule, const SelectLoops& exact, const SelectLoops& hopeful)
+      : source_(source),
+        target_(target),
+        offsets_(offsets),
+        rule_(rule),
+        exact_(exact),
+        hopeful_(hopeful),
+        loops_(exact) {
     const WindowAxis& w = rule.axis[2];
     transposes_ = w.taps > kMostPlannedTaps || w.taps >= 12 * w.stride;
-    // Sliding overwrites its lines, and offsets have to start somewhere.
-    skips_w_ =
-        w.identity() && !loops.offset_bytes && !slides(rule.axis[0]) && !slides(rule.axis[1]);
+    // Sliding along D overwrites its planes, and offsets have to start somewhere.
+    skips_w_ = w.identity() && !exact.offset_bytes && !slides(rule.axis[0]);
+    const WindowAxis &d = rule.axis[0], &h = rule.axis[1];
+    size_t slots = 1;
+    // Planes that no other window shares need not stay beyond one fold.
+    const int64_t kept = d.taps > d.stride + 2 ? d.taps : lesser<int64_t>(d.taps, kMostPlannedTaps);
+    while (int64_t(slots) < kept) slots *= 2;
+    ring_.resize(slots);
+    shrinks_first_ = hopeful.checked_fold && !skips_w_ && !slides(d) && !slides(h) &&
+                     d.taps <= kMostPlannedTaps && 4 * d.in * h.in >= 5 * d.out * h.out;
   }
 
-  void operator()(const Block& block) {
+  void operator()(Block block) {
     for (Volumes* volumes : {&source_, &target_, &offsets_}) volumes->seek(block.volume);
     if (w_.update(rule_.axis[2], block.w, sample(2)) && !transposes_ && !skips_w_) plan_w();
     if (h_.update(rule_.axis[1], block.h, sample(1))) find_runs();
     length_ = block.w.size() * target_.lanes();
+
+    while (shrinks_first_ && block.d.size() > 0 && select_shrinking(block)) ++block.d.first;
+    // Only the planned pass looks out for NaN.
+    loops_ = skips_w_ || transposes_ ? exact_ : hopeful_;
 
     const auto emit = [&](int64_t o, auto compute) {
       const Choices output{target_.open(o, block.h, block.w, staged_),
@@ -85,12 +112,9 @@ class Selector {
       return;
     }
     // A ring keeps the planes of one window, already reduced along W and H.
-    int64_t slots = 1;
-    while (slots < axis.taps) slots *= 2;
-    if (int64_t(ring_.size()) < slots) ring_.resize(slots);
     for (Slot& slot : ring_) slot.depth = -1;
     const auto plane = [&](int64_t d) -> Choices {
-      Slot& slot = ring_[(axis.dilation == 1 ? d : d / axis.dilation) & (slots - 1)];
+      Slot& slot = ring_[(axis.dilation == 1 ? d : d / axis.dilation) & (ring_.size() - 1)];
       if (slot.depth == d) return slot.plane;
       slot.depth = d;
       if (skips_w_ && rule_.axis[1].identity())
@@ -155,19 +179,46 @@ class Selector {
     }
   }
 
+  // Writes the block's first plane by reducing D, H and then W, so that the dear pass sees the
+  // fewest rows. Gives up if the order of the axes would show in the result.
+  bool select_shrinking(const Block& block) {
+    const WindowAxis& axis = rule_.axis[0];
+    const Window<int64_t> window = axis.window(block.d.first, sample(0));
+    const int64_t rows = h_.inputs.size(), length = w_.inputs.size() * source_.lanes();
+    const auto plane = [&](int64_t t) {
+      return Choices{
+          source_.read(window.first + t * axis.dilation, h_.inputs, w_.inputs, ring_[t].packed),
+          {}};
+    };
+    const Choices narrowed = narrowed_.rows(hopeful_, block.h.size(), length);
+    loops_ = hopeful_;
+    loops_.fold = hopeful_.checked_fold;
+    const Choices deep = window.count == 1 ? plane(0) : ring_[0].reduced.rows(loops_, rows, length);
+    if (window.count != 1) {
+      if (!LineSelector(loops_, rows, length).fold(window.count, 0, plane, deep)) return false;
+      loops_ = hopeful_;
+    }
+    if (!fold_runs(deep, narrowed, length)) return false;
+    const Rows output = target_.open(block.d.first, block.h, block.w, staged_);
+    select_w(narrowed.values, {output, {}}, block.h.size());
+    target_.commit(block.d.first, block.h, block.w, output);
+    return true;
+  }
+
   void select_plane(int64_t d, const Choices& target) {
     const Rows input = source_.read(d, h_.inputs, w_.inputs, packed_);
-    if (rule_.axis[1].identity()) return select_w(input, target);
+    if (rule_.axis[1].identity()) return select_w(input, target, h_.inputs.size());
     if (skips_w_) return select_h({input, {}}, target);
     const Choices narrowed = narrowed_.rows(loops_, h_.inputs.size(), length_);
-    select_w(input, narrowed);
+    select_w(input, narrowed, h_.inputs.size());
     select_h(narrowed, target);
   }
 
-  void select_w(Rows input, const Choices& target) {
-    const int64_t rows = h_.inputs.size(), lanes = source_.lanes();
+  void select_w(Rows input, const Choices& target, int64_t rows) {
+    const int64_t lanes = source_.lanes();
     if (!transposes_) {
-      loops_.planned(loops_.ordering, plan_, last_taps_.data(), input, target, rows);
+      while (!loops_.planned(loops_.ordering, plan_, last_taps_.data(), input, target, rows))
+        loops_ = exact_;
       for (int64_t o : empty_w_)
         LineSelector(loops_, rows, length_).fill_empty(target, o * lanes, lanes);
       return;
@@ -185,32 +236,49 @@ class Selector {
   }
 
   void select_h(const Choices& input, const Choices& target) {
-    const WindowAxis& axis = rule_.axis[1];
-    const uint64_t radix = rule_.axis[2].taps;
-    if (slides(axis)) return select_rows(1, h_, radix, input, target, length_);
+    if (slides(rule_.axis[1]))
+      return select_rows(1, h_, rule_.axis[2].taps, input, target, length_);
+    fold_runs(input, target, length_);
+  }
+
+  bool fold_runs(const Choices& input, const Choices& target, int64_t length) {
+    bool fit = true;
     for (const Run& run : runs_) {
       const Window<int64_t> window = h_.list[run.first];
       const auto tap = [&](int64_t t) {
-        return input.from(window.first + t * axis.dilation).every(run.step);
+        return input.from(window.first + t * rule_.axis[1].dilation).every(run.step);
       };
-      LineSelector(loops_, run.rows, length_)
-          .fold(window.count, radix, tap, target.from(run.first));
+      fit &= LineSelector(loops_, run.rows, length)
+                 .fold(window.count, rule_.axis[2].taps, tap, target.from(run.first));
     }
+    return fit;
   }
 
   void select_rows(int axis, const Windows& windows, uint64_t radix, const Choices& input,
                    const Choices& target, int64_t length) {
-    LineSelector(loops_, 1, length)
-        .select(
-            rule_.axis[axis], windows.sample, windows.outputs, radix, running_row_,
-            [&](int64_t i) { return input.from(i - windows.inputs.first); },
-            [&](int64_t o, auto compute) { compute(target.from(o - windows.outputs.first)); });
+    const WindowAxis& along = rule_.axis[axis];
+    if (slides(along)) {
+      const SlidingWindows sliding{windows.list.data(), windows.outputs.size(), period(along),
+                                   along.dilation, radix};
+      return loops_.slide(loops_.ordering, sliding, input, target,
+                          greater<int64_t>(length, kVectorBytes / loops_.bytes),
+                          suffixes_.rows(along.taps, kSlidingBytes).data);
+    }
+    for (size_t o = 0; o < windows.list.size(); ++o) {
+      const Window<int64_t> window = windows.list[o];
+      LineSelector(loops_, 1, length)
+          .fold(
+              window.count, radix,
+              [&](int64_t t) { return input.from(window.first + t * along.dilation); },
+              target.from(o));
+    }
   }
 
   Volumes source_, target_, offsets_;
   const SelectRule& rule_;
-  const SelectLoops& loops_;
-  bool transposes_, skips_w_;
+  const SelectLoops &exact_, &hopeful_;
+  SelectLoops loops_;
+  bool transposes_, skips_w_, shrinks_first_;
   Windows h_, w_;
   int64_t length_ = 0;
   RowPlan plan_;
@@ -218,8 +286,8 @@ class Selector {
   std::vector<char> last_taps_;
   std::vector<Run> runs_;
   std::vector<Slot> ring_;
-  Buffer packed_, staged_;
-  ChoiceBuffer narrowed_, staged_offsets_, columns_, selected_columns_, running_row_, running_d_;
+  Buffer packed_, staged_, suffixes_;
+  ChoiceBuffer narrowed_, staged_offsets_, columns_, selected_columns_, running_d_;
 };
 
 }  // namespace
@@ -239,11 +307,12 @@ void select(Context& context, const Problem& problem, const SelectRule& rule, Of
       target(problem.target, bytes, interleaved);
   const Volumes target_offsets(offsets_view, offsets.bytes, interleaved);
   const SelectLoops loops = loops_for(problem.dtype, rule, offsets.data);
+  const SelectLoops hopeful = hopeful_loops(loops, problem.dtype, rule.minimum);
   const auto shared = [&](int axis) {
     return (lesser(rule.axis[axis].extent(), rule.axis[axis].in) - 1) / rule.axis[axis].stride;
   };
   for_each_block(context, source, target, target.voxel_bytes(), shared(1), shared(2),
-                 [&] { return Selector(source, target, target_offsets, rule, loops); });
+                 [&] { return Selector(source, target, target_offsets, rule, loops, hopeful); });
 }
 
 }  // namespace volops::VOLOPS_ISA

@@ -9,11 +9,27 @@ namespace {
 // Stays negative after adding any position, and three of them do not overflow.
 constexpr int64_t kNowhere = -(int64_t(1) << 61);
 
+// Calls use(i, find(i)) over a range. Finding several first keeps loads from waiting on stores
+// whose address is not yet known.
+template <class Find, class Use>
+VOLOPS_INLINE void in_batches(int64_t first, int64_t end, Find find, Use use) {
+  constexpr int kBatch = 7;  // what the registers hold
+  for (; first + kBatch <= end; first += kBatch) {
+    int64_t found[kBatch];
+    VOLOPS_UNROLL
+    for (int i = 0; i < kBatch; ++i) found[i] = find(first + i);
+    asm volatile("" ::: "memory");
+    VOLOPS_UNROLL
+    for (int i = 0; i < kBatch; ++i) use(first + i, found[i]);
+  }
+  for (; first < end; ++first) use(first, find(first));
+}
+
 // Turns offsets into positions in one input volume, as window start plus distance.
 class Positions {
  public:
   // A position is voxel * lanes + lane, or just the voxel if not `interleaved`.
-  Positions(const SelectRule& rule, int64_t lanes, bool interleaved)
+  Positions(const SelectRule& rule, int64_t lanes, bool interleaved, int64_t outputs)
       : rule_(rule),
         lanes_(lanes),
         variants_(rule.samples.data ? lanes : 1),
@@ -21,8 +37,11 @@ class Positions {
     step_[2] = interleaved ? lanes : 1;
     step_[1] = step_[2] * rule.axis[2].in;
     step_[0] = step_[1] * rule.axis[1].in;
-    if (rule.taps() > 256) return;
-    for (int64_t offset = 0; offset < 256; ++offset) near_[offset] = distance(offset);
+    // A table pays only if there are more outputs than entries.
+    const bool tabled = rule.taps() <= greater<int64_t>(256, lesser<int64_t>(outputs, 1 << 15));
+    distances_.assign(tabled ? greater<int64_t>(rule.taps(), 255) + 1 : 0, kNowhere / 2);
+    for (int64_t offset = 0; tabled && offset < rule.taps(); ++offset)
+      distances_[offset] = distance(offset);
   }
 
   void seek(int64_t n, int64_t c) {
@@ -64,20 +83,31 @@ class Positions {
     const int64_t length = starts_[2].size(), variants = variants_;
     const int64_t *start_d = &starts_[0][od * variants], *start_h = &starts_[1][oh * variants],
                   *start_w = starts_[2].data();
-    const auto run = [&](auto distance_of) __attribute__((always_inline)) {
+    const auto run = [&](auto distance_of) VOLOPS_INLINE_LAMBDA {
       if (variants == 1) {
         const int64_t row = *start_d + *start_h - origin;
-        for (int64_t i = 0; i < length; ++i) f(i, row + start_w[i] + distance_of(i));
-        return;
+        return in_batches(
+            0, length, [=](int64_t i) { return row + start_w[i] + distance_of(i); }, f);
       }
       for (int64_t voxel = 0; voxel < length; voxel += variants) {
-        for (int64_t lane = 0, i = voxel; lane < variants; ++lane, ++i)
-          f(i, start_d[lane] + start_h[lane] - origin + start_w[i] + distance_of(i));
+        in_batches(
+            voxel, voxel + variants,
+            [=](int64_t i) {
+              return start_d[i - voxel] + start_h[i - voxel] - origin + start_w[i] + distance_of(i);
+            },
+            f);
       }
     };
+    const int64_t* table = distances_.data();
     if (offsets.bytes == 1) {
       const uint8_t* bytes = reinterpret_cast<const uint8_t*>(offsets.data) + first;
-      return run([bytes, near = near_](int64_t i) { return near[bytes[i]]; });
+      return run([=](int64_t i) { return table[bytes[i]]; });
+    }
+    if (offsets.bytes == 2 && !distances_.empty()) {
+      const uint16_t* words = reinterpret_cast<const uint16_t*>(offsets.data) + first;
+      return run([=, last = distances_.size() - 1](int64_t i) {
+        return table[lesser<size_t>(words[i], last)];
+      });
     }
     run([&](int64_t i) { return distance(offsets.get(first + i)); });
   }
@@ -99,8 +129,8 @@ class Positions {
   const SelectRule& rule_;
   int64_t lanes_, variants_;
   bool interleaved_;
-  int64_t step_[3], near_[256];
-  std::vector<int64_t> starts_[3];
+  int64_t step_[3];
+  std::vector<int64_t> starts_[3], distances_;
 };
 
 // Adds each output's gradient to the voxel it chose, in output order. A thread owns whole input
@@ -113,7 +143,7 @@ class Router {
         rule_(rule),
         offsets_(offsets),
         grad_(problem.source, problem.dtype.bytes, problem.channels_last),
-        positions_(rule, grad_.lanes(), true),
+        positions_(rule, grad_.lanes(), true, problem.source.numel()),
         plane_(problem.target.stride[D]) {}
 
   void operator()(int64_t volume, Range owned) {
@@ -225,7 +255,7 @@ void select_indices(Context& context, const Problem& problem, const SelectRule& 
   const uint64_t voxels = rule.axis[0].in * rule.axis[1].in * rule.axis[2].in;
   parallel(context, shape.count() * rows, problem.target.numel(), [&](int64_t first, int64_t end) {
     Volumes target = shape;
-    Positions positions(rule, target.lanes(), false);
+    Positions positions(rule, target.lanes(), false, problem.target.numel());
     for_each_group(first, end, rows, [&](int64_t volume, Range part) {
       target.seek(volume);
       positions.seek(target.n(), target.c());

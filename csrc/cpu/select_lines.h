@@ -25,23 +25,29 @@ class ChoiceBuffer {
 // Whether windows overlap enough for the sliding algorithm to beat a plain fold.
 inline bool slides(const WindowAxis& axis) { return axis.taps >= 6 * axis.stride; }
 
+// Windows this many outputs apart draw on the same class of dilated positions.
+inline int64_t period(const WindowAxis& axis) {
+  return axis.dilation / std::gcd(axis.dilation, axis.stride);
+}
+
 // Works on lines of `rows` rows of `length` elements.
 class LineSelector {
  public:
   LineSelector(const SelectLoops& loops, int64_t rows, int64_t length)
       : loops_(loops), rows_(rows), length_(greater<int64_t>(length, kVectorBytes / loops.bytes)) {}
 
-  // Folds line(0), ..., line(count - 1) into the target.
+  // Folds line(0), ..., line(count - 1) into the target. Returns what the inner loop does.
   template <class Line>
-  void fold(int64_t count, uint64_t radix, Line line, const Choices& target) const {
-    if (count == 0) return fill_empty(target);
+  bool fold(int64_t count, uint64_t radix, Line line, const Choices& target) const {
+    if (count == 0) return fill_empty(target, 0, length_), true;
     Choices sources[kMostPlannedTaps];
     if (count <= kMostPlannedTaps) {
       for (int t = 0; t < count; ++t) sources[t] = line(t);
       return run(sources, count, radix, target);
     }
-    pair(line(0), line(1), radix, target);
-    for (int64_t t = 2; t < count; ++t) pair(target, line(t), t * radix, target);
+    bool fit = pair(line(0), line(1), radix, target);
+    for (int64_t t = 2; t < count; ++t) fit &= pair(target, line(t), t * radix, target);
+    return fit;
   }
 
   // Calls emit(o, compute) for each output, where compute(target) writes it. line(i) gives input
@@ -50,16 +56,16 @@ class LineSelector {
   template <class Line, class Emit>
   void select(const WindowAxis& axis, double sample, Range outputs, uint64_t radix,
               ChoiceBuffer& scratch, Line line, Emit emit) const {
-    const int64_t gap = axis.dilation, period = gap / std::gcd(gap, axis.stride);
+    const int64_t gap = axis.dilation, step = period(axis);
     const bool sliding = slides(axis);
     const Choices running = sliding ? scratch.rows(loops_, rows_, length_) : Choices{};
-    for (int64_t start = outputs.first; start < lesser(outputs.first + period, outputs.end);
+    for (int64_t start = outputs.first; start < lesser(outputs.first + step, outputs.end);
          ++start) {
-      // Van Herk / Gil-Werman: lines before `pivot` hold suffix maxima, and `prefix` covers
-      // [pivot, reached). A window is then one of each, whatever its size.
+      // As in slide_rows(), but in place and on lines that are made on demand: those before `pivot`
+      // hold suffix maxima, and `prefix` covers [pivot, reached).
       int64_t pivot = -1, reached = -1;
-      Choices prefix;
-      for (int64_t o = start; o < outputs.end; o += period) {
+      Choices prefix{};
+      for (int64_t o = start; o < outputs.end; o += step) {
         const Window<int64_t> window = axis.window(o, sample);
         const int64_t first = window.first, end = first + window.count * gap;
         if (!sliding || window.count == 0) {
@@ -99,22 +105,21 @@ class LineSelector {
   }
 
  private:
-  void fill_empty(const Choices& target) const { fill_empty(target, 0, length_); }
-
-  void pair(const Choices& earlier, const Choices& later, uint64_t step,
+  bool pair(const Choices& earlier, const Choices& later, uint64_t step,
             const Choices& target) const {
     const Choices sources[] = {earlier, later};
-    run(sources, 2, step, target);
+    return run(sources, 2, step, target);
   }
 
-  void run(const Choices* sources, int count, uint64_t step, const Choices& target) const {
+  bool run(const Choices* sources, int count, uint64_t step, const Choices& target) const {
     const auto dense = [&](const Choices& line) {
       return line.values.pitch == length_ * loops_.bytes &&
              line.offsets.pitch == length_ * loops_.offset_bytes;
     };
-    const bool flat = rows_ > 1 && dense(target) && std::all_of(sources, sources + count, dense);
-    loops_.fold(loops_.ordering, sources, count, step, target, flat ? 1 : rows_,
-                flat ? rows_ * length_ : length_);
+    bool flat = rows_ > 1 && dense(target);
+    for (int t = 0; flat && t < count; ++t) flat = dense(sources[t]);
+    return loops_.fold(loops_.ordering, sources, count, step, target, flat ? 1 : rows_,
+                       flat ? rows_ * length_ : length_);
   }
 
   const SelectLoops& loops_;

@@ -48,7 +48,7 @@ void select_rows(const Problem& problem, const SelectRule& rule, Offsets offsets
   };
   // Folds inner(i) over the union along one axis, in the lanes whose window holds i.
   const auto along = [&](int axis, int64_t o, int64_t c, Lane radix,
-                         auto inner) __attribute__((always_inline)) {
+                         auto inner) VOLOPS_INLINE_LAMBDA {
     const auto [start, count] = windows[axis].unions[o];
     const Taps kernel = Taps{} + Unsigned<sizeof(T)>(rule.axis[axis].kernel);
     Taps tap = -load<Taps>(&windows[axis].shifts[o * channels + c]);

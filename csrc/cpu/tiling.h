@@ -35,7 +35,7 @@ template <class MakeWorker>
 void for_each_block(const Context& context, const Volumes& source, const Volumes& target,
                     int64_t voxel_bytes, int64_t shared_h, int64_t shared_w,
                     MakeWorker make_worker) {
-  constexpr int64_t kRowBytes = 16 << 10, kPlaneBytes = 32 << 10;
+  constexpr int64_t kRowBytes = 16 << 10, kPlaneBytes = 96 << 10;
   const int64_t depth = target.size(0), height = target.size(1), width = target.size(2),
                 volumes = target.count();
   const auto even_part = [](int64_t size, int64_t wanted) {

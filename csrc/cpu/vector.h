@@ -10,6 +10,7 @@
 #include "kernels.h"
 
 #define VOLOPS_INLINE [[gnu::always_inline]] inline
+#define VOLOPS_INLINE_LAMBDA __attribute__((always_inline))
 #define VOLOPS_UNROLL _Pragma("GCC unroll 16")
 
 namespace volops::VOLOPS_ISA {
@@ -39,6 +40,9 @@ using Vector = typename VectorOf<T, Lanes>::type;
 
 using Bytes = Vector<int8_t>;
 
+template <int Value>
+using Constant = std::integral_constant<int, Value>;
+
 template <class V>
 VOLOPS_INLINE V load(const void* from) {
   V v;
@@ -49,6 +53,11 @@ VOLOPS_INLINE V load(const void* from) {
 template <class V>
 VOLOPS_INLINE void store(void* to, V v) {
   memcpy(to, &v, sizeof(V));
+}
+
+// The address may lie outside any allocation.
+VOLOPS_INLINE void prefetch(const char* base, int64_t offset) {
+  __builtin_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset));
 }
 
 // Lanes of `mask` are all ones or all zeros.
@@ -89,11 +98,28 @@ VOLOPS_INLINE void for_each_vector(int64_t length, F f) {
   f(last);
 }
 
+// Like for_each_vector, but calls f(i, vectors) with up to `Group` vectors at once.
+template <int Lanes, int Group, class F>
+VOLOPS_INLINE void for_each_vector_group(int64_t length, F f) {
+  int64_t i = 0;
+  if constexpr (Group > 1) {
+    for (; i + Group * Lanes <= length; i += Group * Lanes) f(i, Constant<Group>{});
+  }
+  for (; i < length; i += Lanes) f(lesser(i, length - Lanes), Constant<1>{});
+}
+
+template <class V>
+VOLOPS_INLINE bool any(V mask) {
+  uint64_t bits = 0;
+  for (int i = 0; i < kLanes<uint64_t>; ++i) bits |= Vector<uint64_t>(mask)[i];
+  return bits;
+}
+
 // Calls f with the count as a compile-time constant if it is small.
 template <class F>
 VOLOPS_INLINE void with_count(int count, F f) {
-  if (count == 2) return f(std::integral_constant<int, 2>{});
-  if (count == 3) return f(std::integral_constant<int, 3>{});
+  if (count == 2) return f(Constant<2>{});
+  if (count == 3) return f(Constant<3>{});
   return f(count);
 }
 
