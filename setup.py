@@ -9,20 +9,14 @@ from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from buildtools import cuda
-from buildtools.native import ROOT, Build
+from buildtools.native import ROOT
+from buildtools.package import build_package
 
 
 class BuildNative(build_ext):
     def run(self) -> None:
         package = (ROOT if self.inplace else Path(self.build_lib).resolve()) / "torch_volops"
-        build = Build(ROOT / "build/native")
-        build.cpu_library(package)
-        if cuda.wanted():
-            cuda.cuda_library(build, package)
-        else:
-            (package / "libvolops_cuda.so").unlink(missing_ok=True)
-        build.run()
+        build_package(package)
 
 
 class WheelForAnyPython(bdist_wheel):

@@ -1,4 +1,4 @@
-"""Runs benchmark suites, and writes each one's table and JSON, and a plot of the named workloads."""
+"""Runs benchmark suites, and writes their tables, JSON and a plot."""
 
 import argparse
 import importlib

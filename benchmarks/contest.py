@@ -144,14 +144,25 @@ def run(
 
                 if session := onnx_peer.build(work.op, args, x, output.shape):
                     entrants["onnxruntime"] = session
+        entrants["ours"]()  # warms up, as _runs() does the others
         entrants = {who: call for who, call in entrants.items() if who == "ours" or _runs(call)}
         # Two rounds, so that one slow spell of the machine does not decide a ratio.
         rounds = [
-            {who: milliseconds(call, budget / 2, work.device) for who, call in entrants.items()}
+            {
+                who: milliseconds(call, budget / 2, work.device, calls=1)
+                for who, call in entrants.items()
+            }
             for _ in range(2)
         ]
         times = {who: min(timed[who] for timed in rounds) for who in entrants}
         yield {
-            "name": work.name, "op": work.op, "args": work.args, "shape": work.shape, "sliced": work.sliced,
-            "dtype": str(work.dtype).removeprefix("torch."), "layout": work.layout, "pass": name, "ms": times,
-        }  # fmt: skip
+            "name": work.name,
+            "op": work.op,
+            "args": work.args,
+            "shape": work.shape,
+            "sliced": work.sliced,
+            "dtype": str(work.dtype).removeprefix("torch."),
+            "layout": work.layout,
+            "pass": name,
+            "ms": times,
+        }

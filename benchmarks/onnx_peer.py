@@ -1,6 +1,7 @@
 """A workload as one ONNX node in ONNX Runtime."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
+from torch_volops._arguments import expand
 
-def _triple(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value] * 3
+_triple = partial(expand, "argument")
 
 
 def _node(

@@ -37,9 +37,19 @@ def times_table(rows: list[Row]) -> str:
     entrants = list(dict.fromkeys(who for row in rows for who in row["ms"]))
     labels = ["name", "dtype", "layout", "pass"]
     header = [*labels, *(f"{who} ms" for who in entrants), "vs torch", "vs best peer", "over floor"]
-    return table(header, (
-        [*map(row.get, labels), *map(row["ms"].get, entrants), over_torch(row), over_best_peer(row), to_floor(row)] for row in rows
-    ))  # fmt: skip
+    return table(
+        header,
+        (
+            [
+                *map(row.get, labels),
+                *map(row["ms"].get, entrants),
+                over_torch(row),
+                over_best_peer(row),
+                to_floor(row),
+            ]
+            for row in rows
+        ),
+    )
 
 
 def summary_table(groups: dict[str, list[Row]]) -> str:

@@ -12,11 +12,21 @@ import torch
 
 from benchmarks import contest, report
 from benchmarks.contest import Row, Workload
+from torch_volops._arguments import expand
 
 OPS = [
-    *["max_pool3d"] * 3, "min_pool3d", "fractional_max_pool3d", "adaptive_max_pool3d", "max_unpool3d", "upsample_nearest3d",
-    "replication_pad3d", "reflection_pad3d", "avg_pool3d", "adaptive_avg_pool3d", "upsample_trilinear3d",
-]  # fmt: skip
+    *["max_pool3d"] * 3,
+    "min_pool3d",
+    "fractional_max_pool3d",
+    "adaptive_max_pool3d",
+    "max_unpool3d",
+    "upsample_nearest3d",
+    "replication_pad3d",
+    "reflection_pad3d",
+    "avg_pool3d",
+    "adaptive_avg_pool3d",
+    "upsample_trilinear3d",
+]
 DTYPES = [torch.float32] * 4 + [torch.bfloat16, torch.float16, torch.float64, torch.uint8]
 NO_BYTES_IN_TORCH = "min_pool|fractional|adaptive|avg|trilinear|unpool"
 
@@ -62,27 +72,35 @@ def _args(rng: random.Random, op: str, size: list[int]) -> dict[str, Any]:
     return args
 
 
+def _growth(op: str, args: dict[str, Any]) -> float:
+    if "scale_factor" in args:
+        return max(math.prod(expand("scale_factor", args["scale_factor"])), 1)
+    return 8 if op == "max_unpool3d" else 1.5**3 if "size" in args else 1
+
+
 def draw(seed: int) -> Workload:
     rng = random.Random(seed)
     op, dtype = rng.choice(OPS), rng.choice(DTYPES)
     if dtype == torch.uint8 and re.search(NO_BYTES_IN_TORCH, op):
         dtype = torch.float32
-    # Sizes count the larger of input and output.
-    elements = 1e5 * 300 ** rng.random() / (8 if re.search("upsample|unpool", op) else 1)
+    elements = 1e5 * 300 ** rng.random()  # in the larger of input and output
     while True:
         batch, channels = rng.choice([1, 1, 2, 4]), rng.choice([1, 3, 24, 16, 64, 256])
         width = rng.choice([7, 14, 28, 33, 56, 64, 85, 128, 200])
-        height = rng.choice([width, width, rng.randint(7, 150)])
-        depth = round(elements / (batch * channels * height * width))
-        if 4 <= depth <= 400:
+        size = [
+            round(4 * 50 ** rng.random()),
+            rng.choice([width, width, rng.randint(7, 150)]),
+            width,
+        ]
+        args = _args(rng, op, size)
+        if 0.8 < batch * channels * math.prod(size) * _growth(op, args) / elements <= 1.25:
             break
-    size = [depth, height, width]
     if op.startswith("fractional") and dtype.itemsize == 2:
         dtype = torch.float32  # torch computes other windows for half types
     return Workload(
         f"{seed}-{op}",
         op,
-        _args(rng, op, size),
+        args,
         [batch, channels, *size],
         rng.choice(contest.LAYOUTS),
         dtype,

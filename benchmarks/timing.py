@@ -23,11 +23,13 @@ def _on_gpu(call: Callable[[], object]) -> float:
     return start.elapsed_time(end) / 1000
 
 
-def milliseconds(call: Callable[[], object], budget: float = 0.2, device: str = "cpu") -> float:
-    """The fastest of at least two calls in about `budget` seconds. Noise only ever adds time."""
+def milliseconds(
+    call: Callable[[], object], budget: float = 0.2, device: str = "cpu", calls: int = 2
+) -> float:
+    """The fastest of at least `calls` calls in about `budget` seconds. Noise only adds time."""
     once = _on_cpu if device == "cpu" else _on_gpu
     times: list[float] = []
     deadline = time.perf_counter() + budget
-    while len(times) < 2 or time.perf_counter() < deadline:
+    while len(times) < calls or time.perf_counter() < deadline:
         times.append(once(call))
     return min(times) * 1000

@@ -75,8 +75,8 @@ def nvcc_command() -> list[str]:
     ]
 
 
-def cuda_library(build: Build, package: Path) -> Path:
-    command = [*nvcc_command(), *architecture_flags()]
+def cuda_library(build: Build, package: Path, *extra_flags: str) -> Path:
+    command = [*nvcc_command(), *architecture_flags(), *extra_flags]
     objects = [
         build.compile(source, command, "cuda") for source in sorted(SOURCES.glob("cuda/*.cu"))
     ]

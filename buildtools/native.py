@@ -4,11 +4,11 @@ import os
 import platform
 import shlex
 import subprocess
+import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import ninja
 import torch
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -90,12 +90,13 @@ class Build:
             package / "libvolops.so", binding + self.cpu_kernels(), "-shared", *libraries
         )
 
-    def cuda_kernels_on_host(self) -> list[Path]:
+    def host_library(self, kernels: Path = SOURCES / "cuda") -> Path:
         """The CUDA kernels as plain C++, for the tests."""
-        return [
+        objects = [
             self.compile_cpp(source, "-O1", "-x", "c++", variant="host")
-            for source in sorted(SOURCES.glob("cuda/*.cu"))
+            for source in sorted(kernels.glob("*.cu"))
         ]
+        return self.link(self.directory / "libvolops_cuda_host.so", objects, "-shared")
 
     def run(self) -> None:
         rules = [
@@ -110,6 +111,7 @@ class Build:
         self.directory.mkdir(parents=True, exist_ok=True)
         (self.directory / "build.ninja").write_text("\n".join([*rules, *self._lines, ""]))
         jobs = os.environ.get("MAX_JOBS", str(os.cpu_count()))
-        subprocess.run(
-            [Path(ninja.BIN_DIR) / "ninja", "-C", self.directory, "-j", jobs], check=True
-        )
+        # pip puts ninja beside Python, in an environment that need not be activated.
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        command = ["ninja", "-C", str(self.directory), "-j", jobs]
+        subprocess.run(command, env=os.environ | {"PATH": path}, check=True)

@@ -53,5 +53,6 @@ if __name__ == "__main__":
     torch.testing.assert_close(ours(), theirs())
     print("skeleton and gradient equal torch's")
     print(
-        f"forward + backward: torch {milliseconds(theirs):.0f} ms, torch_volops {milliseconds(ours):.0f} ms"
+        f"forward + backward: torch {milliseconds(theirs):.0f} ms, "
+        f"torch_volops {milliseconds(ours):.0f} ms"
     )

@@ -12,7 +12,7 @@ import torch
 from torch_volops import _library
 
 HOST_LIBRARY = os.environ.get(
-    "VOLOPS_HOST_LIBRARY", str(Path(__file__).parents[1] / "build/libvolops_cuda_host.so")
+    "VOLOPS_HOST_LIBRARY", str(Path(__file__).parents[1] / "build/host/libvolops_cuda_host.so")
 )
 CPU = list(_library.cpu_kernel_tables())
 HOST = ["cuda-on-host", "cuda-on-host-64"]

@@ -182,7 +182,7 @@ class Case:
 
     def __repr__(self):
         args = {name: value for name, value in self.args.items() if name != "_random_samples"}
-        return f"{self.op} seed {self.seed}: {self.x.dtype} {list(self.x.shape)} strides {self.x.stride()} {args}"
+        return f"{self.op} seed {self.seed}: {self.x.dtype} {self.x.shape} {self.x.stride()} {args}"
 
     def args_on(self, device):
         return {

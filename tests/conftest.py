@@ -1,4 +1,5 @@
 import ctypes
+import os
 
 import pytest
 import torch
@@ -10,6 +11,11 @@ pytest.register_assert_rewrite("tests.checks")
 # glibc then poisons fresh memory, so an element that a kernel leaves unwritten shows.
 M_PERTURB = -6
 ctypes.CDLL(None).mallopt(M_PERTURB, 0x25)
+
+
+# Workers share the cores, where spinning threads would starve each other.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)

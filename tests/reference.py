@@ -75,10 +75,16 @@ def select_indices(op, x, args):
             zip(size, triple(args["kernel_size"]), triple(args["output_size"]), strict=True)
         )
         samples = args["_random_samples"].double().reshape(-1, 3).tolist()
-        chosen = np.concatenate([
-            choose(volume[None], [fractional_windows(*axis, u, real) for axis, u in zip(axes, row, strict=True)], False)
-            for volume, row in zip(values, samples, strict=False)
-        ])  # fmt: skip
+        chosen = np.concatenate(
+            [
+                choose(
+                    volume[None],
+                    [fractional_windows(*axis, u, real) for axis, u in zip(axes, row, strict=True)],
+                    False,
+                )
+                for volume, row in zip(values, samples, strict=False)
+            ]
+        )
     elif op == "adaptive_max_pool3d":
         chosen = choose(
             values, list(map(adaptive_windows, size, triple(args["output_size"]))), False

@@ -96,7 +96,8 @@ def _check(ours: Op, theirs: Op, device: str) -> None:
 def main() -> int:
     devices = ["cpu", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
     print(
-        f"torch_volops {torch_volops.__version__}, torch {torch.__version__}, Python {platform.python_version()}"
+        f"torch_volops {torch_volops.__version__}, torch {torch.__version__}, "
+        f"Python {platform.python_version()}"
     )
     print(f"CPU: {_library.instruction_set()} kernels, {torch.get_num_threads()} threads")
     print(f"CUDA: {_library.cuda_obstacle or f'kernels loaded, {len(devices) - 1} GPUs visible'}")

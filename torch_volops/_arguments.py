@@ -26,9 +26,14 @@ def fx_leaf(function: Function) -> Function:
     return cast(Function, traceable)
 
 
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+
+
 def expand(name: str, value: Any, axes: int = 3) -> list[Any]:
     """One value per axis."""
-    if type(value) is int or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+    kind = type(value)
+    if kind is int or (kind is not tuple and kind is not list and not _is_sequence(value)):
         return [value] * axes
     values = list(value)
     if len(values) not in (1, axes):
@@ -45,6 +50,7 @@ def strides(stride: Size | None, kernel: list[int]) -> list[int]:
 def spatial_size(input: Tensor, axes: int = 3) -> torch.Size:
     if input.dim() - axes not in (1, 2):
         raise RuntimeError(
-            f"torch_volops: input must have {axes + 1} or {axes + 2} dimensions, got shape {list(input.shape)}"
+            f"torch_volops: input must have {axes + 1} or {axes + 2} dimensions, "
+            f"got shape {list(input.shape)}"
         )
     return input.shape[-axes:]

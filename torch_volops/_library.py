@@ -68,7 +68,10 @@ def _load_cuda() -> str | None:
     try:
         table = cuda_kernel_table(ctypes.CDLL(str(path)))
     except OSError as error:
-        return f"The CUDA library of torch_volops does not load under torch {torch.__version__}: {error}. {_REBUILD}"
+        return (
+            f"The CUDA library of torch_volops does not load under torch {torch.__version__}: "
+            f"{error}. {_REBUILD}"
+        )
     _native.volops_use_cuda_kernels(ctypes.c_void_p(table))
     return None
 

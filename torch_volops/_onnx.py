@@ -120,6 +120,9 @@ def _trilinear(
     input: Tensor, output_size: Ints, scales: list[float] | None = None, align_corners: bool = False
 ) -> Tensor:
     if scales:
+        # An axis that keeps its length is copied, whatever its scale.
+        axes = zip(input.shape[2:], per_axis("output_size", output_size), scales, strict=True)
+        scales = [1.0 if n == out else scale for n, out, scale in axes]
         return aten.upsample_trilinear3d.vec(input, None, align_corners, scales)
     return aten.upsample_trilinear3d.vec(
         input, per_axis("output_size", output_size), align_corners, None

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ._arguments import OptionalSize, Ratio, Size, expand, fx_leaf, spatial_size, strides
+from ._autograd import call
 
 Padding = int | Sequence[int | Sequence[int]] | Literal["same", "valid"]
 
@@ -66,7 +67,9 @@ def max_pool3d(
     Beyond torch's forms, `padding` takes "same" and three (before, after) pairs.
     """
     op = volops.max_pool3d_with_indices if return_indices else volops.max_pool3d
-    return op.default(*_pool_arguments(input, kernel_size, stride, padding, dilation, ceil_mode))
+    return call(
+        op.default, *_pool_arguments(input, kernel_size, stride, padding, dilation, ceil_mode)
+    )
 
 
 @fx_leaf
@@ -81,7 +84,9 @@ def min_pool3d(
 ) -> Any:
     """The mirror image of `max_pool3d`: the first minimum wins, or the last NaN."""
     op = volops.min_pool3d_with_indices if return_indices else volops.min_pool3d
-    return op.default(*_pool_arguments(input, kernel_size, stride, padding, dilation, ceil_mode))
+    return call(
+        op.default, *_pool_arguments(input, kernel_size, stride, padding, dilation, ceil_mode)
+    )
 
 
 def _fractional_size(input: Tensor, size: Size | None, ratio: Ratio | None, axes: int) -> list[int]:
@@ -121,7 +126,7 @@ def fractional_max_pool3d(
         if return_indices
         else volops.fractional_max_pool3d
     )
-    return op.default(input, expand("kernel_size", kernel_size), size, samples)
+    return call(op.default, input, expand("kernel_size", kernel_size), size, samples)
 
 
 @fx_leaf
@@ -164,13 +169,13 @@ def adaptive_max_pool3d(
 ) -> Any:
     """Max pooling to a given size. None keeps an axis as it is."""
     op = volops.adaptive_max_pool3d_with_indices if return_indices else volops.adaptive_max_pool3d
-    return op.default(input, _adaptive_size(input, output_size))
+    return call(op.default, input, _adaptive_size(input, output_size))
 
 
 @fx_leaf
 def adaptive_avg_pool3d(input: Tensor, output_size: OptionalSize) -> Tensor:
     """Average pooling to a given size. None keeps an axis as it is."""
-    return volops.adaptive_avg_pool3d.default(input, _adaptive_size(input, output_size))
+    return call(volops.adaptive_avg_pool3d.default, input, _adaptive_size(input, output_size))
 
 
 @fx_leaf
@@ -185,7 +190,8 @@ def avg_pool3d(
 ) -> Tensor:
     """The mean of each window."""
     kernel = expand("kernel_size", kernel_size)
-    return volops.avg_pool3d.default(
+    return call(
+        volops.avg_pool3d.default,
         input,
         kernel,
         strides(stride, kernel),
@@ -235,4 +241,4 @@ def max_unpool3d(
                 f"torch_volops: output_size must be less than one stride from {size}, got {wanted}"
             )
         size = wanted
-    return volops.max_unpool3d.default(input, indices, size, steps, pads)
+    return call(volops.max_unpool3d.default, input, indices, size, steps, pads)

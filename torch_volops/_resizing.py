@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ._arguments import Ratio, Size, expand, fx_leaf, spatial_size
+from ._autograd import call
 
 volops = torch.ops.volops
 
@@ -15,7 +16,8 @@ def _size_and_scales(
 ) -> tuple[list[int], list[float] | None]:
     if (size is None) == (scale_factor is None):
         raise ValueError(
-            f"torch_volops: give exactly one of size and scale_factor, got {size} and {scale_factor}"
+            f"torch_volops: give exactly one of size and scale_factor, "
+            f"got {size} and {scale_factor}"
         )
     if size is not None:
         return expand("size", size), None
@@ -40,8 +42,11 @@ def upsample_nearest3d(
     exact: bool = False,
 ) -> Tensor:
     """`interpolate` with mode "nearest", or "nearest-exact" if `exact`, for any dtype."""
-    return volops.upsample_nearest3d.default(
-        input, *_size_and_scales(input, size, scale_factor), exact
+    return call(
+        volops.upsample_nearest3d.default,
+        input,
+        *_size_and_scales(input, size, scale_factor),
+        exact,
     )
 
 
@@ -53,18 +58,21 @@ def upsample_trilinear3d(
     align_corners: bool = False,
 ) -> Tensor:
     """`interpolate` with mode "trilinear"."""
-    return volops.upsample_trilinear3d.default(
-        input, *_size_and_scales(input, size, scale_factor), bool(align_corners)
+    return call(
+        volops.upsample_trilinear3d.default,
+        input,
+        *_size_and_scales(input, size, scale_factor),
+        bool(align_corners),
     )
 
 
 @fx_leaf
 def replication_pad3d(input: Tensor, padding: Size) -> Tensor:
     """Repeats border voxels. The six pads are (W, W, H, H, D, D), and negative ones crop."""
-    return volops.replication_pad3d.default(input, expand("padding", padding, 6))
+    return call(volops.replication_pad3d.default, input, expand("padding", padding, 6))
 
 
 @fx_leaf
 def reflection_pad3d(input: Tensor, padding: Size) -> Tensor:
     """Mirrors about border voxels. The six pads are (W, W, H, H, D, D), and negative ones crop."""
-    return volops.reflection_pad3d.default(input, expand("padding", padding, 6))
+    return call(volops.reflection_pad3d.default, input, expand("padding", padding, 6))

@@ -26,12 +26,24 @@ def needs_derivative(tensor: Tensor) -> bool:
     return (tensor.requires_grad and torch.is_grad_enabled()) or forward_ad._current_level >= 0
 
 
-def below_autograd(op: OpOverload, keys: DispatchKeySet, *args: Any) -> Any:
+def is_plain_eager(tensor: Tensor) -> bool:
+    """Whether nothing above autograd would see a call on this tensor."""
+    return (
+        not torch.compiler.is_dynamo_compiling()
+        and type(tensor) is Tensor
+        and not (
+            _transforms_active() or torch._C._len_torch_function_stack() or torch._C._is_tracing()
+        )
+    )
+
+
+def below_autograd(op: OpOverload, keys: DispatchKeySet | None, *args: Any) -> Any:
+    """`keys` are those that an autograd kernel was called with, if the caller is one."""
     with torch._C._AutoDispatchBelowAutograd():
-        return op.redispatch(keys & _BELOW_AUTOGRAD, *args)
+        return op(*args) if keys is None else op.redispatch(keys & _BELOW_AUTOGRAD, *args)
 
 
-def below_function(op: OpOverload, keys: DispatchKeySet, *args: Any) -> Any:
+def below_function(op: OpOverload, keys: DispatchKeySet | None, *args: Any) -> Any:
     """Redispatches from a Function's forward, which switches off what outer transforms need."""
     if not _transforms_active():
         return below_autograd(op, keys, *args)

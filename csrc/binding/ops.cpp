@@ -10,7 +10,7 @@ namespace {
 
 void add_ops(Registrar ops) {
   const std::string pool =
-      "int[3] kernel_size, int[3] stride=[], SymInt[3] padding=0, int[3] dilation=1, bool "
+      "int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool "
       "ceil_mode=False";
   const std::string resize = "SymInt[] output_size, float[]? scales=None, ";
   SelectOp<max_pool_rule>::add(ops, "max_pool3d", pool);

@@ -1,64 +1,12 @@
 // Weighted sums, one axis at a time: blend forward, and the backward of blend and remap.
 #include <algorithm>
 
+#include "cpu/blend_sums.h"
 #include "cpu/blend_vector.h"
 #include "cpu/tiling.h"
 
 namespace volops::VOLOPS_ISA {
 namespace {
-
-// The sums of a range of targets along one axis.
-template <class Real>
-struct Sums {
-  // Targets whose sums have the same weights, with sources that advance by one step.
-  struct Run {
-    int64_t first, rows, step;
-  };
-
-  Range targets{}, inputs{};
-  int64_t most_terms = 0;
-  std::vector<int64_t> starts, sources;  // sources are relative to `inputs`
-  std::vector<Real> weights, divisors;
-  std::vector<Run> runs;
-
-  int64_t terms(int64_t i) const { return starts[i + 1] - starts[i]; }
-
-  // Returns whether anything changed.
-  bool update(const LinearAxis& axis, bool transposed, Range new_targets) {
-    if (targets == new_targets) return false;
-    *this = {new_targets, {0, 1}, 1, {0}};
-    for (int64_t target = targets.first; target < targets.end; ++target) {
-      axis.terms(target, transposed).for_each([&](int64_t term) {
-        sources.push_back(term);
-        weights.push_back(axis.weight<Real>(target, term, transposed));
-      });
-      most_terms = greater<int64_t>(most_terms, sources.size() - starts.back());
-      starts.push_back(sources.size());
-      if (!transposed) divisors.push_back(axis.divisor<Real>(target));
-      extend_runs(target - targets.first);
-    }
-    if (sources.empty()) return true;
-    const auto [low, high] = std::minmax_element(sources.begin(), sources.end());
-    inputs = {*low, *high + 1};
-    for (int64_t& source : sources) source -= inputs.first;
-    return true;
-  }
-
- private:
-  void extend_runs(int64_t i) {
-    const int64_t count = terms(i), at = starts[i];
-    bool continues = i > 0 && count > 0 && terms(i - 1) == count;
-    const int64_t step = continues ? sources[at] - sources[at - count] : 0;
-    for (int64_t t = at; continues && t < at + count; ++t)
-      continues = sources[t] - sources[t - count] == step && weights[t] == weights[t - count];
-    if (continues && (runs.back().rows == 1 || runs.back().step == step)) {
-      runs.back().step = step;
-      ++runs.back().rows;
-    } else {
-      runs.push_back({i, 1, 0});
-    }
-  }
-};
 
 template <class Real>
 class Blender {
@@ -70,30 +18,43 @@ class Blender {
         dtype_(dtype),
         rule_(rule),
         transposed_(transposed),
-        divides_(!transposed && rule.averages()) {}
+        divides_(!transposed && rule.averages()) {
+    // Passes pay by sharing partial sums. With few terms and none to share, wide voxels are summed
+    // in one go. The choice changes the order of a sum, so it must not depend on the vector width.
+    double terms = 1, sources_per_target = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      terms *= double(transposed && rule.axis[axis].kind <= LinearAxis::kReflect
+                          ? 1
+                          : rule.axis[axis].typical_terms(transposed));
+      sources_per_target *= greater(double(source.size(axis)) / double(target.size(axis)), 1.0);
+    }
+    by_voxel_ = lanes() * sizeof(Real) >= 64 && dtype.bytes > 2 && terms <= 8 &&
+                terms <= 1.5 * sources_per_target;
+  }
 
   void operator()(const Block& block) {
     source_.seek(block.volume);
     target_.seek(block.volume);
     d_.update(rule_.axis[0], transposed_, block.d);
     h_.update(rule_.axis[1], transposed_, block.h);
-    if (w_.update(rule_.axis[2], transposed_, block.w)) plan_w();
+    if (w_.update(rule_.axis[2], transposed_, block.w) && !by_voxel_) plan_w();
     for (Plane& plane : planes_) plane.depth = -1;
     const int64_t rows = block.h.size(), length = block.w.size() * lanes();
-    const bool halves = dtype_.bytes == 2;
+
     for (int64_t i = 0; i < block.d.size(); ++i) {
       const Rows output = target_.open(block.d.first + i, block.h, block.w, staged_);
-      Rows result = halves || divides_ ? scratch(sums_, rows, length) : output;
-      sum_plane(sum_d(i), result);
-      if (divides_) {
-        const Rows means = halves ? scratch(means_, rows, length) : output;
-        for (int64_t row = 0; row < rows; ++row)
-          divide_row(result[row], divisors_.data(), d_.divisors[i] * h_.divisors[row], means[row],
-                     length);
-        result = means;
+      if (d_.terms(i) == 0) {
+        for (int64_t row = 0; row < rows; ++row) memset(output[row], 0, length * dtype_.bytes);
+      } else if (by_voxel_) {
+        sum_by_voxel(i, output);
+      } else if (repeats_previous(i)) {
+        const Rows previous = target_.open(block.d.first + i - 1, block.h, block.w, staged_);
+        const bool flat = output.pitch == length * dtype_.bytes;
+        for (int64_t row = 0; row < (flat ? 1 : rows); ++row)
+          memmove(output[row], previous[row], (flat ? rows : 1) * length * dtype_.bytes);
+      } else {
+        sum_by_axis(i, output);
       }
-      for (int64_t row = 0; halves && row < rows; ++row)
-        narrow_row(dtype_, reinterpret_cast<const float*>(result[row]), output[row], length);
       target_.commit(block.d.first + i, block.h, block.w, output);
     }
   }
@@ -109,6 +70,67 @@ class Blender {
   int64_t lanes() const { return source_.lanes(); }
   static Rows scratch(Buffer& buffer, int64_t rows, int64_t length) {
     return buffer.rows(rows, length * sizeof(Real));
+  }
+
+  // As in the gradient of an average over windows that do not overlap.
+  bool repeats_previous(int64_t i) const {
+    const int64_t at = d_.starts[i];
+    return transposed_ && i > 0 && d_.terms(i) == 1 && d_.terms(i - 1) == 1 &&
+           d_.sources[at] == d_.sources[at - 1] && d_.weights[at] == d_.weights[at - 1];
+  }
+
+  void sum_by_axis(int64_t i, Rows output) {
+    const int64_t rows = h_.targets.size(), length = w_.targets.size() * lanes();
+    const bool halves = dtype_.bytes == 2;
+    Rows result = halves || divides_ ? scratch(sums_, rows, length) : output;
+    sum_plane(sum_d(i), result);
+    if (divides_) {
+      const Rows means = halves ? scratch(means_, rows, length) : output;
+      for (int64_t row = 0; row < rows; ++row)
+        divide_row(result[row], divisors_.data(), d_.divisors[i] * h_.divisors[row], means[row],
+                   length);
+      result = means;
+    }
+    if (!halves) return;
+    const bool flat = result.pitch == 4 * length && output.pitch == 2 * length;
+    for (int64_t row = 0; row < (flat ? 1 : rows); ++row)
+      narrow_row(dtype_, reinterpret_cast<const float*>(result[row]), output[row],
+                 flat ? rows * length : length);
+  }
+
+  void sum_by_voxel(int64_t i, Rows output) {
+    const int64_t planes = d_.terms(i), voxel_bytes = source_.voxel_bytes();
+    packed_.resize(d_.most_terms);
+    voxel_planes_.resize(planes);
+    for (int64_t t = 0; t < planes; ++t)
+      voxel_planes_[t] = source_.read(d_.inputs.first + d_.sources[d_.starts[i] + t], h_.inputs,
+                                      w_.inputs, packed_[t]);
+    for (int64_t row = 0; row < h_.targets.size(); ++row) {
+      row_terms_.clear();
+      row_weights_.clear();
+      for (int64_t t = 0; t < planes; ++t) {
+        for (int64_t h = h_.starts[row]; h < h_.starts[row + 1]; ++h) {
+          row_terms_.push_back(voxel_planes_[t][h_.sources[h]]);
+          row_weights_.push_back(d_.weights[d_.starts[i] + t] * h_.weights[h]);
+        }
+      }
+      for (const auto& run : w_.runs) {
+        voxel_terms_.clear();
+        voxel_weights_.clear();
+        for (size_t r = 0; r < row_terms_.size(); ++r) {
+          for (int64_t w = w_.starts[run.first]; w < w_.starts[run.first + 1]; ++w) {
+            voxel_terms_.push_back(row_terms_[r] + w_.sources[w] * voxel_bytes);
+            voxel_weights_.push_back(row_weights_[r] * w_.weights[w]);
+          }
+        }
+        for (int64_t o = run.first; o < run.first + run.rows; ++o) {
+          const Real divisor = divides_ ? d_.divisors[i] * h_.divisors[row] * w_.divisors[o] : 1;
+          sum_line(voxel_terms_.data(), (o - run.first) * run.step * voxel_bytes,
+                   voxel_weights_.data(), voxel_terms_.size(), divisor,
+                   output[row] + o * voxel_bytes, lanes());
+        }
+      }
+    }
   }
 
   void plan_w() {
@@ -195,11 +217,20 @@ class Blender {
   void sum_rows(const Sums<Real>& sums, Rows input, Rows target, int64_t length) {
     for (const auto& run : sums.runs) {
       const int64_t first = sums.starts[run.first];
+      const int64_t count = sums.terms(run.first);
+      const Real* weights = sums.weights.data() + first;
+      if (run.rows <= 2 && count <= kFoldedAtOnce) {  // not worth a fold's set-up
+        const char* terms[kFoldedAtOnce];
+        for (int t = 0; t < count; ++t) terms[t] = input[sums.sources[first + t]];
+        for (int64_t i = 0; i < run.rows; ++i)
+          sum_line<Real>(terms, i * run.step * input.pitch, weights, count, 1,
+                         target[run.first + i], greater<int64_t>(length, kLanes<Real>));
+        continue;
+      }
       const auto line = [&](int64_t t, int) {
         return Rows{input[sums.sources[first + t]], input.pitch * run.step};
       };
-      sum_lines(sums.terms(run.first), sums.weights.data() + first, line, target.from(run.first),
-                run.rows, length);
+      sum_lines(count, weights, line, target.from(run.first), run.rows, length);
     }
   }
 
@@ -216,7 +247,11 @@ class Blender {
   Volumes source_, target_;
   Dtype dtype_;
   const LinearRule& rule_;
-  bool transposed_, divides_;
+  bool transposed_, divides_, by_voxel_;
+  std::vector<const char*> row_terms_, voxel_terms_;
+  std::vector<Real> row_weights_, voxel_weights_;
+  std::vector<Rows> voxel_planes_;
+  std::vector<Buffer> packed_;
   Sums<Real> d_, h_, w_;
   RowPlan plan_;
   std::vector<Real> tap_weights_, divisors_;

@@ -41,6 +41,26 @@ void fold_sums(const Rows* sources, const Real* weights, int count, Rows target,
   });
 }
 
+// Writes one row or voxel of at least a vector as the weighted sum of others, which lie `shift`
+// bytes past `sources`, over `divisor`.
+template <class Real>
+VOLOPS_INLINE void sum_line(const char* const* sources, int64_t shift, const Real* weights,
+                            int64_t count, Real divisor, char* target, int64_t length) {
+  using V = Vector<Real>;
+  for_each_vector_group<kLanes<Real>, 4>(length, [=](int64_t i, auto group) VOLOPS_INLINE_LAMBDA {
+    constexpr int kGroup = group;
+    V sum[kGroup] = {};
+    for (int64_t t = 0; t < count; ++t) {
+      VOLOPS_UNROLL
+      for (int v = 0; v < kGroup; ++v)
+        sum[v] += weights[t] * load<V>(sources[t] + shift + i * sizeof(Real) + v * sizeof(V));
+    }
+    VOLOPS_UNROLL
+    for (int v = 0; v < kGroup; ++v)
+      store(target + i * sizeof(Real) + v * sizeof(V), divisor == 1 ? sum[v] : sum[v] / divisor);
+  });
+}
+
 // Sums along W. `weights` holds one vector for each tap of the plan.
 template <class Real>
 void sum_planned(const RowPlan& plan, const Real* weights, Rows source, Rows target, int64_t rows) {

@@ -27,6 +27,7 @@ class Remapper {
       std::vector<int64_t> columns;
       input_w_ = find_sources(rule_.axis[2], w_ = block.w, columns);
       plan_.build(columns, 1, input_w_.size(), source_.lanes(), bytes_);
+      copies_ = plan_.take_copies();
     }
     if (!(block.h == h_)) input_h_ = find_sources(rule_.axis[1], h_ = block.h, rows_);
     source_.seek(block.volume);
@@ -36,20 +37,42 @@ class Remapper {
       const int64_t d = rule_.axis[0].source(o);
       if (d != loaded) input = source_.read(loaded = d, input_h_, input_w_, packed_);
       const Rows output = target_.open(o, h_, w_, staged_);
-      shuffle_rows(input, output);
+      // Shuffled borders follow while the copied rows are still in the first-level cache.
+      const int64_t strip = copies_.empty() ? h_.size() : 16;
+      for (int64_t row = 0; row < h_.size(); row += strip) {
+        const int64_t count = lesser(strip, h_.size() - row);
+        if (!copies_.empty()) copy_rows(input, &rows_[row], output.from(row), count);
+        if (!plan_.columns().empty()) shuffle_rows(input, &rows_[row], output.from(row), count);
+      }
       target_.commit(o, h_, w_, output);
     }
   }
 
  private:
-  void shuffle_rows(Rows input, Rows output) const {
+  void copy_rows(Rows input, const int64_t* order, Rows output, int64_t count) const {
+    for (int64_t row = 0; row < count; ++row) {
+      for (const RowPlan::Copy copy : copies_) {
+        const char* from = input[order[row]] + copy.from;
+        char* to = output[row] + copy.to;
+        for_each_vector_group<kVectorBytes, 4>(
+            copy.bytes, [=](int64_t i, auto group) VOLOPS_INLINE_LAMBDA {
+              constexpr int kGroup = group;
+              VOLOPS_UNROLL
+              for (int v = 0; v < kGroup; ++v)
+                store(to + i + v * kVectorBytes, load<Bytes>(from + i + v * kVectorBytes));
+            });
+      }
+    }
+  }
+
+  void shuffle_rows(Rows input, const int64_t* order, Rows output, int64_t count) const {
     const auto copy = [output, bytes = bytes_](auto rows, const auto&, auto, auto read, auto write)
                           VOLOPS_INLINE_LAMBDA {
                             Bytes vectors[rows];
                             read(0, vectors);
                             write(output, bytes, vectors);
                           };
-    plan_.across_rows(input, h_.size(), copy, rows_.data());
+    plan_.across_rows(input, count, copy, order);
   }
 
   Volumes source_, target_;
@@ -58,6 +81,7 @@ class Remapper {
   Range h_{}, w_{}, input_h_{}, input_w_{};
   std::vector<int64_t> rows_;
   RowPlan plan_;
+  std::vector<RowPlan::Copy> copies_;
   Buffer packed_, staged_;
 };
 

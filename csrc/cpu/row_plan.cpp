@@ -15,17 +15,49 @@ void RowPlan::build(const std::vector<int64_t>& sources, int taps, int64_t sourc
   voxels_ = sources.size() / taps;
   source_bytes_ = greater<int64_t>(source_voxels * lanes * bytes, kVectorBytes);
   const int64_t step = kVectorBytes / bytes;
-  // A voxel of at least one vector gets columns of its own, which need no shuffles.
-  const int64_t stretch = lanes >= step ? lanes : greater(voxels_ * lanes, step);
-  for (int64_t start = 0; start < voxels_ * lanes; start += stretch) {
-    for (int64_t i = 0; i < stretch; i += step)
-      add_column(start + lesser(i, stretch - step), sources, taps);
+  if (lanes < step) {
+    const int64_t length = greater(voxels_ * lanes, step);
+    for (int64_t i = 0; i < length; i += step) add_column(lesser(i, length - step), sources, taps);
+    return;
   }
+  // A voxel of at least one vector gets columns of its own, which need no shuffles.
+  regular_ = taps == 2 || taps == 3;
+  columns_.reserve(voxels_ * ceil_div(lanes, step));
+  loads_.reserve(columns_.capacity() * taps);
+  for (int64_t voxel = 0; voxel < voxels_; ++voxel) {
+    const int64_t* reads = &sources[voxel * taps];
+    const int count = std::find(reads, reads + taps, -1) - reads;
+    regular_ &= count >= 2;
+    for (int64_t i = 0; i < lanes; i += step) {
+      const int64_t lane = lesser(i, lanes - step);
+      columns_.push_back(
+          {voxel * lanes + lane, int(columns_.size()), int(loads_.size()), count, 0, 0});
+      for (int t = 0; t < count; ++t) loads_.push_back((reads[t] * lanes + lane) * bytes);
+    }
+  }
+}
+
+std::vector<RowPlan::Copy> RowPlan::take_copies() {
+  std::vector<Copy> copies;
+  std::vector<Column> shuffled;
+  for (const Column& column : columns_) {
+    const int64_t to = column.position * bytes_, from = loads_[column.first_tap];
+    if (column.pieces > 0) {
+      shuffled.push_back(column);
+    } else if (!copies.empty() && to - from == copies.back().to - copies.back().from &&
+               to <= copies.back().to + copies.back().bytes) {
+      copies.back().bytes = to + kVectorBytes - copies.back().to;
+    } else {
+      copies.push_back({from, to, kVectorBytes});
+    }
+  }
+  if (2 * shuffled.size() >= columns_.size()) return {};
+  columns_ = std::move(shuffled);
+  return copies;
 }
 
 void RowPlan::add_column(int64_t position, const std::vector<int64_t>& sources, int taps) {
   const int step = kVectorBytes / bytes_;
-  const bool within_voxel = lanes_ >= step;
   Column column{position, int(columns_.size()), int(loads_.size()), 0, 0, int64_t(pieces_.size())};
   int64_t element[kMostPlannedTaps][kVectorBytes];
   bool plain = true;
@@ -33,15 +65,15 @@ void RowPlan::add_column(int64_t position, const std::vector<int64_t>& sources, 
     int64_t* wanted = element[t];
     std::fill_n(wanted, step, -1);
     int real = 0, consecutive = 0;
-    for_each_lane(column, within_voxel ? 1 : step, [&](int i, int64_t voxel) {
+    for_each_lane(column, step, [&](int i, int64_t voxel) {
       const int64_t source = sources[voxel * taps + t];
       if (source < 0) return;
       wanted[i] = position + i + (source - voxel) * lanes_;
       ++real;
       consecutive += wanted[i] == wanted[0] + i;
     });
-    if (real == 0 && t > 0) break;
-    plain &= consecutive == (within_voxel ? 1 : step);
+    if (real == 0) break;
+    plain &= consecutive == step;
     loads_.push_back(wanted[0] * bytes_);
     ++column.taps;
   }

@@ -41,9 +41,15 @@ class RowPlan {
   };
 
   // Tap t of output voxel o reads voxel sources[o * taps + t] of a row of `source_voxels`, or
-  // gives zero where that is negative.
+  // gives zero where that is -1, as only trailing taps may be.
   void build(const std::vector<int64_t>& sources, int taps, int64_t source_voxels, int64_t lanes,
              int bytes);
+
+  // For one tap. If most columns are plain loads, takes them out of the plan as stretches of bytes.
+  struct Copy {
+    int64_t from, to, bytes;
+  };
+  std::vector<Copy> take_copies();
 
   const std::vector<Column>& columns() const { return columns_; }
   // Runs the plan over rows, by calling
@@ -116,7 +122,8 @@ class RowPlan {
   // Calls f(lane, voxel) for the output voxel that each lane of a column belongs to.
   template <class F>
   void for_each_lane(const Column& column, int lanes_in_vector, F f) const {
-    int64_t voxel = column.position / lanes_, lane = column.position % lanes_;
+    int64_t voxel = lanes_ == 1 ? column.position : column.position / lanes_;
+    int64_t lane = column.position - voxel * lanes_;
     for (int i = 0; i < lanes_in_vector && voxel < voxels_; ++i) {
       f(i, voxel);
       if (++lane == lanes_) lane = 0, ++voxel;

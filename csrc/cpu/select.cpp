@@ -84,7 +84,7 @@ class Selector {
     while (int64_t(slots) < kept) slots *= 2;
     ring_.resize(slots);
     shrinks_first_ = hopeful.checked_fold && !skips_w_ && !slides(d) && !slides(h) &&
-                     d.taps <= kMostPlannedTaps && 4 * d.in * h.in >= 5 * d.out * h.out;
+                     4 * d.in * h.in >= 5 * d.out * h.out;
   }
 
   void operator()(Block block) {
@@ -186,9 +186,9 @@ class Selector {
     const Window<int64_t> window = axis.window(block.d.first, sample(0));
     const int64_t rows = h_.inputs.size(), length = w_.inputs.size() * source_.lanes();
     const auto plane = [&](int64_t t) {
-      return Choices{
-          source_.read(window.first + t * axis.dilation, h_.inputs, w_.inputs, ring_[t].packed),
-          {}};
+      return Choices{source_.read(window.first + t * axis.dilation, h_.inputs, w_.inputs,
+                                  ring_[t & (ring_.size() - 1)].packed),
+                     {}};
     };
     const Choices narrowed = narrowed_.rows(hopeful_, block.h.size(), length);
     loops_ = hopeful_;

@@ -41,12 +41,15 @@ class LineSelector {
   bool fold(int64_t count, uint64_t radix, Line line, const Choices& target) const {
     if (count == 0) return fill_empty(target, 0, length_), true;
     Choices sources[kMostPlannedTaps];
-    if (count <= kMostPlannedTaps) {
-      for (int t = 0; t < count; ++t) sources[t] = line(t);
-      return run(sources, count, radix, target);
+    bool fit = true;
+    // Each further fold continues from the target.
+    for (int64_t next = 0; next < count;) {
+      const int64_t skipped = greater<int64_t>(next - 1, 0);
+      int used = 0;
+      if (next > 0) sources[used++] = target;
+      while (used < kMostPlannedTaps && next < count) sources[used++] = line(next++);
+      fit &= run(sources, used, radix, target, skipped * radix);
     }
-    bool fit = pair(line(0), line(1), radix, target);
-    for (int64_t t = 2; t < count; ++t) fit &= pair(target, line(t), t * radix, target);
     return fit;
   }
 
@@ -105,20 +108,21 @@ class LineSelector {
   }
 
  private:
-  bool pair(const Choices& earlier, const Choices& later, uint64_t step,
+  void pair(const Choices& earlier, const Choices& later, uint64_t step,
             const Choices& target) const {
     const Choices sources[] = {earlier, later};
-    return run(sources, 2, step, target);
+    run(sources, 2, step, target);
   }
 
-  bool run(const Choices* sources, int count, uint64_t step, const Choices& target) const {
+  bool run(const Choices* sources, int count, uint64_t step, const Choices& target,
+           uint64_t shift = 0) const {
     const auto dense = [&](const Choices& line) {
       return line.values.pitch == length_ * loops_.bytes &&
              line.offsets.pitch == length_ * loops_.offset_bytes;
     };
     bool flat = rows_ > 1 && dense(target);
     for (int t = 0; flat && t < count; ++t) flat = dense(sources[t]);
-    return loops_.fold(loops_.ordering, sources, count, step, target, flat ? 1 : rows_,
+    return loops_.fold(loops_.ordering, sources, count, step, shift, target, flat ? 1 : rows_,
                        flat ? rows_ * length_ : length_);
   }
 

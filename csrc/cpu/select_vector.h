@@ -16,12 +16,12 @@ struct Choices {
   }
 };
 
-// Folds `count` sets of rows into one, element by element. Source t adds t * step to its offsets.
-// The target may be the first source. If `Checked`, returns whether `Compare` could order all
-// values.
+// Folds `count` sets of rows into one, element by element. Source t > 0 adds shift + t * step to
+// its offsets. The target may be the first source. If `Checked`, returns whether `Compare` could
+// order all values.
 template <class Compare, class Offset, bool Tracked, bool Checked = false>
 bool fold_choices(const Ordering& ordering, const Choices* sources, int count, uint64_t step,
-                  const Choices& target, int64_t rows, int64_t length) {
+                  uint64_t shift, const Choices& target, int64_t rows, int64_t length) {
   using V = typename Compare::V;
   using Lane = typename Compare::Lane;
   using OffsetVector = Vector<Offset, kLanes<Lane>>;
@@ -43,7 +43,7 @@ bool fold_choices(const Ordering& ordering, const Choices* sources, int count, u
           if constexpr (Tracked)
             offsets[v] = load<OffsetVector>(from[t].offsets.data + i * sizeof(Offset) +
                                             v * sizeof(OffsetVector)) +
-                         Offset(t * step);
+                         Offset(shift * (t > 0) + t * step);
         }
         if constexpr (Checked)
           unfit |= compare.unfit_for_reordering(values[0], values[kGroup / 4], values[kGroup / 2],
@@ -221,8 +221,8 @@ constexpr int64_t kSlidingBytes = 9 * kVectorBytes;
 struct SelectLoops {
   Ordering ordering;
   int bytes, offset_bytes;  // the latter is 0 when offsets are not tracked
-  using Fold = bool (*)(const Ordering&, const Choices*, int, uint64_t, const Choices&, int64_t,
-                        int64_t);
+  using Fold = bool (*)(const Ordering&, const Choices*, int, uint64_t, uint64_t, const Choices&,
+                        int64_t, int64_t);
   Fold fold;
   // A fold that tells whether the axes may be reduced in any order, or null if they never may.
   Fold checked_fold;

@@ -7,6 +7,18 @@
 namespace volops::VOLOPS_ISA {
 namespace {
 
+// Calls f(i, lane, lanes) over [first, end), where lanes take turns.
+template <class F>
+VOLOPS_INLINE void for_each_lane(int64_t first, int64_t end, int64_t lanes, F f) {
+  if (lanes == 1) {
+    for (int64_t i = first; i < end; ++i) f(i, Constant<0>{}, Constant<1>{});
+    return;
+  }
+  for (int64_t voxel = first; voxel < end; voxel += lanes) {
+    for (int64_t lane = 0; lane < lanes; ++lane) f(voxel + lane, lane, lanes);
+  }
+}
+
 // Calls put(position, value) for a volume's elements in order, where their index is `owned`.
 // Returns whether all indices were valid.
 template <class T, class ReadPlane, class Put>
@@ -18,14 +30,14 @@ bool scatter_volume(const Volumes& source, const int64_t* indices, int64_t voxel
     const Rows plane = read_plane(d);
     for (int64_t h = 0; h < source.size(1); ++h, indices += length) {
       const T* row = reinterpret_cast<const T*>(plane[h]);
-      for (int64_t i = 0, lane = 0; i < length; ++i, lane = lane + 1 == lanes ? 0 : lane + 1) {
+      for_each_lane(0, length, lanes, [&](int64_t i, auto lane, auto step) VOLOPS_INLINE_LAMBDA {
         const uint64_t voxel = uint64_t(indices[i]) - owned.first;
         if (voxel < uint64_t(owned.size())) {
-          put(voxel * lanes + lane, row[i]);
+          put(voxel * step + lane, row[i]);
         } else {
           valid &= indices[i] >= -1 && indices[i] < voxels;
         }
-      }
+      });
     }
   }
   return valid;
@@ -89,34 +101,37 @@ bool gather(Context& context, const Problem& problem, const int64_t* indices) {
   const bool flat = (height == 1 || source.stride[H] == width * step) &&
                     (source.size[D] == 1 || source.stride[D] == height * width * step);
   std::atomic<bool> valid{true};
-  parallel(
-      context, shape.count() * outputs, problem.target.numel(), [&](int64_t first, int64_t end) {
-        Volumes target = shape;
-        for_each_group(first, end, outputs, [&](int64_t volume, Range part) {
-          target.seek(volume);
-          with_width(problem.dtype.bytes, [&, voxels, lanes, step, lane_step, flat](auto word) {
-            using T = decltype(word);
-            const T* from = reinterpret_cast<const T*>(source.data) +
-                            source.offset<int64_t>(target.n(), target.c(), 0, 0, 0);
-            T* to = reinterpret_cast<T*>(problem.target.data);
-            const int64_t stop = (volume * outputs + part.end) * lanes;
-            for (int64_t i = (volume * outputs + part.first) * lanes, lane = 0; i < stop;
-                 ++i, lane = lane + 1 == lanes ? 0 : lane + 1) {
-              const int64_t index = indices[i];
-              if (uint64_t(index) < uint64_t(voxels)) {
-                to[i] =
-                    from[lane * lane_step +
-                         (flat ? index * step
-                               : source.offset<int64_t>(0, 0, index / width / height,
-                                                        index / width % height, index % width))];
-              } else {
-                to[i] = 0;
-                if (index != -1) valid = false;
-              }
-            }
-          });
-        });
-      });
+  parallel(context, shape.count() * outputs, problem.target.numel(),
+           [&](int64_t first, int64_t end) {
+             Volumes target = shape;
+             for_each_group(first, end, outputs, [&](int64_t volume, Range part) {
+               target.seek(volume);
+               with_width(problem.dtype.bytes, [&](auto word) {
+                 using T = decltype(word);
+                 const T* from = reinterpret_cast<const T*>(source.data) +
+                                 source.offset<int64_t>(target.n(), target.c(), 0, 0, 0);
+                 T* to = reinterpret_cast<T*>(problem.target.data);
+                 const auto run = [&](auto address_of) VOLOPS_INLINE_LAMBDA {
+                   for_each_lane((volume * outputs + part.first) * lanes,
+                                 (volume * outputs + part.end) * lanes, lanes,
+                                 [=, &valid](int64_t i, auto lane, auto) VOLOPS_INLINE_LAMBDA {
+                                   const int64_t index = indices[i];
+                                   if (uint64_t(index) < uint64_t(voxels)) {
+                                     to[i] = from[lane * lane_step + address_of(index)];
+                                   } else {
+                                     to[i] = 0;
+                                     if (index != -1) valid = false;
+                                   }
+                                 });
+                 };
+                 if (flat) return run([=](int64_t index) { return index * step; });
+                 run([&](int64_t index) {
+                   return source.offset<int64_t>(0, 0, index / width / height,
+                                                 index / width % height, index % width);
+                 });
+               });
+             });
+           });
   return valid;
 }
 

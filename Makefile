@@ -1,0 +1,79 @@
+PYTHON ?= python3
+VENV ?= .venv
+CUDA_VENV ?= .venv-cuda
+RUN = $(VENV)/bin/python -m
+NATIVE_FILES = $(shell find csrc checks -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+CASES ?= 20000
+
+.PHONY: build demo test lint format bench sanitize cuda-check release-check \
+	gpu-check gpu-build gpu-test gpu-sanitize gpu-bench
+
+build: $(VENV)/demo.ready
+	$(RUN) buildtools.package
+
+demo: build
+	$(RUN) examples.demo $(if $(VOLUME),"$(VOLUME)")
+
+test: $(VENV)/dev.ready
+	$(RUN) buildtools.package --tests
+	$(RUN) pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+lint: $(VENV)/dev.ready
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(VENV)/bin/clang-format --dry-run --Werror $(NATIVE_FILES)
+
+format: $(VENV)/dev.ready
+	$(RUN) ruff format .
+	$(VENV)/bin/clang-format -i $(NATIVE_FILES)
+
+bench: $(VENV)/dev.ready build
+	$(RUN) benchmarks $(ARGS)
+
+sanitize: $(VENV)/dev.ready
+	$(RUN) checks.sanitize $(CASES)
+
+# Needs nvcc but no GPU.
+cuda-check: $(CUDA_VENV)/ready
+	VOLOPS_CUDA=1 TORCH_CUDA_ARCH_LIST=9.0 $(CUDA_VENV)/bin/python -m checks.cuda_build
+
+release-check: $(VENV)/dev.ready $(CUDA_VENV)/ready
+	$(RUN) buildtools.package --tests
+	$(RUN) checks.planted_faults
+	$(RUN) checks.portability
+	bash checks/packaging.sh $(abspath $(VENV) $(CUDA_VENV))
+
+# These install nothing. $(PYTHON) needs a CUDA torch, NumPy and pytest, with nvcc and ninja on PATH.
+GPU_TESTS = -k "(cuda or gpu) and not host"
+gpu-check: gpu-build gpu-test gpu-sanitize gpu-bench
+
+gpu-build:
+	VOLOPS_CUDA=1 $(PYTHON) -m buildtools.package
+
+gpu-test:
+	$(PYTHON) -c "import torch; assert torch.cuda.is_available(), 'no GPU is visible'"
+	$(PYTHON) -m torch_volops
+	$(PYTHON) -m pytest $(GPU_TESTS)
+
+gpu-sanitize:
+	PYTORCH_NO_CUDA_MEMORY_CACHING=1 VOLOPS_TEST_CASES=10 compute-sanitizer --error-exitcode 1 \
+		$(PYTHON) -m pytest tests/test_reference.py $(GPU_TESTS)
+
+gpu-bench:
+	$(PYTHON) -m benchmarks --device cuda --dtypes float32 bfloat16 --seconds 0.04 --no-plot \
+		--peers torch --out results/gpu $(ARGS)
+	$(PYTHON) -m benchmarks --device cuda --seconds 0.04 --no-plot --layouts ncdhw \
+		--filter "unet-down|resnet-stem|s3d-early|up-2x|pad-causal|avg-down" --out results/gpu-compile $(ARGS)
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/%.ready: requirements/%.txt requirements/demo.txt | $(VENV)/bin/python
+	$(RUN) pip install --quiet -r $<
+	touch $@
+
+$(CUDA_VENV)/ready: requirements/cuda.txt
+	$(PYTHON) -m venv $(CUDA_VENV)
+	$(CUDA_VENV)/bin/python -m pip install --quiet --no-compile -r $<
+	touch $@

@@ -1,0 +1,29 @@
+"""Builds the package's libraries. `python -m buildtools.package` does so in the checkout."""
+
+import sys
+from pathlib import Path
+
+from buildtools import cuda
+from buildtools.native import ROOT, Build
+
+
+def build_package(package: Path) -> None:
+    build = Build(ROOT / "build/native")
+    build.cpu_library(package)
+    if cuda.wanted():
+        cuda.cuda_library(build, package)
+    else:
+        (package / "libvolops_cuda.so").unlink(missing_ok=True)
+    build.run()
+
+
+def build_for_tests() -> None:
+    build = Build(ROOT / "build/host")
+    build.host_library()
+    build.run()
+
+
+if __name__ == "__main__":
+    build_package(ROOT / "torch_volops")
+    if "--tests" in sys.argv:
+        build_for_tests()

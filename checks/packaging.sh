@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Installs the committed tree in each way that users do, and runs it outside the checkout.
+# Arguments: an environment with a CPU-only torch, and one with a CUDA torch of another version.
+set -euo pipefail
+cpu_python=$1/bin/python
+cuda_python=$2/bin/python
+root=$(git rev-parse --show-toplevel)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export TORCH_CUDA_ARCH_LIST=9.0
+
+install_and_run() {
+  local python=$1 target=$2
+  shift 2
+  "$python" -m pip install --quiet --no-deps --target "$target" "$@"
+  PYTHONPATH=$target "$python" -m torch_volops
+}
+
+git clone --quiet "$root" source
+VOLOPS_CUDA=1 "$cuda_python" -m pip wheel --quiet --no-build-isolation --no-deps -w dist ./source
+"$cpu_python" -m build --sdist --no-isolation --outdir dist source >/dev/null
+
+install_and_run "$cpu_python" from-wheel dist/*.whl
+install_and_run "$cpu_python" from-sdist --no-build-isolation dist/*.tar.gz
+VOLOPS_CUDA=0 install_and_run "$cpu_python" from-git "git+file://$root"
+
+cp -r source/{tests,benchmarks,examples,README.md,pyproject.toml} .
+export PYTHONPATH=$work/from-wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
+for python in "$cpu_python" "$cuda_python"; do
+  "$python" -m pytest --numprocesses 2 --dist worksteal
+done

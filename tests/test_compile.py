@@ -1,0 +1,138 @@
+"""torch.compile, torch.export, torch.fx, meta tensors and opcheck."""
+
+import io
+
+import pytest
+import torch
+
+import torch_volops as tv
+from benchmarks.equivalents import ours
+from tests import cases
+from tests.catalog import ENTRIES, SHAPE, EveryWay, Recorder, every_op, thrice
+from tests.checks import output_and_gradient
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.compiler.reset()
+
+
+def views():
+    return [
+        torch.randn(SHAPE),
+        torch.randn(3, 4, 9, 14, 12).contiguous(memory_format=torch.channels_last_3d)[:, :, 1:],
+        torch.randn(2, 4, 8, 12, 10).transpose(3, 4),
+    ]
+
+
+@every_op
+def test_opcheck_on_public_and_private_ops(entry, device):
+    x = views()[1].to(device).requires_grad_()
+    with Recorder() as recorder:
+        entry.function(x.detach())
+        (gradient,) = torch.autograd.grad(entry.function(x).square().sum(), x, create_graph=True)
+        gradient.sum().backward()
+    assert len(recorder.calls) >= 2
+    for op, args in recorder.calls.items():
+        first = args[0].detach().requires_grad_(not op.name().endswith("d_indices"))
+        assert set(torch.library.opcheck(op, (first, *args[1:])).values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize("op", cases.OPS)
+def test_meta_results_have_the_real_shapes_and_strides(op):
+    def describe(case, device):
+        x = torch.empty_strided(
+            case.x.shape, case.x.stride(), dtype=case.x.dtype, device=device
+        ).requires_grad_()
+        output = ours(op, case.args_on(device))(x)
+        results = [
+            output,
+            *output.grad_fn.saved_tensors,
+            *torch.autograd.grad(output, x, torch.empty_like(output)),
+        ]
+        return [(t.shape, t.stride(), t.dtype) for t in results]
+
+    for seed in range(100):
+        case = cases.draw_case(op, seed, dtypes=[torch.float32])
+        assert describe(case, "meta") == describe(case, "cpu"), case
+
+
+@every_op
+def test_dynamic_tracing_through_every_entry_point(entry):
+    compiled = torch.compile(EveryWay(entry), fullgraph=True, dynamic=True, backend="aot_eager")
+    for x in views()[:2]:
+        torch.testing.assert_close(
+            output_and_gradient(compiled, x),
+            output_and_gradient(thrice(entry), x),
+            rtol=1e-4,
+            atol=1e-4,
+        )
+
+
+@pytest.mark.parametrize("view", range(3))
+def test_inductor(view, device):
+    def everything(x):
+        return [entry.function(x) for entry in ENTRIES.values()]
+
+    def run(function, x):
+        outputs = function(x.requires_grad_())
+        return outputs, torch.autograd.grad(outputs, x, [output.detach() for output in outputs])
+
+    x = views()[view].to(device)
+    torch.testing.assert_close(
+        run(torch.compile(everything, fullgraph=True, dynamic=True), x),
+        run(everything, x),
+        rtol=1e-4,
+        atol=1e-4,
+    )
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        tv.MaxPool3d(4, 1, "same"),
+        tv.MaxPool3d(3, 2, ceil_mode=True),
+        tv.UpsamplingNearest3d(scale_factor=1.5),
+        tv.UpsamplingTrilinear3d(scale_factor=2),
+        tv.AvgPool3d(2),
+        tv.ReplicationPad3d(1),
+        tv.AdaptiveMaxPool3d(3),
+    ],
+    ids=repr,
+)
+def test_one_graph_serves_other_sizes(layer):
+    compiled = torch.compile(layer, fullgraph=True, dynamic=True, backend="aot_eager")
+    compiled(torch.randn(2, 3, 8, 9, 10))
+    x = torch.randn(4, 5, 11, 16, 13)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert torch.equal(compiled(x), layer(x))
+
+
+@every_op
+def test_exported_programs_survive_saving(entry):
+    program = torch.export.export(
+        EveryWay(entry), (torch.randn(SHAPE),), dynamic_shapes=({4: torch.export.Dim.DYNAMIC},)
+    )
+    assert "volops." in str(program.graph)
+    assert "volops._" not in str(program.graph)
+    file = io.BytesIO()
+    torch.export.save(program, file)
+    file.seek(0)
+    x = torch.randn(*SHAPE[:4], 12)
+    torch.testing.assert_close(torch.export.load(file).module()(x), thrice(entry)(x))
+
+
+@every_op
+def test_symbolic_trace(entry):
+    x = torch.randn(SHAPE)
+    torch.testing.assert_close(torch.fx.symbolic_trace(entry.layer())(x), entry.torchs()(x))
+
+
+def test_symbolic_trace_of_functions_and_ops():
+    def model(x):
+        return torch.ops.volops.max_pool3d(
+            tv.upsample_nearest3d(tv.min_pool3d(x, 3, 2, "same"), scale_factor=2), 2
+        )
+
+    x = torch.randn(SHAPE)
+    assert torch.equal(torch.fx.symbolic_trace(model)(x), model(x))

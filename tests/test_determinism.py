@@ -1,0 +1,82 @@
+"""The same bits for any thread count, instruction set or caller."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+import torch
+
+import torch_volops
+from benchmarks.equivalents import ours
+from tests import backends, cases
+from tests.catalog import ENTRIES, SHAPE
+from tests.checks import assert_same_bits, output_and_gradient
+from tests.processes import run_code
+
+
+@pytest.mark.parametrize("op", cases.OPS)
+def test_threads_and_instruction_sets(op, threads):
+    for seed in range(25):
+        case = cases.draw_case(op, seed, dtypes=cases.FLOATS, volume=400_000)
+        call, results = ours(op, case.args), []
+        grad = case.draw_grad(call(case.x))
+        for name in backends.CPU:
+            for count in (1, 2, 5):
+                threads(count)
+                with backends.using(name):
+                    results.append(output_and_gradient(call, case.x, grad))
+        for result in results[1:]:
+            for actual, expected in zip(result, results[0], strict=True):
+                assert_same_bits(actual, expected, case)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        torch_volops.MaxPool3d(3, 1, 2, 2),
+        torch_volops.MaxPool3d(7, 1, 3),
+        torch_volops.AvgPool3d(3, 1, 1),
+        torch_volops.UpsamplingTrilinear3d(50),
+    ],
+    ids=repr,
+)
+def test_one_volume_split_among_threads(layer, dtype, threads):
+    x = torch.randn(1, 1, 37, 60, 70).to(dtype)
+    grad = torch.randn_like(layer(x))
+    threads(1)
+    expected = output_and_gradient(layer, x, grad)
+    for count in (2, 7):
+        threads(count)
+        torch.testing.assert_close(output_and_gradient(layer, x, grad), expected, rtol=0, atol=0)
+
+
+def test_python_threads():
+    calls = [
+        partial(output_and_gradient, entry.function, torch.randn(4, 4, 12, 20, 24))
+        for entry in ENTRIES.values()
+    ] * 8
+    with ThreadPoolExecutor(6) as pool:
+        torch.testing.assert_close(
+            list(pool.map(lambda call: call(), calls)), [call() for call in calls], rtol=0, atol=0
+        )
+
+
+def test_forked_data_loader_workers():
+    volumes = list(torch.randn(4, *SHAPE[1:3], 64, 64))
+    layer = torch_volops.MaxPool3d(3, 1, 1)
+    expected = [layer(volume) for volume in volumes]  # starts the parent's threads before the fork
+    loader = torch.utils.data.DataLoader(
+        volumes, None, num_workers=2, collate_fn=layer, multiprocessing_context="fork", timeout=60
+    )
+    torch.testing.assert_close(list(loader), expected, rtol=0, atol=0)
+
+
+def test_environment_forces_an_instruction_set():
+    assert (
+        run_code(
+            "import torch_volops; print(torch_volops._library.instruction_set())",
+            VOLOPS_CPU_ISA="baseline",
+        ).stdout
+        == "baseline\n"
+    )

@@ -1,0 +1,176 @@
+"""enable() reaches unchanged code, and leaves no trace."""
+
+import pytest
+import torch
+from torch.nn import functional
+from torch.testing._internal.two_tensor import TwoTensor
+from torch.utils.checkpoint import checkpoint
+
+import torch_volops as tv
+from tests.catalog import SHAPE, every_op, volops_calls
+from tests.checks import output_and_gradient
+from tests.processes import run_code
+from torch_volops import _torch_internals
+
+
+def pool():
+    return functional.max_pool3d(torch.ones(SHAPE), 2)
+
+
+def test_switching_and_nesting():
+    assert not tv.is_enabled()
+    with tv.enabled():
+        with tv.enabled():
+            tv.enable()
+        assert tv.is_enabled()
+        assert volops_calls(pool)
+        tv.disable()
+        assert not volops_calls(pool)
+    with pytest.raises(KeyError), tv.enabled():
+        raise KeyError
+    assert not tv.is_enabled()
+    assert not volops_calls(pool)
+    assert pool().eq(1).all()
+
+
+@every_op
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
+def test_torchs_layers_are_served_in_every_mode(entry, layout, device):
+    x, layer = (
+        torch.randn(SHAPE, device=device).contiguous(memory_format=layout),
+        entry.torchs().to(device),
+    )
+    expected = output_and_gradient(layer, x)
+    with tv.enabled():
+        for call in (layer, lambda x: checkpoint(layer, x, use_reentrant=False)):
+            actual = output_and_gradient(call, x)
+            torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4)
+            assert actual[0].stride() == expected[0].stride()
+        assert any(
+            "backward" in name for name in volops_calls(lambda: output_and_gradient(layer, x))
+        )
+        for mode in (torch.no_grad, torch.inference_mode):
+            with mode():
+                assert volops_calls(lambda: layer(x.clone()))
+                torch.testing.assert_close(layer(x.clone()), expected[0])
+
+
+@every_op
+def test_autocast_gives_torchs_dtypes(entry):
+    x, layer = torch.randn(SHAPE).bfloat16(), entry.torchs()
+    with torch.autocast("cpu", torch.bfloat16):
+        expected = layer(x)
+        with tv.enabled():
+            torch.testing.assert_close(layer(x), expected, rtol=0.02, atol=0.02)
+
+
+@pytest.fixture
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+@every_op
+def test_deterministic_flag(entry, device, deterministic):
+    x, layer = torch.randn(SHAPE, device=device), entry.torchs().to(device)
+    with tv.enabled():
+        assert volops_calls(lambda: output_and_gradient(layer, x))
+
+
+def test_decompositions_taken_under_the_deterministic_flag(deterministic):
+    x, module = torch.randn(SHAPE), _torch_internals.decompositions()
+    for call in (
+        lambda: module._replication_pad(x, [1] * 6),
+        lambda: module._upsample_linear_vec(x, None, False, [2.0] * 3),
+    ):
+        expected = call()
+        with tv.enabled():
+            assert volops_calls(call)
+            torch.testing.assert_close(call(), expected)
+        assert not volops_calls(call)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: functional.pad(x.cfloat(), [1] * 6, "replicate"),
+        lambda x: functional.avg_pool3d(x.mul(9).long(), 2),
+        lambda x: functional.max_pool3d(TwoTensor(x, -x), 2).b,
+        lambda x: functional.avg_pool3d(x.to_mkldnn(), 2).to_dense(),
+        lambda x: torch.ops.aten.upsample_nearest3d(x, [12, 8, 10], 2.0),
+    ],
+)
+def test_other_calls_go_to_torch(call):
+    x = torch.randn(SHAPE)
+    expected = call(x)
+    with tv.enabled():
+        assert torch.equal(call(x), expected)
+
+
+def test_bad_arguments_get_torchs_error():
+    with tv.enabled(), pytest.raises(RuntimeError, match="Output size is too small"):
+        functional.max_pool3d(torch.ones(SHAPE), 20)
+
+
+def test_plain_subclasses_are_served_and_keep_their_type():
+    class Labelled(torch.Tensor):
+        pass
+
+    x = torch.randn(SHAPE).as_subclass(Labelled)
+    with tv.enabled():
+        assert volops_calls(lambda: functional.max_pool3d(x, 2))
+        assert type(functional.max_pool3d(x, 2)) is Labelled
+
+
+@pytest.mark.filterwarnings("ignore:.*quantize")
+def test_quantized_pooling_is_served():
+    x = torch.quantize_per_tensor(torch.randn(SHAPE), 0.1, 5, torch.quint8)
+    expected = functional.max_pool3d(x, 2)
+    with tv.enabled():
+        assert volops_calls(lambda: functional.max_pool3d(x, 2))
+        assert torch.equal(functional.max_pool3d(x, 2), expected)
+
+
+@every_op
+def test_tracing_while_enabled(entry):
+    x, layer = torch.randn(SHAPE), entry.torchs()
+    expected = output_and_gradient(layer, x)
+    torch.compiler.reset()
+    with tv.enabled():
+        compiled = torch.compile(lambda x: layer(x), fullgraph=True, backend="aot_eager")
+        torch.testing.assert_close(output_and_gradient(compiled, x), expected, rtol=1e-4, atol=1e-4)
+        torch.testing.assert_close(torch.func.jvp(layer, (x,), (x,)), (expected[0], expected[0]))
+
+
+def test_nothing_is_printed():
+    done = run_code("""
+        import torch, torch_volops
+        before = torch._C._dispatch_dump("aten::max_pool3d")
+        with torch_volops.enabled():
+            torch.nn.functional.max_pool3d(torch.ones(1, 2, 2, 2, requires_grad=True), 2).backward()
+        assert torch._C._dispatch_dump("aten::max_pool3d") == before
+    """)
+    assert done.stdout + done.stderr == ""
+
+
+def test_compile_cache_is_safe_for_a_process_without_the_package(tmp_path):
+    code = """
+        import sys, torch
+        {}
+        x = torch.arange(8.0).view(1, 1, 2, 2, 2).requires_grad_()
+        compiled = torch.compile(lambda x: torch.nn.functional.max_pool3d(x, 2))
+        compiled(x).backward()
+        with torch.profiler.profile() as profile:
+            assert compiled(x).item() == 7
+        served = any("volops::" in event.name for event in profile.events())
+        print(served, "torch_volops" in sys.modules)
+    """
+    for setup, expected in (
+        ("import torch_volops; torch_volops.enable()", "True True"),
+        ("", "False False"),
+    ):
+        assert (
+            run_code(code.format(setup), TORCHINDUCTOR_CACHE_DIR=str(tmp_path)).stdout.strip()
+            == expected
+        )

@@ -1,0 +1,62 @@
+"""What only a real GPU can show: streams, graph capture and launch limits."""
+
+import random
+
+import pytest
+import torch
+
+import torch_volops as tv
+from tests import cases
+from tests.backends import needs_gpu
+from tests.catalog import SHAPE, every_op
+from tests.checks import check_case, output_and_gradient
+
+
+@needs_gpu
+@every_op
+def test_side_stream(entry):
+    x, layer = torch.randn(SHAPE, device="cuda"), entry.layer().cuda()
+    expected, late = output_and_gradient(layer, x), torch.zeros_like(x)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(20_000_000)  # a kernel on any other stream would see zeros
+        actual = output_and_gradient(layer, late.copy_(x))
+    torch.cuda.synchronize()
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+@needs_gpu
+@every_op
+def test_graph_capture(entry):
+    x, layer = torch.randn(SHAPE, device="cuda"), entry.layer().cuda()
+    grad, graph = torch.randn_like(layer(x)), torch.cuda.CUDAGraph()
+    output_and_gradient(layer, x, grad)
+    with torch.cuda.graph(graph):
+        captured = output_and_gradient(layer, x, grad)
+    x.normal_()
+    graph.replay()
+    torch.testing.assert_close(captured, output_and_gradient(layer, x, grad), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("shape", [(66_000, 1, 2, 1, 2), (1, 66_000, 2, 1, 2)])
+def test_batch_or_channels_beyond_a_grid_dimension(backend, shape):
+    rng = random.Random(0)
+    for op, args in (
+        ("max_pool3d", {"kernel_size": (2, 1, 2)}),
+        ("replication_pad3d", {"padding": (1, 0, 0, 0, 0, 0)}),
+    ):
+        check_case(cases.Case(op, 0, torch.randn(shape, device=backend), args, rng))
+
+
+@needs_gpu
+def test_more_than_four_billion_elements():
+    if torch.cuda.mem_get_info()[0] < 48 << 30:
+        pytest.skip("needs 48 GiB of GPU memory")
+    x = torch.zeros(1, 1, 4100, 1024, 1024, dtype=torch.bfloat16, device="cuda")
+    x[0, 0, -1, -1, -1] = 1
+    output, indices = tv.max_pool3d(x.requires_grad_(), 4, return_indices=True)
+    assert indices.flatten()[-1] == x.numel() - 1
+    assert torch.autograd.grad(output, x, output)[0][0, 0, -1, -1, -2:].tolist() == [0, 1]
+    padded = tv.replication_pad3d(x[:, :, 1:], (0, 0, 0, 0, 0, 1))
+    assert padded[0, 0, -3:, -1, -1].tolist() == [0, 1, 1]
+    assert torch.autograd.grad(padded, x, padded)[0][0, 0, -1, -1, -2:].tolist() == [0, 2]

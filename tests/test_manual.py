@@ -1,0 +1,73 @@
+"""What the manual tells users to run, runs."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tests.processes import python, run_code
+from torch_volops.__main__ import main
+
+
+def test_readme_code():
+    blocks = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parents[1] / "README.md").read_text(), re.DOTALL
+    )
+    assert blocks
+    run_code("\n".join(blocks))
+
+
+def test_self_check(capsys):
+    assert main() == 0
+    assert "kernels" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["scan.npy", "scan.nii.gz"])
+def test_demo_on_a_users_file(name, tmp_path):
+    nibabel = pytest.importorskip("nibabel")
+    volume = torch.randint(999, (12, 13, 14), dtype=torch.int16).numpy()
+    np.save(tmp_path / "scan.npy", volume)
+    nibabel.save(nibabel.Nifti1Image(volume, np.eye(4)), tmp_path / "scan.nii.gz")
+    assert (
+        "equal torch's"
+        in python("-m", "examples.demo", tmp_path / name, "--picture", tmp_path / "out.png").stdout
+    )
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_monai_example():
+    pytest.importorskip("monai")
+    assert "volops::max_pool3d" in python("-m", "examples.monai_training").stdout
+
+
+def test_soft_skeleton_example():
+    pytest.importorskip("monai")
+    from examples import soft_skeleton as example
+
+    patch = example.white_matter()[..., 40:72, 40:72, 40:72]
+    ours, usual = (
+        example.with_gradient(f, patch)
+        for f in (example.soft_skeleton, example.usual_soft_skeleton)
+    )
+    assert usual[0].any()
+    torch.testing.assert_close(ours, usual)
+
+
+def test_benchmark_writes_its_files(tmp_path):
+    pytest.importorskip("onnxruntime")
+    python(
+        "-m",
+        "benchmarks",
+        "--filter",
+        "s3d-late",
+        "--peers",
+        "onnxruntime",
+        "--seconds",
+        "0",
+        "--out",
+        tmp_path,
+    )
+    assert {path.name for path in tmp_path.iterdir()} == {"named.md", "named.json", "named.png"}
+    assert "onnxruntime ms" in (tmp_path / "named.md").read_text()

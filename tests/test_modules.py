@@ -1,0 +1,29 @@
+"""Layers behave like torch's."""
+
+import copy
+import pickle
+
+import pytest
+import torch
+from torch import nn
+
+import torch_volops as tv
+from tests.catalog import SHAPE, every_op
+
+
+@every_op
+def test_copies_and_state_dicts(entry):
+    x, layer, theirs = torch.randn(SHAPE), entry.layer(), entry.torchs()
+    for buffer in theirs.buffers():
+        buffer.data = torch.rand_like(buffer)
+    layer = copy.deepcopy(layer)
+    layer.load_state_dict(theirs.state_dict())
+    torch.testing.assert_close(pickle.loads(pickle.dumps(layer))(x), theirs(x))
+
+
+@pytest.mark.parametrize("name", [name for name in tv.__all__ if hasattr(nn, name)])
+def test_layers_print_like_torchs(name):
+    args = (2, 3) if "Fractional" in name else (2,)
+    ours, theirs = getattr(tv, name)(*args), getattr(nn, name)(*args)
+    assert repr(ours) == repr(theirs)
+    assert isinstance(ours, type(theirs))
