@@ -82,7 +82,7 @@ class Build:
 
     def cpu_library(self, package: Path) -> Path:
         binding = [
-            self.compile_cpp(source, *TORCH_FLAGS, "-O1")
+            self.compile_cpp(source, *TORCH_FLAGS)
             for source in sorted(SOURCES.glob("binding/*.cpp"))
         ]
         libraries = [f"-L{TORCH / 'lib'}", "-ltorch_cpu"]
@@ -93,7 +93,7 @@ class Build:
     def host_library(self, kernels: Path = SOURCES / "cuda") -> Path:
         """The CUDA kernels as plain C++, for the tests."""
         objects = [
-            self.compile_cpp(source, "-O1", "-x", "c++", variant="host")
+            self.compile_cpp(source, "-x", "c++", variant="host")
             for source in sorted(kernels.glob("*.cu"))
         ]
         return self.link(self.directory / "libvolops_cuda_host.so", objects, "-shared")

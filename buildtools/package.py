@@ -18,7 +18,7 @@ def build_package(package: Path) -> None:
 
 
 def build_for_tests() -> None:
-    build = Build(ROOT / "build/host")
+    build = Build(ROOT / "build/host", flags=["-O1"])
     build.host_library()
     build.run()
 

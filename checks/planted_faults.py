@@ -25,7 +25,7 @@ def main() -> None:
         if right not in source:
             sys.exit(f"{name} no longer contains {right!r}")
         (kernels / name).write_text(source.replace(right, wrong))
-        build = Build(directory)
+        build = Build(directory, flags=["-O1"])
         environment = os.environ | {"VOLOPS_HOST_LIBRARY": str(build.host_library(kernels))}
         build.run()
         command = [sys.executable, "-m", "pytest", "-x", "tests/test_reference.py", "-k", "host"]

@@ -7,7 +7,7 @@ from buildtools.native import ROOT, Build
 from checks.staging import run_staged, stage_package
 
 FLAGS = (
-    "-O1",
+    "-Og",
     "-g1",
     "-fsanitize=address,undefined,float-cast-overflow",
     "-fno-sanitize-recover=all",

@@ -47,7 +47,7 @@ def check_dtensor():
             if "fractional" not in name:
                 check_sharded(mesh, entry.function, dim, x)
                 check_sharded(mesh, entry.op, dim, x)
-        check_sharded(mesh, tv.MaxPool3d(1, 3), dim, x)
+        check_sharded(mesh, lambda x: tv.max_pool3d(x, 1, 3), dim, x)
         check_sharded(
             mesh,
             lambda x, u: tv.fractional_max_pool3d(x, 2, 3, _random_samples=u),
@@ -66,7 +66,7 @@ def check_dtensor():
         with CommDebugMode() as traffic:
             assert tv.FractionalMaxPool3d(2, 3)(sharded).placements == (Shard(dim),)
         assert traffic.get_total_counts() == 0
-    check_sharded(mesh, tv.MaxPool3d(2), 0, x[0])
+    check_sharded(mesh, lambda x: tv.max_pool3d(x, 2), 0, x[0])
 
 
 def worker(rank, rendezvous):

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.fx import Proxy
 
 Size = int | Sequence[int]
-OptionalSize = int | Sequence[int | None]
+OptionalSize = int | Sequence[int | None] | None
 Ratio = float | Sequence[float]
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -9,9 +9,16 @@
 
 #include "kernels.h"
 
+#ifdef __SANITIZE_ADDRESS__
+// Instrumenting every inlined and unrolled copy would take minutes.
+#define VOLOPS_INLINE inline
+#define VOLOPS_INLINE_LAMBDA
+#define VOLOPS_UNROLL
+#else
 #define VOLOPS_INLINE [[gnu::always_inline]] inline
 #define VOLOPS_INLINE_LAMBDA __attribute__((always_inline))
 #define VOLOPS_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 namespace volops::VOLOPS_ISA {
 
