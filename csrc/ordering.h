@@ -26,6 +26,20 @@ struct Ordering {
   }
 };
 
+// Whether a later element replaces the best so far: if it is greater, or NaN. Both are flipped.
+template <class T, class Bits>
+VOLOPS_HD bool wins(Bits later, Bits best, int half_infinity) {
+  if constexpr (std::is_integral_v<T>) {
+    return later > best;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    const T a = bit_cast<T>(later);
+    return a > bit_cast<T>(best) || a != a;
+  } else {
+    const int a = later & 0x7fff, b = best & 0x7fff;
+    return a > half_infinity || (b <= half_infinity && (later < 0 ? -a : a) > (best < 0 ? -b : b));
+  }
+}
+
 // Calls f with a value of the type that flipped elements compare as. Float16 stands for both half
 // types.
 template <class F>

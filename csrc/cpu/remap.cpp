@@ -52,15 +52,7 @@ class Remapper {
   void copy_rows(Rows input, const int64_t* order, Rows output, int64_t count) const {
     for (int64_t row = 0; row < count; ++row) {
       for (const RowPlan::Copy copy : copies_) {
-        const char* from = input[order[row]] + copy.from;
-        char* to = output[row] + copy.to;
-        for_each_vector_group<kVectorBytes, 4>(
-            copy.bytes, [=](int64_t i, auto group) VOLOPS_INLINE_LAMBDA {
-              constexpr int kGroup = group;
-              VOLOPS_UNROLL
-              for (int v = 0; v < kGroup; ++v)
-                store(to + i + v * kVectorBytes, load<Bytes>(from + i + v * kVectorBytes));
-            });
+        memcpy(output[row] + copy.to, input[order[row]] + copy.from, copy.bytes);
       }
     }
   }

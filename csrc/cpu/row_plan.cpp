@@ -51,7 +51,8 @@ std::vector<RowPlan::Copy> RowPlan::take_copies() {
       copies.push_back({from, to, kVectorBytes});
     }
   }
-  if (2 * shuffled.size() >= columns_.size()) return {};
+  // Short stretches would cost more in calls than they save.
+  if (copies.empty() || columns_.size() - shuffled.size() < 4 * copies.size()) return {};
   columns_ = std::move(shuffled);
   return copies;
 }

@@ -45,7 +45,7 @@ class RowPlan {
   void build(const std::vector<int64_t>& sources, int taps, int64_t source_voxels, int64_t lanes,
              int bytes);
 
-  // For one tap. If most columns are plain loads, takes them out of the plan as stretches of bytes.
+  // For one tap. Takes long stretches of plain loads out of the plan, to be copied instead.
   struct Copy {
     int64_t from, to, bytes;
   };

@@ -52,6 +52,14 @@ class Volumes {
   int64_t n() const { return n_; }
   int64_t c() const { return c_; }
 
+  // Whether consecutive rows over this range follow each other with no gap.
+  bool dense(Range w) const {
+    return adjacent_ && w.size() == size(2) && view_.stride[H] == w.size() * lanes_;
+  }
+  Rows at(int64_t d, int64_t h, int64_t w) const {
+    return {view_.data + view_.offset(n_, c_, d, h, w) * bytes_, view_.stride[H] * bytes_};
+  }
+
   // The rows in place if their voxels are adjacent, else packed into `buffer`.
   Rows read(int64_t d, Range h, Range w, Buffer& buffer) const;
   // Where to compute rows: in place if whole vectors fit, else in `buffer`. Then call commit().
@@ -61,10 +69,6 @@ class Volumes {
   void commit_resized(int64_t d, Range h, Range w, Rows rows, int from_bytes) const;
 
  private:
-  Rows at(int64_t d, int64_t h, int64_t w) const {
-    return {view_.data + view_.offset(n_, c_, d, h, w) * bytes_, view_.stride[H] * bytes_};
-  }
-
   View view_;
   int bytes_;
   int64_t lanes_, n_ = 0, c_ = 0;

@@ -5,18 +5,19 @@
 namespace volops::VOLOPS_ISA {
 
 void select_per_lane(Context&, const Problem&, const SelectRule&, Offsets);
+void select_narrow(Context&, const Problem&, const SelectRule&, Offsets, const SelectLoops&);
 
 namespace {
 
-SelectLoops loops_for(Dtype dtype, const SelectRule& rule, bool tracked) {
-  SelectLoops loops{Ordering(dtype, rule.minimum), dtype.bytes};
+SelectLoops loops_for(Dtype dtype, bool minimum, int64_t taps, bool tracked) {
+  SelectLoops loops{Ordering(dtype, minimum), dtype.bytes};
   with_compared_type(dtype, [&](auto value) {
     using T = decltype(value);
     using Narrow = Unsigned<sizeof(T)>;
     if (!tracked) return loops.use<Comparer<T>, Narrow, false>();
-    if (uint64_t(rule.taps() - 1) <= Narrow(-1)) return loops.use<Comparer<T>, Narrow, true>();
+    if (uint64_t(taps - 1) <= Narrow(-1)) return loops.use<Comparer<T>, Narrow, true>();
     if constexpr (sizeof(T) == 1) {
-      if (rule.taps() <= 65536) return loops.use<Comparer<T>, uint16_t, true>();
+      if (taps <= 65536) return loops.use<Comparer<T>, uint16_t, true>();
     }
     loops.use<Comparer<T>, uint64_t, true>();
   });
@@ -37,30 +38,12 @@ SelectLoops hopeful_loops(SelectLoops loops, Dtype dtype, bool minimum) {
   return loops;
 }
 
-// The windows of a range of outputs.
-struct Windows {
-  Range outputs{}, inputs{};
-  double sample = 0;
-  std::vector<Window<int64_t>> list;  // relative to `inputs`
-
-  // Returns whether anything changed.
-  bool update(const WindowAxis& axis, Range new_outputs, double new_sample) {
-    if (outputs == new_outputs && sample == new_sample) return false;
-    outputs = new_outputs;
-    sample = new_sample;
-    inputs = {axis.in, 0};
-    list.resize(outputs.size());
-    for (int64_t i = 0; i < outputs.size(); ++i) {
-      const auto [first, count] = list[i] = axis.window(outputs.first + i, sample);
-      if (count)
-        inputs = {lesser(inputs.first, first),
-                  greater(inputs.end, first + (count - 1) * axis.dilation + 1)};
-    }
-    if (inputs.end == 0) inputs = {0, 1};
-    for (auto& window : list) window.first = window.count ? window.first - inputs.first : 0;
-    return true;
-  }
-};
+// Whether output rows are so short that reducing W first would leave most lanes idle.
+bool is_narrow(const SelectRule& rule) {
+  const WindowAxis &d = rule.axis[0], &h = rule.axis[1], &w = rule.axis[2];
+  return w.out <= 4 && d.taps >= 2 && d.taps <= d.stride + 2 && h.out * h.taps <= 2 * h.in &&
+         w.out * w.taps <= 2 * w.in;
+}
 
 class Selector {
  public:
@@ -306,8 +289,13 @@ void select(Context& context, const Problem& problem, const SelectRule& rule, Of
   const Volumes source(problem.source, bytes, interleaved),
       target(problem.target, bytes, interleaved);
   const Volumes target_offsets(offsets_view, offsets.bytes, interleaved);
-  const SelectLoops loops = loops_for(problem.dtype, rule, offsets.data);
+  const SelectLoops loops = loops_for(problem.dtype, rule.minimum, rule.taps(), offsets.data);
   const SelectLoops hopeful = hopeful_loops(loops, problem.dtype, rule.minimum);
+  if (!hopeful.checked_fold && !problem.channels_last && is_narrow(rule)) {
+    const SelectLoops along_d = loops_for(problem.dtype, rule.minimum, rule.axis[0].taps, true);
+    if (along_d.offset_bytes == bytes)
+      return select_narrow(context, problem, rule, offsets, along_d);
+  }
   const auto shared = [&](int axis) {
     return (lesser(rule.axis[axis].extent(), rule.axis[axis].in) - 1) / rule.axis[axis].stride;
   };

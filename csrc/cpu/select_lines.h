@@ -22,6 +22,31 @@ class ChoiceBuffer {
   Buffer values_, offsets_;
 };
 
+// The windows of a range of outputs.
+struct Windows {
+  Range outputs{}, inputs{};
+  double sample = 0;
+  std::vector<Window<int64_t>> list;  // relative to `inputs`
+
+  // Returns whether anything changed.
+  bool update(const WindowAxis& axis, Range new_outputs, double new_sample) {
+    if (outputs == new_outputs && sample == new_sample) return false;
+    outputs = new_outputs;
+    sample = new_sample;
+    inputs = {axis.in, 0};
+    list.resize(outputs.size());
+    for (int64_t i = 0; i < outputs.size(); ++i) {
+      const auto [first, count] = list[i] = axis.window(outputs.first + i, sample);
+      if (count)
+        inputs = {lesser(inputs.first, first),
+                  greater(inputs.end, first + (count - 1) * axis.dilation + 1)};
+    }
+    if (inputs.end == 0) inputs = {0, 1};
+    for (auto& window : list) window.first = window.count ? window.first - inputs.first : 0;
+    return true;
+  }
+};
+
 // Whether windows overlap enough for the sliding algorithm to beat a plain fold.
 inline bool slides(const WindowAxis& axis) { return axis.taps >= 6 * axis.stride; }
 

@@ -1,24 +1,10 @@
-// What the select kernels share: comparison, and the geometries with kernels of their own.
+// What the select kernels share: which geometries have kernels of their own.
 #pragma once
 
 #include "cuda/grid.h"
 #include "ordering.h"
 
 namespace volops::cuda {
-
-// Whether a later element replaces the best so far: if it is greater, or NaN. Both are flipped.
-template <class T, class Bits>
-VOLOPS_HD bool wins(Bits later, Bits best, int half_infinity) {
-  if constexpr (std::is_integral_v<T>) {
-    return later > best;
-  } else if constexpr (std::is_floating_point_v<T>) {
-    const T a = bit_cast<T>(later);
-    return a > bit_cast<T>(best) || a != a;
-  } else {
-    const int a = later & 0x7fff, b = best & 0x7fff;
-    return a > half_infinity || (b <= half_infinity && (later < 0 ? -a : a) > (best < 0 ? -b : b));
-  }
-}
 
 // A window along W that is known at compile time, so that a row's taps stay in registers.
 template <int Kernel, int Stride, int Pad>
