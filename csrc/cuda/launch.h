@@ -35,8 +35,9 @@ VOLOPS_HD void run_thread(const Body& body, uint32_t block, uint32_t thread, int
 
 #ifdef __CUDACC__
 
+// Without the second bound, ptxas spills registers to fit more blocks.
 template <class Body>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, 1)
     kernel(const __grid_constant__ Body body, int64_t threads) {
   run_thread(body, blockIdx.x, threadIdx.x, threads);
 }
