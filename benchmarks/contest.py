@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from benchmarks import equivalents
-from benchmarks.timing import milliseconds
+from benchmarks.timing import race
 
 Row = dict[str, Any]
 LAYOUTS = ("ncdhw", "channels-last")
@@ -146,15 +146,7 @@ def run(
                     entrants["onnxruntime"] = session
         entrants["ours"]()  # warms up, as _runs() does the others
         entrants = {who: call for who, call in entrants.items() if who == "ours" or _runs(call)}
-        # Two rounds, so that one slow spell of the machine does not decide a ratio.
-        rounds = [
-            {
-                who: milliseconds(call, budget / 2, work.device, calls=1)
-                for who, call in entrants.items()
-            }
-            for _ in range(2)
-        ]
-        times = {who: min(timed[who] for timed in rounds) for who in entrants}
+        times = race(entrants, budget, work.device)
         yield {
             "name": work.name,
             "op": work.op,

@@ -33,3 +33,14 @@ def milliseconds(
     while len(times) < calls or time.perf_counter() < deadline:
         times.append(once(call))
     return min(times) * 1000
+
+
+def race(
+    calls: dict[str, Callable[[], object]], budget: float, device: str = "cpu", rounds: int = 2
+) -> dict[str, float]:
+    """Times the calls in turns, so that one slow spell of the machine does not decide a ratio."""
+    timed = [
+        {who: milliseconds(call, budget / rounds, device, calls=1) for who, call in calls.items()}
+        for _ in range(rounds)
+    ]
+    return {who: min(times[who] for times in timed) for who in calls}

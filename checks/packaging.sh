@@ -27,6 +27,6 @@ VOLOPS_CUDA=0 install_and_run "$cpu_python" from-git "git+file://$root"
 
 cp -r source/{tests,benchmarks,examples,README.md,pyproject.toml} .
 export PYTHONPATH=$work/from-wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
-for python in "$cpu_python" "$cuda_python"; do
+for python in "$cuda_python" "$cpu_python"; do
   "$python" -m pytest --numprocesses 2 --dist worksteal
 done

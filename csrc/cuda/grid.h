@@ -14,7 +14,8 @@ struct alignas(sizeof(T) * Size) Pack {
   T lane[Size];
 
   VOLOPS_HD static Pack load(const void* base, int64_t element) {
-    return bit_cast<Pack>(*aligned(base, element));
+    const Word word = *aligned(base, element);
+    return bit_cast<Pack>(word);
   }
   VOLOPS_HD void store(void* base, int64_t element) const {
     *aligned(base, element) = bit_cast<Word>(*this);
