@@ -1,5 +1,7 @@
 """enable() reaches unchanged code, and leaves no trace."""
 
+import warnings
+
 import pytest
 import torch
 from torch.nn import functional
@@ -141,6 +143,19 @@ def test_tracing_while_enabled(entry):
         compiled = torch.compile(lambda x: layer(x), fullgraph=True, backend="aot_eager")
         torch.testing.assert_close(output_and_gradient(compiled, x), expected, rtol=1e-4, atol=1e-4)
         torch.testing.assert_close(torch.func.jvp(layer, (x,), (x,)), (expected[0], expected[0]))
+
+
+def test_eager_code_inside_a_compiled_function_does_not_compile_our_kernels():
+    @torch.compiler.disable(recursive=False)
+    def eager(x):
+        (functional.max_pool3d(x, 2) + torch.ops.volops.min_pool3d(x, 2)).sum().backward()
+
+    x = torch.randn(SHAPE, requires_grad=True)
+    with tv.enabled(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        torch.compile(lambda x: eager(x), backend="eager")(x)
+    assert not [warning for warning in caught if "Dynamo" in str(warning.message)]
+    assert x.grad.sum() == x.numel() / 4
 
 
 def test_nothing_is_printed():

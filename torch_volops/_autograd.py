@@ -86,6 +86,9 @@ class Volops(internals.SingleLevelFunction):  # type: ignore[misc]
         return result if ctx.rule.tangent is ctx.rule.op else (result, None)
 
 
+internals.hide_from_dynamo(Volops.backward)
+
+
 def _register(op: OpOverload, differentiate: Differentiate) -> None:
     def kernel(keys: DispatchKeySet, input: Tensor, *rest: Any) -> Any:
         if internals.exporting_to_onnx(input):
@@ -94,6 +97,7 @@ def _register(op: OpOverload, differentiate: Differentiate) -> None:
             return differentiate(keys, input, rest)
         return internals.below_autograd(op, keys, input, *rest)
 
+    internals.hide_from_dynamo(kernel)
     _differentiate[id(op)] = differentiate
     registry.impl(op, kernel, "Autograd", with_keyset=True)
 

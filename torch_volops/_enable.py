@@ -31,6 +31,7 @@ def _override_op(
             result = route.serve(*args)
             return original(keyset, *args) if result is NotImplemented else result
 
+        internals.hide_from_dynamo(kernel)
         library.impl(op, kernel, key, with_keyset=True, allow_override=True)
 
     # Registering one key can change what another resolves to, so look them all up first.

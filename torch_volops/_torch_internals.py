@@ -22,6 +22,13 @@ _BELOW_AUTOGRAD = torch._C._after_autograd_keyset
 _transforms_active = torch._C._are_functorch_transforms_active
 
 
+def hide_from_dynamo(kernel: Callable[..., Any]) -> None:
+    """Stops Dynamo, without importing it, from compiling a kernel that eager code reaches."""
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(kernel.__code__, frames._FrameExecStrategy(skip, skip))
+
+
 def needs_derivative(tensor: Tensor) -> bool:
     return (tensor.requires_grad and torch.is_grad_enabled()) or forward_ad._current_level >= 0
 
