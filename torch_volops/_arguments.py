@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-import torch
 from torch import Tensor
 from torch.fx import Proxy
 
@@ -19,7 +18,7 @@ def fx_leaf(function: Function) -> Function:
 
     @wraps(function)
     def traceable(input: Tensor, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(input, Proxy):
+        if type(input) is not Tensor and isinstance(input, Proxy):
             return input.tracer.create_proxy("call_function", traceable, (input, *args), kwargs)
         return function(input, *args, **kwargs)
 
@@ -36,9 +35,11 @@ def expand(name: str, value: Any, axes: int = 3) -> list[Any]:
     if kind is int or (kind is not tuple and kind is not list and not _is_sequence(value)):
         return [value] * axes
     values = list(value)
-    if len(values) not in (1, axes):
+    if len(values) == axes:
+        return values
+    if len(values) != 1:
         raise RuntimeError(f"torch_volops: {name} must have 1 or {axes} values, got {values}")
-    return values * (axes // len(values))
+    return values * axes
 
 
 def strides(stride: Size | None, kernel: list[int]) -> list[int]:
@@ -47,10 +48,10 @@ def strides(stride: Size | None, kernel: list[int]) -> list[int]:
     return expand("stride", stride)
 
 
-def spatial_size(input: Tensor, axes: int = 3) -> torch.Size:
-    if input.dim() - axes not in (1, 2):
+def spatial_size(input: Tensor, axes: int = 3) -> list[int]:
+    shape = list(input.shape)
+    if len(shape) - axes not in (1, 2):
         raise RuntimeError(
-            f"torch_volops: input must have {axes + 1} or {axes + 2} dimensions, "
-            f"got shape {list(input.shape)}"
+            f"torch_volops: input must have {axes + 1} or {axes + 2} dimensions, got shape {shape}"
         )
-    return input.shape[-axes:]
+    return shape[-axes:]

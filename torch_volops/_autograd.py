@@ -6,6 +6,7 @@ and a gradient through the adjoint map, which is again one of our ops.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from torch._ops import OpOverload
 from . import _onnx, _ops
 from . import _torch_internals as internals
 from ._library import registry
-from ._shapes import is_channels_last
+from ._shapes import Ints, is_channels_last
 
 # (dispatch keys, input, the other arguments)
 Differentiate = Callable[[DispatchKeySet | None, Tensor, tuple[Any, ...]], Any]
@@ -32,7 +33,7 @@ def call(op: OpOverload, input: Tensor, *rest: Any) -> Any:
         return op(input, *rest)
     if internals.needs_derivative(input):
         return _differentiate[id(op)](None, input, rest)
-    return internals.below_autograd(op, None, input, *rest)
+    return internals.below_autograd(op, None, input, rest)
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,17 @@ class _Rule:
 
     op: OpOverload
     tangent: OpOverload  # (tangent, *rest)
-    adjoint: Callable[..., Tensor]  # (grad, the input's (D, H, W) and layout, *rest)
+    adjoint: Callable[..., Tensor]  # (grad, the input's (D, H, W), its layout, *rest)
+    places: list[int]  # of the tensors in `rest`
 
 
-def _restored(ctx: Any) -> Sequence[Any]:
-    if not ctx.places:
-        return ctx.rest
-    rest = list(ctx.rest)
-    for place, tensor in zip(ctx.places, ctx.saved_tensors, strict=True):
-        rest[place] = tensor
-    return rest
+def _restored(ctx: Any) -> tuple[_Rule, Sequence[int], bool, Sequence[Any]]:
+    rule, size, layout, rest = ctx.saved
+    if rule.places:
+        rest = rest.copy()
+        for place, tensor in zip(rule.places, ctx.saved_tensors, strict=True):
+            rest[place] = tensor
+    return rule, size, layout, rest
 
 
 class Volops(internals.SingleLevelFunction):  # type: ignore[misc]
@@ -59,31 +61,31 @@ class Volops(internals.SingleLevelFunction):  # type: ignore[misc]
         ctx: Any, input: Tensor, job: tuple[_Rule, DispatchKeySet | None, Sequence[Any]]
     ) -> Any:
         rule, keys, rest = job
-        result = internals.below_function(rule.op, keys, input, *rest)
-        rest = [result[1], *rest] if type(result) is tuple else list(rest)
-        # Lists are ruled out first because isinstance(x, Tensor) is slow when false.
-        places = [
-            i for i, arg in enumerate(rest) if type(arg) is not list and isinstance(arg, Tensor)
-        ]
-        if places:
-            tensors = [rest[place] for place in places]
+        result = internals.below_function(rule.op, keys, input, rest)
+        if rule.places:
+            rest = [result[1], *rest] if type(result) is tuple else list(rest)
+            tensors = []
+            for place in rule.places:
+                tensors.append(rest[place])
+                rest[place] = None
             ctx.save_for_backward(*tensors)
             ctx.save_for_forward(*tensors)
-            for place in places:
-                rest[place] = None
         ctx.set_materialize_grads(False)
-        ctx.rule, ctx.rest, ctx.places = rule, rest, places
-        ctx.like = (input.shape[-3:], is_channels_last(input))
+        ctx.saved = rule, list(input.shape)[-3:], is_channels_last(input), rest
         return result
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor | None, *_: Any) -> tuple[Tensor | None, None]:
-        return None if grad is None else ctx.rule.adjoint(grad, ctx.like, *_restored(ctx)), None
+        if grad is None:
+            return None, None
+        rule, size, layout, rest = _restored(ctx)
+        return rule.adjoint(grad, size, layout, *rest), None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *_: Any) -> Any:
-        result = ctx.rule.tangent(tangent, *_restored(ctx))
-        return result if ctx.rule.tangent is ctx.rule.op else (result, None)
+        rule, _size, _layout, rest = _restored(ctx)
+        result = rule.tangent(tangent, *rest)
+        return result if rule.tangent is rule.op else (result, None)
 
 
 internals.hide_from_dynamo(Volops.backward)
@@ -95,7 +97,7 @@ def _register(op: OpOverload, differentiate: Differentiate) -> None:
             return _onnx.with_standard_ops(op, input, *rest)
         if internals.needs_derivative(input):
             return differentiate(keys, input, rest)
-        return internals.below_autograd(op, keys, input, *rest)
+        return internals.below_autograd(op, keys, input, rest)
 
     internals.hide_from_dynamo(kernel)
     _differentiate[id(op)] = differentiate
@@ -105,7 +107,10 @@ def _register(op: OpOverload, differentiate: Differentiate) -> None:
 def _register_rule(
     op: OpOverload, adjoint: Callable[..., Tensor], tangent: OpOverload | None = None
 ) -> Differentiate:
-    rule = _Rule(op, tangent or op, adjoint)
+    tangent = tangent or op
+    rule = _Rule(
+        op, tangent, adjoint, [place - 1 for place in internals.tensor_places(tangent)[1:]]
+    )
 
     def differentiate(keys: DispatchKeySet | None, input: Tensor, rest: tuple[Any, ...]) -> Any:
         return internals.apply(Volops, input, (rule, keys, rest))
@@ -115,13 +120,13 @@ def _register_rule(
 
 
 def _register_linear(op: _ops.Linear) -> None:
-    _register_rule(op.forward, lambda grad, like, *args: call(op.backward, grad, *like, *args))
-    _register_rule(op.backward, lambda grad, _, size, layout, *args: op.forward(grad, *args))
+    _register_rule(op.forward, partial(call, op.backward))
+    _register_rule(op.backward, lambda grad, _size, _layout, *rest: op.forward(grad, *rest[2:]))
 
 
 def _register_select(op: _ops.Select) -> None:
-    def route(grad: Tensor, like: tuple[Any, ...], offsets: Tensor, *args: Any) -> Tensor:
-        return call(op.backward, grad, offsets, *like, *args)
+    def route(grad: Tensor, size: Ints, layout: bool, offsets: Tensor, *args: Any) -> Tensor:
+        return call(op.backward, grad, offsets, size, layout, *args)
 
     with_offsets = _register_rule(op.with_offsets, route, tangent=op.gather)
 
@@ -136,7 +141,8 @@ def _register_select(op: _ops.Select) -> None:
     _register(op.with_indices, with_indices)
     _register_rule(op.gather, route)
     _register_rule(
-        op.backward, lambda grad, _, offsets, size, layout, *args: op.gather(grad, offsets, *args)
+        op.backward,
+        lambda grad, _size, _layout, offsets, *rest: op.gather(grad, offsets, *rest[2:]),
     )
     registry.impl(op.indices, torch.library.fallthrough_kernel, "Autograd")
 
@@ -147,8 +153,12 @@ for _select in _ops.SELECT:
     _register_select(_select)
 for _scatter in (_ops.UNPOOL, _ops.UNPOOL_SUM):
     _register_rule(
-        _scatter, lambda grad, like, indices, *_: call(_ops.UNPOOL_BACKWARD, grad, indices, *like)
+        _scatter,
+        lambda grad, size, layout, indices, *_: call(
+            _ops.UNPOOL_BACKWARD, grad, indices, size, layout
+        ),
     )
 _register_rule(
-    _ops.UNPOOL_BACKWARD, lambda grad, like, indices, *_: _ops.UNPOOL_SUM(grad, indices, like[0])
+    _ops.UNPOOL_BACKWARD,
+    lambda grad, size, _layout, indices, *_: _ops.UNPOOL_SUM(grad, indices, size),
 )

@@ -48,7 +48,9 @@ def _pool_arguments(
     elif isinstance(padding, (tuple, list)) and len(padding) == 6:
         pads = padding
     else:
-        pads = [side for pad in expand("padding", padding) for side in expand("padding", pad, 2)]
+        pads = expand("padding", padding)
+        if not type(pads[0]) is type(pads[1]) is type(pads[2]) is int:
+            pads = [side for pad in pads for side in expand("padding", pad, 2)]
     return input, kernel, steps, pads, gaps, ceil_mode
 
 
@@ -159,8 +161,11 @@ def fractional_max_pool2d(
 
 
 def _adaptive_size(input: Tensor, output_size: OptionalSize) -> list[int]:
-    sizes = zip(spatial_size(input), expand("output_size", output_size), strict=True)
-    return [n if out is None else out for n, out in sizes]
+    size = expand("output_size", output_size)
+    for axis in range(3):
+        if size[axis] is None:
+            size[axis] = spatial_size(input)[axis]
+    return size
 
 
 @fx_leaf
@@ -220,13 +225,14 @@ def max_unpool3d(
         expand("dilation", dilation),
     )
     steps = strides(stride, kernel)
-    for name, values in (("kernel_size", kernel), ("stride", steps), ("dilation", gaps)):
-        if min(values) < 1:
-            raise RuntimeError(f"torch_volops: {name} must be at least 1, got {values}")
-    size = [
-        (n - 1) * step + gap * (k - 1) + 1 - 2 * pad
-        for n, k, step, pad, gap in zip(spatial_size(input), kernel, steps, pads, gaps, strict=True)
-    ]
+    if min(*kernel, *steps, *gaps) < 1:
+        raise RuntimeError(
+            "torch_volops: kernel_size, stride and dilation must be at least 1, "
+            f"got {kernel}, {steps} and {gaps}"
+        )
+    size = spatial_size(input)
+    for a in range(3):
+        size[a] = (size[a] - 1) * steps[a] + gaps[a] * (kernel[a] - 1) + 1 - 2 * pads[a]
     if output_size is not None:
         if len(output_size) not in (3, 5, input.dim()):
             raise ValueError(

@@ -21,16 +21,17 @@ def _size_and_scales(
         )
     if size is not None:
         return expand("size", size), None
-    scales = [float(scale) for scale in expand("scale_factor", scale_factor)]
-    if not all(0 < scale < inf for scale in scales):
-        raise ValueError(
-            f"torch_volops: scale_factor must be positive and finite, got {scale_factor}"
-        )
-    # Whole scales keep symbolic sizes simple.
-    sizes = zip(spatial_size(input), scales, strict=True)
-    return [
-        n * int(scale) if scale == int(scale) else torch.sym_int(n * scale) for n, scale in sizes
-    ], scales
+    lengths, scales = spatial_size(input), expand("scale_factor", scale_factor)
+    for axis in range(3):
+        scale = scales[axis] = float(scales[axis])
+        if not 0 < scale < inf:
+            raise ValueError(
+                f"torch_volops: scale_factor must be positive and finite, got {scale_factor}"
+            )
+        # Whole scales keep symbolic sizes simple.
+        n, whole = lengths[axis], int(scale)
+        lengths[axis] = n * whole if scale == whole else torch.sym_int(n * scale)
+    return lengths, scales
 
 
 @fx_leaf

@@ -1,7 +1,7 @@
 """The private names of torch that autograd and enable() rest on, kept in one place."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -14,12 +14,17 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
+from torch.compiler import is_dynamo_compiling
 
 # Unlike autograd.Function, this may run inside a dispatcher kernel under torch.func.
 SingleLevelFunction: Any = _SingleLevelFunction
 
+# Looked up once, because every call of an op needs them.
 _BELOW_AUTOGRAD = torch._C._after_autograd_keyset
+_AutogradOff = torch._C._AutoDispatchBelowAutograd
 _transforms_active = torch._C._are_functorch_transforms_active
+_function_modes = torch._C._len_torch_function_stack
+_is_tracing = torch._C._is_tracing
 
 
 def hide_from_dynamo(kernel: Callable[..., Any]) -> None:
@@ -36,26 +41,30 @@ def needs_derivative(tensor: Tensor) -> bool:
 def is_plain_eager(tensor: Tensor) -> bool:
     """Whether nothing above autograd would see a call on this tensor."""
     return (
-        not torch.compiler.is_dynamo_compiling()
+        not is_dynamo_compiling()
         and type(tensor) is Tensor
-        and not (
-            _transforms_active() or torch._C._len_torch_function_stack() or torch._C._is_tracing()
-        )
+        and not (_transforms_active() or _function_modes() or _is_tracing())
     )
 
 
-def below_autograd(op: OpOverload, keys: DispatchKeySet | None, *args: Any) -> Any:
-    """`keys` are those that an autograd kernel was called with, if the caller is one."""
-    with torch._C._AutoDispatchBelowAutograd():
-        return op(*args) if keys is None else op.redispatch(keys & _BELOW_AUTOGRAD, *args)
+def below_autograd(
+    op: OpOverload, keys: DispatchKeySet | None, input: Tensor, rest: Sequence[Any]
+) -> Any:
+    """`keys` are those that an autograd kernel was called with, or None in plain eager mode."""
+    with _AutogradOff():
+        if keys is None:
+            return op._op(input, *rest)
+        return op.redispatch(keys & _BELOW_AUTOGRAD, input, *rest)
 
 
-def below_function(op: OpOverload, keys: DispatchKeySet | None, *args: Any) -> Any:
+def below_function(
+    op: OpOverload, keys: DispatchKeySet | None, input: Tensor, rest: Sequence[Any]
+) -> Any:
     """Redispatches from a Function's forward, which switches off what outer transforms need."""
-    if not _transforms_active():
-        return below_autograd(op, keys, *args)
+    if keys is None or not _transforms_active():
+        return below_autograd(op, keys, input, rest)
     with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-        return below_autograd(op, keys, *args)
+        return below_autograd(op, keys, input, rest)
 
 
 def apply(function: Any, *args: Any) -> Any:
@@ -63,6 +72,10 @@ def apply(function: Any, *args: Any) -> Any:
         return function.apply(*args)
     with enable_single_level_autograd_function():
         return function.apply(*args)
+
+
+def tensor_places(op: OpOverload) -> list[int]:
+    return [i for i, arg in enumerate(op._schema.arguments) if arg.type == torch.TensorType.get()]
 
 
 def has_unknown_dispatch(tensor: Tensor) -> bool:
@@ -78,7 +91,7 @@ def has_unknown_dispatch(tensor: Tensor) -> bool:
 
 def exporting_to_onnx(tensor: Tensor) -> bool:
     # Asking is slow, and eager calls on plain tensors are never part of an export.
-    return (type(tensor) is not Tensor or torch._C._is_tracing()) and torch.onnx.is_in_onnx_export()
+    return (type(tensor) is not Tensor or _is_tracing()) and torch.onnx.is_in_onnx_export()
 
 
 def current_kernel(op: OpOverload, key: str) -> Callable[..., Any]:
