@@ -9,7 +9,7 @@ from buildtools.native import ROOT, SOURCES, Build
 
 FAULTS = [
     ("select.cu", "row + start - 1", "row + start - 2"),
-    ("select_backward.cu", "o < readers.end", "o + 1 < readers.end"),
+    ("select_backward.cu", "output.w = first;", "output.w = 0;"),
     ("remap.cu", "if (i < count) store_one", "if (i + 1 < count) store_one"),
     ("blend.cu", "volume + plane + row + column", "volume + plane + column"),
 ]

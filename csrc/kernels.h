@@ -28,6 +28,9 @@ struct View {
 
   VOLOPS_HD int64_t voxels() const { return size[D] * size[H] * size[W]; }
   VOLOPS_HD int64_t numel() const { return size[N] * size[C] * voxels(); }
+  // Whether one stride, volume_step(), leads through all N * C volumes.
+  bool has_even_volumes() const { return size[N] == 1 || stride[N] == size[C] * volume_step(); }
+  int64_t volume_step() const { return stride[size[C] == 1 ? N : C]; }
   // Elements from the first to one past the last.
   int64_t reach() const {
     int64_t last = 0;
@@ -91,12 +94,26 @@ struct SelectRule {
   bool minimum = false;
 
   VOLOPS_HD int64_t taps() const { return axis[0].taps * axis[1].taps * axis[2].taps; }
+  // What a step of one tap along an axis adds to an offset.
+  VOLOPS_HD int64_t radix(int along) const {
+    return along == 2 ? 1 : along == 1 ? axis[2].taps : axis[1].taps * axis[2].taps;
+  }
 };
 
 struct LinearRule {
   LinearAxis axis[3];
 
   bool copies() const { return axis[0].copies() && axis[1].copies() && axis[2].copies(); }
+  double typical_terms(bool transposed) const {
+    return double(axis[0].typical_terms(transposed)) * double(axis[1].typical_terms(transposed)) *
+           double(axis[2].typical_terms(transposed));
+  }
+  // Long sums go one axis at a time, which rounds less.
+  bool has_long_sums(bool transposed) const {
+    return double(axis[0].most_terms(transposed)) * double(axis[1].most_terms(transposed)) *
+               double(axis[2].most_terms(transposed)) >
+           64;
+  }
   VOLOPS_HD bool averages() const {
     return axis[0].averages() || axis[1].averages() || axis[2].averages();
   }

@@ -43,6 +43,41 @@ def test_common_windows_on_aligned_rows(backend, dtype, layout):
             check_case(cases.Case(op, 0, x, args, rng))
 
 
+SMALL_WINDOWS = [
+    ("max_pool3d", {"kernel_size": 2, "ceil_mode": True}),
+    ("min_pool3d", {"kernel_size": (1, 3, 3), "stride": (1, 2, 2), "padding": (0, 1, 1)}),
+    ("max_pool3d", {"kernel_size": 2, "stride": 3, "padding": 3, "dilation": 3}),
+    ("max_pool3d", {"kernel_size": (3, 1, 1), "stride": 1, "padding": (1, 0, 0)}),
+    ("min_pool3d", {"kernel_size": (1, 3, 1), "stride": 1}),
+    ("adaptive_max_pool3d", {"output_size": (2, 3, 4)}),
+    ("avg_pool3d", {"kernel_size": 2, "padding": 1, "count_include_pad": False}),
+    ("upsample_trilinear3d", {"scale_factor": (1, 2, 2)}),
+    ("upsample_trilinear3d", {"scale_factor": 0.5}),
+    ("upsample_nearest3d", {"scale_factor": (0.5, 2, 1.5)}),
+    ("reflection_pad3d", {"padding": (2, 1, 0, 3, 1, -1)}),
+]
+
+
+@pytest.mark.parametrize(("op", "args"), SMALL_WINDOWS)
+def test_many_channels_of_small_volumes(backend, op, args):
+    """These give whole and partial groups of vectors, and bundles with a remainder."""
+    rng = random.Random(f"{op} {args}")
+    dtypes = {*cases.FLOATS, *([] if op in cases.BLEND else [torch.uint8, torch.int32])}
+    for dtype in sorted(dtypes, key=str):
+        for layout in (torch.contiguous_format, torch.channels_last_3d):
+            shape = (2, 232 // dtype.itemsize, 5, 6, 7)
+            x = cases.draw_values(rng, shape, dtype, op not in cases.BLEND)
+            check_case(cases.Case(op, 0, x.to(backend, memory_format=layout), args, rng))
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
+def test_corners_of_wide_padding_round_little(backend, layout):
+    x = torch.zeros(1, 16, 30, 30, 30).to(backend, memory_format=layout).requires_grad_()
+    padded = torch_volops.replication_pad3d(x, (19, 0) * 3)
+    corner = torch.autograd.grad(padded, x, torch.full_like(padded, 0.1))[0][0, :, 0, 0, 0]
+    torch.testing.assert_close(corner, torch.full_like(corner, 800), rtol=2e-6, atol=0)
+
+
 @pytest.mark.parametrize("op", cases.OPS)
 @pytest.mark.parametrize("shape", [(1, 1, 3, 300, 90), (1, 70, 2, 9, 150), (1, 1, 1, 2, 1100)])
 def test_shapes_that_are_cut_into_blocks(backend, op, shape, threads):
@@ -95,6 +130,18 @@ def test_unpooling(backend):
                 reference.add_at(values.cpu(), indices, size) for values in (second, second.abs())
             ]
             assert_sum_close(torch.autograd.grad(gathered, grad, second)[0], *sums, case)
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
+def test_unpooling_zeroes_all_around_indices_in_any_order(backend, layout, threads):
+    threads(3)
+    size = (40, 50, 60)
+    x = torch.randn(1, 2, 2, 2, 2).to(backend, memory_format=layout)
+    indices = (
+        torch.tensor([3, 9000, 4, -1, 70_000, 20_000, 70_000, 90_000]).view(2, 2, 2).expand_as(x)
+    )
+    output = torch.ops.volops.max_unpool3d(x, indices.to(backend), size, 1, 0)
+    assert_same_bits(output, reference.unpool(x.cpu(), indices, size))
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

@@ -3,9 +3,14 @@
 
 #include "cpu/blend_sums.h"
 #include "cpu/blend_vector.h"
+#include "cpu/bundles.h"
 #include "cpu/tiling.h"
 
 namespace volops::VOLOPS_ISA {
+
+// Returns false, having done nothing, if the problem does not suit it.
+bool blend_voxels(Context&, const Problem&, const LinearRule&, bool transposed);
+
 namespace {
 
 template <class Real>
@@ -18,26 +23,14 @@ class Blender {
         dtype_(dtype),
         rule_(rule),
         transposed_(transposed),
-        divides_(!transposed && rule.averages()) {
-    // Passes pay by sharing partial sums. With few terms and none to share, wide voxels are summed
-    // in one go. The choice changes the order of a sum, so it must not depend on the vector width.
-    double terms = 1, sources_per_target = 1;
-    for (int axis = 0; axis < 3; ++axis) {
-      terms *= double(transposed && rule.axis[axis].kind <= LinearAxis::kReflect
-                          ? 1
-                          : rule.axis[axis].typical_terms(transposed));
-      sources_per_target *= greater(double(source.size(axis)) / double(target.size(axis)), 1.0);
-    }
-    by_voxel_ = lanes() * sizeof(Real) >= 64 && dtype.bytes > 2 && terms <= 8 &&
-                terms <= 1.5 * sources_per_target;
-  }
+        divides_(!transposed && rule.averages()) {}
 
   void operator()(const Block& block) {
     source_.seek(block.volume);
     target_.seek(block.volume);
     d_.update(rule_.axis[0], transposed_, block.d);
     h_.update(rule_.axis[1], transposed_, block.h);
-    if (w_.update(rule_.axis[2], transposed_, block.w) && !by_voxel_) plan_w();
+    if (w_.update(rule_.axis[2], transposed_, block.w)) plan_w();
     for (Plane& plane : planes_) plane.depth = -1;
     const int64_t rows = block.h.size(), length = block.w.size() * lanes();
 
@@ -45,8 +38,7 @@ class Blender {
       const Rows output = target_.open(block.d.first + i, block.h, block.w, staged_);
       if (d_.terms(i) == 0) {
         for (int64_t row = 0; row < rows; ++row) memset(output[row], 0, length * dtype_.bytes);
-      } else if (by_voxel_) {
-        sum_by_voxel(i, output);
+
       } else if (repeats_previous(i)) {
         const Rows previous = target_.open(block.d.first + i - 1, block.h, block.w, staged_);
         const bool flat = output.pitch == length * dtype_.bytes;
@@ -96,41 +88,6 @@ class Blender {
     for (int64_t row = 0; row < (flat ? 1 : rows); ++row)
       narrow_row(dtype_, reinterpret_cast<const float*>(result[row]), output[row],
                  flat ? rows * length : length);
-  }
-
-  void sum_by_voxel(int64_t i, Rows output) {
-    const int64_t planes = d_.terms(i), voxel_bytes = source_.voxel_bytes();
-    packed_.resize(d_.most_terms);
-    voxel_planes_.resize(planes);
-    for (int64_t t = 0; t < planes; ++t)
-      voxel_planes_[t] = source_.read(d_.inputs.first + d_.sources[d_.starts[i] + t], h_.inputs,
-                                      w_.inputs, packed_[t]);
-    for (int64_t row = 0; row < h_.targets.size(); ++row) {
-      row_terms_.clear();
-      row_weights_.clear();
-      for (int64_t t = 0; t < planes; ++t) {
-        for (int64_t h = h_.starts[row]; h < h_.starts[row + 1]; ++h) {
-          row_terms_.push_back(voxel_planes_[t][h_.sources[h]]);
-          row_weights_.push_back(d_.weights[d_.starts[i] + t] * h_.weights[h]);
-        }
-      }
-      for (const auto& run : w_.runs) {
-        voxel_terms_.clear();
-        voxel_weights_.clear();
-        for (size_t r = 0; r < row_terms_.size(); ++r) {
-          for (int64_t w = w_.starts[run.first]; w < w_.starts[run.first + 1]; ++w) {
-            voxel_terms_.push_back(row_terms_[r] + w_.sources[w] * voxel_bytes);
-            voxel_weights_.push_back(row_weights_[r] * w_.weights[w]);
-          }
-        }
-        for (int64_t o = run.first; o < run.first + run.rows; ++o) {
-          const Real divisor = divides_ ? d_.divisors[i] * h_.divisors[row] * w_.divisors[o] : 1;
-          sum_line(voxel_terms_.data(), (o - run.first) * run.step * voxel_bytes,
-                   voxel_weights_.data(), voxel_terms_.size(), divisor,
-                   output[row] + o * voxel_bytes, lanes());
-        }
-      }
-    }
   }
 
   void plan_w() {
@@ -223,8 +180,8 @@ class Blender {
         const char* terms[kFoldedAtOnce];
         for (int t = 0; t < count; ++t) terms[t] = input[sums.sources[first + t]];
         for (int64_t i = 0; i < run.rows; ++i)
-          sum_line<Real>(terms, i * run.step * input.pitch, weights, count, 1,
-                         target[run.first + i], greater<int64_t>(length, kLanes<Real>));
+          sum_line<Real>(terms, i * run.step * input.pitch, weights, count, target[run.first + i],
+                         greater<int64_t>(length, kLanes<Real>));
         continue;
       }
       const auto line = [&](int64_t t, int) {
@@ -247,11 +204,7 @@ class Blender {
   Volumes source_, target_;
   Dtype dtype_;
   const LinearRule& rule_;
-  bool transposed_, divides_, by_voxel_;
-  std::vector<const char*> row_terms_, voxel_terms_;
-  std::vector<Real> row_weights_, voxel_weights_;
-  std::vector<Rows> voxel_planes_;
-  std::vector<Buffer> packed_;
+  bool transposed_, divides_;
   Sums<Real> d_, h_, w_;
   RowPlan plan_;
   std::vector<Real> tap_weights_, divisors_;
@@ -259,9 +212,8 @@ class Blender {
   Buffer staged_, sums_, means_, deep_, between_, partial_[2], columns_, summed_columns_;
 };
 
-}  // namespace
-
-void blend(Context& context, const Problem& problem, const LinearRule& rule, bool transposed) {
+void blend_in_passes(Context& context, const Problem& problem, const LinearRule& rule,
+                     bool transposed) {
   const Dtype dtype = problem.dtype;
   const Volumes source(problem.source, dtype.bytes, problem.channels_last),
       target(problem.target, dtype.bytes, problem.channels_last);
@@ -274,6 +226,18 @@ void blend(Context& context, const Problem& problem, const LinearRule& rule, boo
         [&] { return Blender<decltype(real)>(source, target, dtype, rule, transposed); });
   };
   dtype.bytes == 8 ? run(double{}) : run(float{});
+}
+
+}  // namespace
+
+void blend(Context& context, const Problem& problem, const LinearRule& rule, bool transposed) {
+  if (blend_voxels(context, problem, rule, transposed)) return;
+  const LinearAxis &h = rule.axis[1], &w = rule.axis[2];
+  const bool short_rows =
+      lesser(w.in, w.out) <= 30 && greater(w.in, w.out) <= 64 && !(h.identity() && w.identity());
+  for_each_bundling(
+      problem, short_rows ? (problem.dtype.bytes == 2 ? 16 : 8) : 1,
+      [&](const Problem& part, int64_t) { blend_in_passes(context, part, rule, transposed); });
 }
 
 }  // namespace volops::VOLOPS_ISA

@@ -4,18 +4,13 @@
 #include <algorithm>
 #include <vector>
 
-#include "cpu/vector.h"
+#include "cpu/runs.h"
 
 namespace volops::VOLOPS_ISA {
 
 // The sums of a range of targets along one axis.
 template <class Real>
 struct Sums {
-  // Targets whose sums have the same weights, with sources that advance by one step.
-  struct Run {
-    int64_t first, rows, step;
-  };
-
   Range targets{}, inputs{};
   int64_t most_terms = 0;
   std::vector<int64_t> starts, sources;  // sources are relative to `inputs`
@@ -56,12 +51,7 @@ struct Sums {
     const int64_t step = continues && count > 0 ? sources[at] - sources[at - count] : 0;
     for (int64_t t = at; continues && t < at + count; ++t)
       continues = sources[t] - sources[t - count] == step && weights[t] == weights[t - count];
-    if (continues && (runs.back().rows == 1 || runs.back().step == step)) {
-      runs.back().step = step;
-      ++runs.back().rows;
-    } else {
-      runs.push_back({i, 1, 0});
-    }
+    extend(runs, i, continues, step);
   }
 };
 

@@ -41,11 +41,10 @@ void fold_sums(const Rows* sources, const Real* weights, int count, Rows target,
   });
 }
 
-// Writes one row or voxel of at least a vector as the weighted sum of others, which lie `shift`
-// bytes past `sources`, over `divisor`.
+// Writes one row of at least a vector as the weighted sum of others, `shift` bytes past `sources`.
 template <class Real>
 VOLOPS_INLINE void sum_line(const char* const* sources, int64_t shift, const Real* weights,
-                            int64_t count, Real divisor, char* target, int64_t length) {
+                            int64_t count, char* target, int64_t length) {
   using V = Vector<Real>;
   for_each_vector_group<kLanes<Real>, 4>(length, [=](int64_t i, auto group) VOLOPS_INLINE_LAMBDA {
     constexpr int kGroup = group;
@@ -56,8 +55,7 @@ VOLOPS_INLINE void sum_line(const char* const* sources, int64_t shift, const Rea
         sum[v] += weights[t] * load<V>(sources[t] + shift + i * sizeof(Real) + v * sizeof(V));
     }
     VOLOPS_UNROLL
-    for (int v = 0; v < kGroup; ++v)
-      store(target + i * sizeof(Real) + v * sizeof(V), divisor == 1 ? sum[v] : sum[v] / divisor);
+    for (int v = 0; v < kGroup; ++v) store(target + i * sizeof(Real) + v * sizeof(V), sum[v]);
   });
 }
 

@@ -1,4 +1,6 @@
-// Remap forward: each output row is a shuffle of one input row.
+// Remap forward: each output row is a few copies from one input row, or else a shuffle of it.
+#include <algorithm>
+
 #include "cpu/row_plan.h"
 #include "cpu/tiling.h"
 
@@ -17,18 +19,57 @@ Range find_sources(const LinearAxis& axis, Range outputs, std::vector<int64_t>& 
   return inputs;
 }
 
+// A row as copies of stretches of consecutive voxels.
+class RowCopies {
+ public:
+  void build(const std::vector<int64_t>& sources, int64_t voxel_bytes) {
+    stretches_.clear();
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (i == 0 || sources[i] != sources[i - 1] + 1)
+        stretches_.push_back({sources[i] * voxel_bytes, int64_t(i) * voxel_bytes, 0});
+      stretches_.back().bytes += voxel_bytes;
+    }
+    word_ = 8 % voxel_bytes == 0 ? voxel_bytes : 1;
+    words_ = std::partition(stretches_.begin(), stretches_.end(),
+                            [&](const Stretch& stretch) { return stretch.bytes == word_; }) -
+             stretches_.begin();
+  }
+
+  // In vectors that a shuffle could write in the same time, beyond those that both must move.
+  int64_t overhead() const { return words_ + 2 * (stretches_.size() - words_); }
+
+  void run(Rows input, const std::vector<int64_t>& order, Rows output) const {
+    const Stretch *const first = stretches_.data(), *const longer = first + words_,
+                         *const end = first + stretches_.size();
+    with_width(word_, [&, first, longer, end, input, output](auto word) {
+      char* to = output.data;
+      for (const int64_t row : order) {
+        const char* from = input[row];
+        for (const Stretch* next = longer; next != end; ++next)
+          copy_bytes(to + next->to, from + next->from, next->bytes);
+        for (const Stretch* next = first; next != longer; ++next)
+          store(to + next->to, load<decltype(word)>(from + next->from));
+        to += output.pitch;
+      }
+    });
+  }
+
+ private:
+  struct Stretch {
+    int64_t from, to, bytes;
+  };
+
+  std::vector<Stretch> stretches_;  // those of one word come first
+  int64_t word_ = 1, words_ = 0;
+};
+
 class Remapper {
  public:
   Remapper(const Volumes& source, const Volumes& target, const LinearRule& rule, int bytes)
       : source_(source), target_(target), rule_(rule), bytes_(bytes) {}
 
   void operator()(const Block& block) {
-    if (!(block.w == w_)) {
-      std::vector<int64_t> columns;
-      input_w_ = find_sources(rule_.axis[2], w_ = block.w, columns);
-      plan_.build(columns, 1, input_w_.size(), source_.lanes(), bytes_);
-      copies_ = plan_.take_copies();
-    }
+    if (!(block.w == w_)) plan_w(w_ = block.w);
     if (!(block.h == h_)) input_h_ = find_sources(rule_.axis[1], h_ = block.h, rows_);
     source_.seek(block.volume);
     target_.seek(block.volume);
@@ -37,34 +78,29 @@ class Remapper {
       const int64_t d = rule_.axis[0].source(o);
       if (d != loaded) input = source_.read(loaded = d, input_h_, input_w_, packed_);
       const Rows output = target_.open(o, h_, w_, staged_);
-      // Shuffled borders follow while the copied rows are still in the first-level cache.
-      const int64_t strip = copies_.empty() ? h_.size() : 16;
-      for (int64_t row = 0; row < h_.size(); row += strip) {
-        const int64_t count = lesser(strip, h_.size() - row);
-        if (!copies_.empty()) copy_rows(input, &rows_[row], output.from(row), count);
-        if (!plan_.columns().empty()) shuffle_rows(input, &rows_[row], output.from(row), count);
-      }
+      shuffles_ ? shuffle_rows(input, output) : copies_.run(input, rows_, output);
       target_.commit(o, h_, w_, output);
     }
   }
 
  private:
-  void copy_rows(Rows input, const int64_t* order, Rows output, int64_t count) const {
-    for (int64_t row = 0; row < count; ++row) {
-      for (const RowPlan::Copy copy : copies_) {
-        memcpy(output[row] + copy.to, input[order[row]] + copy.from, copy.bytes);
-      }
-    }
+  void plan_w(Range w) {
+    std::vector<int64_t> columns;
+    input_w_ = find_sources(rule_.axis[2], w, columns);
+    copies_.build(columns, source_.voxel_bytes());
+    shuffles_ = source_.voxel_bytes() < kVectorBytes &&
+                w.size() * source_.voxel_bytes() < copies_.overhead() * kVectorBytes;
+    if (shuffles_) plan_.build(columns, 1, input_w_.size(), source_.lanes(), bytes_);
   }
 
-  void shuffle_rows(Rows input, const int64_t* order, Rows output, int64_t count) const {
+  void shuffle_rows(Rows input, Rows output) const {
     const auto copy = [output, bytes = bytes_](auto rows, const auto&, auto, auto read, auto write)
                           VOLOPS_INLINE_LAMBDA {
                             Bytes vectors[rows];
                             read(0, vectors);
                             write(output, bytes, vectors);
                           };
-    plan_.across_rows(input, count, copy, order);
+    plan_.across_rows(input, rows_.size(), copy, rows_.data());
   }
 
   Volumes source_, target_;
@@ -73,7 +109,8 @@ class Remapper {
   Range h_{}, w_{}, input_h_{}, input_w_{};
   std::vector<int64_t> rows_;
   RowPlan plan_;
-  std::vector<RowPlan::Copy> copies_;
+  RowCopies copies_;
+  bool shuffles_ = false;
   Buffer packed_, staged_;
 };
 

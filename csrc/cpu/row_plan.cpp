@@ -37,26 +37,6 @@ void RowPlan::build(const std::vector<int64_t>& sources, int taps, int64_t sourc
   }
 }
 
-std::vector<RowPlan::Copy> RowPlan::take_copies() {
-  std::vector<Copy> copies;
-  std::vector<Column> shuffled;
-  for (const Column& column : columns_) {
-    const int64_t to = column.position * bytes_, from = loads_[column.first_tap];
-    if (column.pieces > 0) {
-      shuffled.push_back(column);
-    } else if (!copies.empty() && to - from == copies.back().to - copies.back().from &&
-               to <= copies.back().to + copies.back().bytes) {
-      copies.back().bytes = to + kVectorBytes - copies.back().to;
-    } else {
-      copies.push_back({from, to, kVectorBytes});
-    }
-  }
-  // Short stretches would cost more in calls than they save.
-  if (copies.empty() || columns_.size() - shuffled.size() < 4 * copies.size()) return {};
-  columns_ = std::move(shuffled);
-  return copies;
-}
-
 void RowPlan::add_column(int64_t position, const std::vector<int64_t>& sources, int taps) {
   const int step = kVectorBytes / bytes_;
   Column column{position, int(columns_.size()), int(loads_.size()), 0, 0, int64_t(pieces_.size())};

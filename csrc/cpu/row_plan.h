@@ -45,12 +45,6 @@ class RowPlan {
   void build(const std::vector<int64_t>& sources, int taps, int64_t source_voxels, int64_t lanes,
              int bytes);
 
-  // For one tap. Takes long stretches of plain loads out of the plan, to be copied instead.
-  struct Copy {
-    int64_t from, to, bytes;
-  };
-  std::vector<Copy> take_copies();
-
   const std::vector<Column>& columns() const { return columns_; }
   // Runs the plan over rows, by calling
   //   f(Constant<rows at once>, column, taps, read, write)

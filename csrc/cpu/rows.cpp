@@ -6,18 +6,14 @@
 namespace volops::VOLOPS_ISA {
 namespace {
 
-VOLOPS_INLINE void copy_bytes(char* to, const char* from, int64_t bytes) {
-  const auto both_ends = [&](auto word) {
-    using Word = decltype(word);
-    store(to, load<Word>(from));
-    store(to + bytes - sizeof(Word), load<Word>(from + bytes - sizeof(Word)));
-  };
-  if (bytes > 32) return void(memcpy(to, from, bytes));
-  if (bytes >= 16) return both_ends(Vector<int8_t, 16>{});
-  if (bytes >= 8) return both_ends(uint64_t{});
-  if (bytes >= 4) return both_ends(uint32_t{});
-  if (bytes >= 2) return both_ends(uint16_t{});
-  *to = *from;
+template <class F>
+void with_half(Dtype half, F f) {
+  half.kind == Dtype::kBFloat ? f(BFloat16{}) : f(Float16{});
+}
+
+template <class F>
+void with_widths(int first, int second, F f) {
+  with_width(first, [&](auto a) { with_width(second, [&](auto b) { f(a, b); }); });
 }
 
 template <class To, class From>
@@ -32,28 +28,37 @@ void copy_strided(To* __restrict to, int64_t to_step, const From* __restrict fro
   }
 }
 
-template <int Half, class V, size_t... I>
+// Interleaves the lower or upper halves of a and b, in each block of `Size` lanes.
+template <int Half, int Size, class V, size_t... I>
 VOLOPS_INLINE V interleave(V a, V b, std::index_sequence<I...>) {
-  constexpr int n = sizeof...(I);
-  return __builtin_shufflevector(a, b, (Half * n / 2 + I / 2 + I % 2 * n)...);
+  return __builtin_shufflevector(
+      a, b, (I / Size * Size + Half * Size / 2 + I % Size / 2 + I % 2 * sizeof...(I))...);
 }
 
-template <class T>
+// Transposes `Squares` squares of one block a side at once, which lie below each other.
+template <class T, int Squares>
 void transpose_squares(Rows from, Rows to, int64_t rows, int64_t columns) {
   constexpr int n = kBlockBytes / sizeof(T);
-  using Block = Vector<T, n>;
-  for_each_vector<n>(rows, [=](int64_t row) {
-    for_each_vector<n>(columns, [=](int64_t column) {
-      Block square[n], mixed[n];
+  constexpr std::make_index_sequence<n * Squares> kAll;
+  using V = Vector<T, n * Squares>;
+  for_each_vector<n * Squares>(rows, [=](int64_t row) VOLOPS_INLINE_LAMBDA {
+    for_each_vector<n>(columns, [=](int64_t column) VOLOPS_INLINE_LAMBDA {
+      V square[n], mixed[n];
       VOLOPS_UNROLL
-      for (int i = 0; i < n; ++i) square[i] = load<Block>(from[row + i] + column * sizeof(T));
+      for (int i = 0; i < n; ++i) {
+        const char* first = from[row + i] + column * sizeof(T);
+        if constexpr (Squares == 1) {
+          square[i] = load<V>(first);
+        } else {
+          square[i] = V(load_blocks(first, first + n * from.pitch));
+        }
+      }
       VOLOPS_UNROLL
       for (int round = 0; round < __builtin_ctz(n); ++round) {
         VOLOPS_UNROLL
         for (int i = 0; i < n / 2; ++i) {
-          mixed[2 * i] = interleave<0>(square[i], square[i + n / 2], std::make_index_sequence<n>{});
-          mixed[2 * i + 1] =
-              interleave<1>(square[i], square[i + n / 2], std::make_index_sequence<n>{});
+          mixed[2 * i] = interleave<0, n>(square[i], square[i + n / 2], kAll);
+          mixed[2 * i + 1] = interleave<1, n>(square[i], square[i + n / 2], kAll);
         }
         VOLOPS_UNROLL
         for (int i = 0; i < n; ++i) square[i] = mixed[i];
@@ -67,9 +72,22 @@ void transpose_squares(Rows from, Rows to, int64_t rows, int64_t columns) {
 }  // namespace
 
 void transpose(Rows from, Rows to, int64_t rows, int64_t columns, int64_t bytes) {
-  if (8 % bytes == 0 && lesser(rows, columns) * bytes >= kBlockBytes) {
-    return with_width(
-        bytes, [&](auto word) { transpose_squares<decltype(word)>(from, to, rows, columns); });
+  if (8 % bytes == 0) {
+    return with_width(bytes, [&](auto word) {
+      using T = decltype(word);
+      if (lesser(rows, columns) * bytes >= kBlockBytes)
+        return (rows >= kLanes<T> ? transpose_squares<T, kBlocks>
+                                  : transpose_squares<T, 1>)(from, to, rows, columns);
+      if (rows > columns) {
+        for (int64_t i = 0; i < columns; ++i)
+          copy_strided(reinterpret_cast<T*>(to[i]), 1, reinterpret_cast<const T*>(from.data) + i,
+                       from.pitch / bytes, rows);
+      } else {
+        for (int64_t i = 0; i < rows; ++i)
+          copy_strided(reinterpret_cast<T*>(to.data) + i, to.pitch / bytes,
+                       reinterpret_cast<const T*>(from[i]), 1, columns);
+      }
+    });
   }
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; ++column)
@@ -99,6 +117,11 @@ Rows Volumes::read(int64_t d, Range h, Range w, Buffer& buffer) const {
   const int64_t distinct = source.pitch == 0 ? 1 : h.size();
   const Rows packed = buffer.rows(distinct, row_bytes);
   const int64_t lane_step = view_.stride[C], voxel_step = view_.stride[W];
+  if (planar(w) && packed.pitch == row_bytes) {
+    transpose({source.data, lane_step * bytes_}, {packed.data, voxel_bytes()}, lanes_,
+              h.size() * w.size(), bytes_);
+    return packed;
+  }
   with_width(bytes_, [&](auto word) {
     using T = decltype(word);
     for (int64_t row = 0; row < distinct; ++row) {
@@ -129,61 +152,71 @@ Rows Volumes::open(int64_t d, Range h, Range w, Buffer& buffer) const {
 void Volumes::commit(int64_t d, Range h, Range w, Rows rows) const {
   const Rows target = at(d, h.first, w.first);
   if (rows.data == target.data) return;
-  if (!adjacent_) return commit_resized(d, h, w, rows, bytes_);
+  if (lanes_ > 1 && !adjacent_) return separate(rows, h, w, bytes_, target, view_.stride[C]);
+  if (!adjacent_) return resize(target, h, w, rows, bytes_);
   const int64_t row_bytes = w.size() * voxel_bytes();
   for (int64_t row = 0; row < h.size(); ++row) copy_bytes(target[row], rows[row], row_bytes);
 }
 
-void Volumes::commit_resized(int64_t d, Range h, Range w, Rows rows, int from_bytes) const {
+void Volumes::commit_resized(int64_t d, Range h, Range w, Rows rows, int from_bytes,
+                             Buffer& buffer) const {
   const Rows target = at(d, h.first, w.first);
+  if (from_bytes == bytes_) return commit(d, h, w, rows);
+  if (lanes_ == 1 || adjacent_) return resize(target, h, w, rows, from_bytes);
+  // Narrow elements would not fill the squares of a transposition.
+  const int64_t voxels = h.size() * w.size();
+  const Rows planes = buffer.rows(lanes_, voxels * from_bytes);
+  separate(rows, h, w, from_bytes, {planes.data, w.size() * from_bytes}, planes.pitch / from_bytes);
+  const int64_t lines = planar(w) ? 1 : h.size(), length = voxels / lines;
+  with_widths(bytes_, from_bytes, [&](auto to, auto from) {
+    for (int64_t lane = 0; lane < lanes_; ++lane) {
+      for (int64_t line = 0; line < lines; ++line)
+        copy_strided(reinterpret_cast<decltype(to)*>(target[line]) + lane * view_.stride[C], 1,
+                     reinterpret_cast<const decltype(from)*>(planes[lane]) + line * length, 1,
+                     length);
+    }
+  });
+}
+
+void Volumes::separate(Rows rows, Range h, Range w, int bytes, Rows to, int64_t lane_step) const {
+  const bool flat = rows.pitch == w.size() * lanes_ * bytes && to.pitch == w.size() * bytes;
+  for (int64_t row = 0; row < (flat ? 1 : h.size()); ++row)
+    transpose({rows[row], lanes_ * bytes}, {to[row], lane_step * bytes},
+              flat ? h.size() * w.size() : w.size(), lanes_, bytes);
+}
+
+void Volumes::resize(Rows target, Range h, Range w, Rows rows, int from_bytes) const {
   const int64_t length = w.size() * lanes_;
   const bool flat =
       adjacent_ && rows.pitch == length * from_bytes && target.pitch == length * bytes_;
-  with_width(bytes_, [&](auto to) {
-    with_width(from_bytes, [&](auto from) {
-      for (int64_t row = 0; row < (flat ? 1 : h.size()); ++row) {
-        copy_strided(reinterpret_cast<decltype(to)*>(target[row]), adjacent_ ? 1 : view_.stride[W],
-                     reinterpret_cast<const decltype(from)*>(rows[row]), 1,
-                     flat ? length * h.size() : length);
-      }
-    });
+  with_widths(bytes_, from_bytes, [&](auto to, auto from) {
+    for (int64_t row = 0; row < (flat ? 1 : h.size()); ++row) {
+      copy_strided(reinterpret_cast<decltype(to)*>(target[row]), adjacent_ ? 1 : view_.stride[W],
+                   reinterpret_cast<const decltype(from)*>(rows[row]), 1,
+                   flat ? length * h.size() : length);
+    }
   });
 }
 
 void widen_row(Dtype half, const char* from, float* to, int64_t length) {
-  const uint16_t* bits = reinterpret_cast<const uint16_t*>(from);
-  const bool brain = half.kind == Dtype::kBFloat;
-#ifdef __AVX2__
-  if (length >= kLanes<float>) {
-    return for_each_vector<kLanes<float>>(length, [=](int64_t i) {
-      const __m128i v = load<__m128i>(bits + i);
-      store(to + i,
-            brain ? __m256(_mm256_slli_epi32(_mm256_cvtepu16_epi32(v), 16)) : _mm256_cvtph_ps(v));
-    });
-  }
-#endif
-  for (int64_t i = 0; i < length; ++i)
-    to[i] = brain ? widen(BFloat16{bits[i]}) : widen(Float16{bits[i]});
+  with_half(half, [=](auto value) {
+    using T = decltype(value);
+    if (length >= kLanes<float>)
+      return for_each_vector<kLanes<float>>(
+          length, [=](int64_t i) { store(to + i, load_widened<T>(from + i * sizeof(T))); });
+    for (int64_t i = 0; i < length; ++i) to[i] = widen(load<T>(from + i * sizeof(T)));
+  });
 }
 
 void narrow_row(Dtype half, const float* from, char* to, int64_t length) {
-  uint16_t* bits = reinterpret_cast<uint16_t*>(to);
-  const bool brain = half.kind == Dtype::kBFloat;
-#ifdef __AVX2__
-  if (length >= kLanes<float>) {
-    return for_each_vector<kLanes<float>>(length, [=](int64_t i) {
-      using Words = Vector<uint32_t>;
-      const auto x = load<Vector<float>>(from + i);
-      const Words words = choose(x != x, Words{} + 0x7fc00000, Words(x));
-      const __m256i high = __m256i((words + 0x7fff + (words >> 16 & 1)) >> 16);
-      store(bits + i, brain ? _mm_packus_epi32(_mm256_castsi256_si128(high),
-                                               _mm256_extracti128_si256(high, 1))
-                            : _mm256_cvtps_ph(__m256(words), _MM_FROUND_TO_NEAREST_INT));
-    });
-  }
-#endif
-  for (int64_t i = 0; i < length; ++i)
-    bits[i] = brain ? narrow<BFloat16>(from[i]).bits : narrow<Float16>(from[i]).bits;
+  with_half(half, [=](auto value) {
+    using T = decltype(value);
+    if (length >= kLanes<float>)
+      return for_each_vector<kLanes<float>>(length, [=](int64_t i) {
+        store_narrowed<T>(to + i * sizeof(T), load<Vector<float>>(from + i));
+      });
+    for (int64_t i = 0; i < length; ++i) store(to + i * sizeof(T), narrow<T>(from[i]));
+  });
 }
 
 Rows SumReader::read(const Volumes& volumes, Dtype dtype, int64_t d, Range h, Range w) {

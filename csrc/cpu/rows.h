@@ -66,9 +66,17 @@ class Volumes {
   Rows open(int64_t d, Range h, Range w, Buffer& buffer) const;
   void commit(int64_t d, Range h, Range w, Rows rows) const;
   // Like commit(), for rows of unsigned integers that are `from_bytes` wide.
-  void commit_resized(int64_t d, Range h, Range w, Rows rows, int from_bytes) const;
+  void commit_resized(int64_t d, Range h, Range w, Rows rows, int from_bytes, Buffer& buffer) const;
 
  private:
+  // Whether each lane has a plane of its own, whose rows over this range have no gaps.
+  bool planar(Range w) const {
+    return lanes_ > 1 && view_.stride[W] == 1 && view_.stride[H] == w.size();
+  }
+  // Writes interleaved rows as one set of rows for each lane.
+  void separate(Rows rows, Range h, Range w, int bytes, Rows to, int64_t lane_step) const;
+  void resize(Rows target, Range h, Range w, Rows rows, int from_bytes) const;
+
   View view_;
   int bytes_;
   int64_t lanes_, n_ = 0, c_ = 0;

@@ -1,6 +1,7 @@
 // Everything that follows saved offsets: the gradient, and flat indices.
 #include <vector>
 
+#include "cpu/select_kernels.h"
 #include "cpu/tiling.h"
 
 namespace volops::VOLOPS_ISA {
@@ -244,6 +245,7 @@ void route(Context& context, const Problem& problem, const SelectRule& rule, Off
 
 void select_backward(Context& context, const Problem& problem, const SelectRule& rule,
                      Offsets offsets) {
+  if (route_voxels(context, problem, rule, offsets)) return;
   (problem.dtype.bytes == 8 ? route<double> : route<float>)(context, problem, rule, offsets);
 }
 

@@ -1,10 +1,11 @@
-// Selects along an axis whose elements are whole lines: rows for H, planes for D, and transposed
-// columns for a large window along W.
+// Selects among whole lines, each of which is a set of rows: a plane, or one tap of a run of
+// windows.
 #pragma once
 
 #include <algorithm>
 #include <numeric>
 
+#include "cpu/runs.h"
 #include "cpu/select_vector.h"
 
 namespace volops::VOLOPS_ISA {
@@ -27,6 +28,7 @@ struct Windows {
   Range outputs{}, inputs{};
   double sample = 0;
   std::vector<Window<int64_t>> list;  // relative to `inputs`
+  std::vector<Run> runs;
 
   // Returns whether anything changed.
   bool update(const WindowAxis& axis, Range new_outputs, double new_sample) {
@@ -44,6 +46,13 @@ struct Windows {
     if (inputs.end == 0) inputs = {0, 1};
     for (auto& window : list) window.first = window.count ? window.first - inputs.first : 0;
     return true;
+  }
+
+  void find_runs() {
+    runs.clear();
+    for (size_t o = 0; o < list.size(); ++o)
+      extend(runs, o, o && list[o].count == list[o - 1].count,
+             o ? list[o].first - list[o - 1].first : 0);
   }
 };
 

@@ -1,5 +1,6 @@
 // Select forward for output rows too short to fill a vector. Whole planes are folded along D first,
 // and each output then searches what is left of its window.
+#include "cpu/select_kernels.h"
 #include "cpu/select_lines.h"
 #include "cpu/tiling.h"
 
@@ -74,7 +75,7 @@ class NarrowSelector {
       }
     }
     reinterpret_cast<Bits*>(target_.data)[element] = best ^ flip;
-    offsets_.set(element, best_plane * rule_.axis[1].taps * taps_w + best_tap);
+    offsets_.set(element, best_plane * rule_.radix(0) + best_tap);
   }
 
   Volumes source_;
@@ -89,7 +90,6 @@ class NarrowSelector {
 
 }  // namespace
 
-// `loops` must track offsets as wide as the elements, and those must hold the taps along D.
 void select_narrow(Context& context, const Problem& problem, const SelectRule& rule,
                    Offsets offsets, const SelectLoops& loops) {
   const int bytes = problem.dtype.bytes;

@@ -1,7 +1,8 @@
 // Fractional pooling in channels-last. Each channel has its own windows, but they start within a
 // voxel or two of each other: a vector of channels scans their union under masks.
-#include "cpu/select_vector.h"
-#include "cpu/tiling.h"
+#include "cpu/comparer.h"
+#include "cpu/select_kernels.h"
+#include "cpu/voxels.h"
 
 namespace volops::VOLOPS_ISA {
 namespace {
@@ -65,7 +66,7 @@ void select_rows(const Problem& problem, const SelectRule& rule, Offsets offsets
 
   for_each_group(first, end, target.size[D] * target.size[H], [&](int64_t n, Range rows) {
     for (int axis = 0; axis < 3; ++axis) windows[axis].build(rule, axis, n, channels);
-    const Lane taps_w = rule.axis[2].taps, taps_hw = taps_w * rule.axis[1].taps;
+    const Lane taps_w = rule.radix(1), taps_hw = rule.radix(0);
     for (int64_t row = rows.first; row < rows.end; ++row) {
       const int64_t od = row / target.size[H], oh = row % target.size[H];
       for (int64_t ow = 0; ow < target.size[W]; ++ow) {
@@ -92,9 +93,11 @@ void select_rows(const Problem& problem, const SelectRule& rule, Offsets offsets
 
 }  // namespace
 
-// Needs adjacent channels that fill a vector, and offsets that fit a byte.
-void select_per_lane(Context& context, const Problem& problem, const SelectRule& rule,
+bool select_per_lane(Context& context, const Problem& problem, const SelectRule& rule,
                      Offsets offsets) {
+  if (!rule.samples.data || !has_wide_voxels(problem, kVectorBytes / problem.dtype.bytes) ||
+      rule.taps() > 128)
+    return false;
   const View& target = problem.target;
   with_compared_type(problem.dtype, [&](auto value) {
     const auto rows =
@@ -102,6 +105,7 @@ void select_per_lane(Context& context, const Problem& problem, const SelectRule&
     parallel(context, target.size[N] * target.size[D] * target.size[H], problem.source.numel(),
              [&](int64_t first, int64_t end) { rows(problem, rule, offsets, first, end); });
   });
+  return true;
 }
 
 }  // namespace volops::VOLOPS_ISA

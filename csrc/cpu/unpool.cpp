@@ -19,12 +19,20 @@ VOLOPS_INLINE void for_each_lane(int64_t first, int64_t end, int64_t lanes, F f)
   }
 }
 
-// Calls put(position, value) for a volume's elements in order, where their index is `owned`.
-// Returns whether all indices were valid.
+// Calls put(place, value) for a volume's elements in order, where their index is `owned`, after
+// zeroing `target` up to there so that it is still in the cache. Returns whether all indices were
+// valid.
 template <class T, class ReadPlane, class Put>
 bool scatter_volume(const Volumes& source, const int64_t* indices, int64_t voxels, Range owned,
-                    ReadPlane read_plane, Put put) {
+                    T* target, ReadPlane read_plane, Put put) {
+  constexpr int64_t kZeroedAtOnce = 32 << 10;
   const int64_t lanes = source.lanes(), length = source.size(2) * lanes;
+  uint64_t zeroed = 0;
+  const auto zero_until = [&](int64_t end) VOLOPS_INLINE_LAMBDA {
+    end = lesser(end, owned.size());
+    memset(target + zeroed * lanes, 0, (end - zeroed) * lanes * sizeof(T));
+    zeroed = end;
+  };
   bool valid = true;
   for (int64_t d = 0; d < source.size(0); ++d) {
     const Rows plane = read_plane(d);
@@ -32,14 +40,16 @@ bool scatter_volume(const Volumes& source, const int64_t* indices, int64_t voxel
       const T* row = reinterpret_cast<const T*>(plane[h]);
       for_each_lane(0, length, lanes, [&](int64_t i, auto lane, auto step) VOLOPS_INLINE_LAMBDA {
         const uint64_t voxel = uint64_t(indices[i]) - owned.first;
-        if (voxel < uint64_t(owned.size())) {
-          put(voxel * step + lane, row[i]);
-        } else {
+        if (__builtin_expect(voxel >= zeroed, false)) {
           valid &= indices[i] >= -1 && indices[i] < voxels;
+          if (voxel >= uint64_t(owned.size())) return;
+          zero_until(voxel + ceil_div<int64_t>(kZeroedAtOnce, lanes * sizeof(T)));
         }
+        put(target[voxel * step + lane], row[i]);
       });
     }
   }
+  zero_until(owned.size());
   return valid;
 }
 
@@ -62,22 +72,22 @@ bool scatter(Context& context, const Problem& problem, const int64_t* indices, b
                const int64_t* own_indices = indices + volume * problem.source.voxels() * lanes;
                char* target =
                    problem.target.data + (volume * voxels + owned.first) * source.voxel_bytes();
-               memset(target, 0, owned.size() * source.voxel_bytes());
+
                const auto assign = [&](auto word) {
                  using T = decltype(word);
                  if (!scatter_volume<T>(
-                         source, own_indices, voxels, owned,
+                         source, own_indices, voxels, owned, reinterpret_cast<T*>(target),
                          [&](int64_t d) { return source.read(d, h, w, packed); },
-                         [=](int64_t at, T value) { reinterpret_cast<T*>(target)[at] = value; }))
+                         [](T& place, T value) { place = value; }))
                    valid = false;
                };
                const auto add = [&](auto element) {
                  using T = decltype(element);
                  std::vector<Sum<T>> sums(owned.size() * lanes);
                  if (!scatter_volume<Sum<T>>(
-                         source, own_indices, voxels, owned,
+                         source, own_indices, voxels, owned, sums.data(),
                          [&](int64_t d) { return reader.read(source, dtype, d, h, w); },
-                         [&](int64_t at, Sum<T> value) { sums[at] += value; }))
+                         [](Sum<T>& place, Sum<T> value) { place += value; }))
                    valid = false;
                  for (size_t i = 0; i < sums.size(); ++i)
                    reinterpret_cast<T*>(target)[i] = narrow<T>(sums[i]);

@@ -121,12 +121,11 @@ void blend_by_axis(Context& context, const Problem& problem, const LinearRule& r
 }  // namespace
 
 void blend(Context& context, const Problem& problem, const LinearRule& rule, bool transposed) {
-  double terms = 1;
-  for (const LinearAxis& axis : rule.axis) terms *= double(axis.typical_terms(transposed));
   with_float(problem.dtype, [&](auto value) {
     using T = decltype(value);
-    terms >= 64 ? blend_by_axis<T>(context, problem, rule, transposed)
-                : blend_at_once<T, T>(context, problem, rule, transposed);
+    rule.typical_terms(transposed) >= 64 || rule.has_long_sums(transposed)
+        ? blend_by_axis<T>(context, problem, rule, transposed)
+        : blend_at_once<T, T>(context, problem, rule, transposed);
   });
 }
 

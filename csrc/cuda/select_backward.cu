@@ -13,23 +13,11 @@ struct RouteArgs {
   Grid<I> grid;
 };
 
-// Calls f(o, tap) for the outputs whose window holds input i, as that tap.
-template <class I, class F>
-VOLOPS_HD void for_each_reader(const WindowAxis& axis, I i, double sample, F f) {
-  const Span<I> readers = axis.readers(i, sample);
-  const I gap = I(axis.dilation);
-  for (I o = readers.first; o < readers.end; ++o) {
-    const Window<I> window = axis.window(o, sample);
-    const I distance = i - window.first, tap = gap == 1 ? distance : distance / gap;
-    if (distance >= 0 && tap < window.count && tap * gap == distance) f(o, tap);
-  }
-}
-
 // Calls f(the output row at W = 0, offset of the first tap in p's row).
 template <class I, class F>
 VOLOPS_HD void for_each_reading_row(const SelectRule& rule, const Point<I>& p, F f) {
-  for_each_reader(rule.axis[0], p.d, rule.samples.at(p.n, p.c, 0), [&](I od, I td) {
-    for_each_reader(rule.axis[1], p.h, rule.samples.at(p.n, p.c, 1), [&](I oh, I th) {
+  rule.axis[0].for_each_reader(p.d, rule.samples.at(p.n, p.c, 0), [&](I od, I td) {
+    rule.axis[1].for_each_reader(p.h, rule.samples.at(p.n, p.c, 1), [&](I oh, I th) {
       f(Point<I>{p.n, p.c, od, oh, 0}, (td * I(rule.axis[1].taps) + th) * I(rule.axis[2].taps));
     });
   });
@@ -45,7 +33,7 @@ struct RouteChannels {
     const Point<I> p = args.grid(element);
     Sum<T> sums[Size] = {};
     for_each_reading_row(args.rule, p, [&](Point<I> output, I first_tap) {
-      for_each_reader(args.rule.axis[2], p.w, args.rule.samples.at(p.n, p.c, 2), [&](I ow, I tap) {
+      args.rule.axis[2].for_each_reader(p.w, args.rule.samples.at(p.n, p.c, 2), [&](I ow, I tap) {
         output.w = ow;
         if constexpr (Size == 1) {
           if (args.offsets.get(output.in(args.layout)) == first_tap + tap)
@@ -119,7 +107,7 @@ struct RouteAlongAxis {
     const Point<I> p = grid(I(thread));
     Sum<To> sum = 0;
     int64_t remainder = -1;
-    for_each_reader(rule, p.along(axis), samples.at(p.n, p.c, axis), [&](I o, I tap) {
+    rule.for_each_reader(p.along(axis), samples.at(p.n, p.c, axis), [&](I o, I tap) {
       const Point<I> output = p.moved(axis, o);
       const uint64_t inner = uint64_t(offsets.get(output.in(layout))) - uint64_t(tap * radix);
       if (inner >= uint64_t(radix)) return;

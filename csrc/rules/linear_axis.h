@@ -34,6 +34,7 @@ struct LinearAxis {
   static LinearAxis unchanged(int64_t size) { return {kReplicate, size, size}; }
 
   bool identity() const { return kind == kReplicate && pad == 0 && in == out; }
+
   VOLOPS_HD bool copies() const { return kind <= kNearest; }
   VOLOPS_HD bool averages() const { return kind == kAverage || kind == kAdaptive; }
   // Bounds every intermediate of the functions below.
@@ -44,12 +45,20 @@ struct LinearAxis {
 
   // About how many terms a sum has.
   int64_t typical_terms(bool transposed) const {
+    if (kind <= kReflect) return 1;
     if (kind == kAverage)
       return transposed ? lesser(ceil_div(kernel, stride), out) : lesser(kernel, in);
     const int64_t ratio = transposed          ? ceil_div(out, in)
                           : kind == kAdaptive ? ceil_div(in, out)
                                               : 1;
     return kind == kInterpolate ? 2 * ratio : ratio;
+  }
+
+  // About how many terms the longest sum has.
+  int64_t most_terms(bool transposed) const {
+    if (!transposed || kind > kReflect) return typical_terms(transposed);
+    if (kind == kReflect) return 3;
+    return in == 1 ? out : greater<int64_t>(greater(pad, out - in - pad), 0) + 1;
   }
 
   // The input that output o copies. Only for rules that copy.

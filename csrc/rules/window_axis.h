@@ -53,11 +53,25 @@ struct WindowAxis {
     return {before < 0 ? 0 : before / I(stride) + 1, lesser((i + I(pad)) / I(stride) + 1, I(out))};
   }
 
+  // Calls f(o, tap) for the outputs whose window holds input i, as that tap.
+  template <class I, class F>
+  VOLOPS_HD void for_each_reader(I i, double sample, F f) const {
+    const Span<I> outputs = readers(i, sample);
+    const I gap = I(dilation);
+    for (I o = outputs.first; o < outputs.end; ++o) {
+      const Window<I> taken = window(o, sample);
+      const I distance = i - taken.first, tap = gap == 1 ? distance : distance / gap;
+      if (distance >= 0 && tap < taken.count && tap * gap == distance) f(o, tap);
+    }
+  }
+
   VOLOPS_HD int64_t extent() const { return (kernel - 1) * dilation + 1; }
   // About how many windows share a voxel.
   int64_t overlap() const {
     return kind == kAdaptive ? ceil_div(out, in) + 1 : lesser(ceil_div(kernel, stride), out);
   }
+  // Whether a window shares at most two voxels with the next.
+  bool barely_overlaps() const { return taps <= stride + 2; }
   bool identity() const { return kind == kPool && kernel == 1 && stride == 1; }
   // Bounds every intermediate of window() and readers().
   int64_t largest_index() const {

@@ -1,0 +1,32 @@
+// Short NCDHW rows leave lanes idle and pay each plane's set-up for a few voxels. A bundle is
+// several volumes taken as the channels of one, which Volumes transposes as it reads and commits.
+#pragma once
+
+#include "cpu/vector.h"
+
+namespace volops::VOLOPS_ISA {
+
+// Calls f(part, its first target element) on bundles of `size` volumes, then on those left over.
+template <class F>
+void for_each_bundling(const Problem& problem, int64_t size, F f) {
+  const View& source = problem.source;
+  const int64_t volumes = source.size[N] * source.size[C], bundled = volumes / size * size;
+  if (size == 1 || bundled == 0 || problem.channels_last || source.stride[W] != 1 ||
+      !source.has_even_volumes())
+    return f(problem, 0);
+  const auto part = [&](int64_t first, int64_t end, int64_t channels) {
+    Problem result = problem;
+    result.channels_last = channels > 1;
+    for (View* view : {&result.source, &result.target}) {
+      const int64_t step = view->volume_step();
+      view->data += first * step * problem.dtype.bytes;
+      view->size[N] = (end - first) / channels, view->size[C] = channels;
+      view->stride[N] = channels * step, view->stride[C] = step;
+    }
+    f(result, first * problem.target.voxels());
+  };
+  part(0, bundled, size);
+  if (bundled < volumes) part(bundled, volumes, 1);
+}
+
+}  // namespace volops::VOLOPS_ISA
