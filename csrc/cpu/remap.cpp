@@ -73,12 +73,19 @@ class Remapper {
     if (!(block.h == h_)) input_h_ = find_sources(rule_.axis[1], h_ = block.h, rows_);
     source_.seek(block.volume);
     target_.seek(block.volume);
-    Rows input{};
+    Rows previous{};
     for (int64_t o = block.d.first, loaded = -1; o < block.d.end; ++o) {
-      const int64_t d = rule_.axis[0].source(o);
-      if (d != loaded) input = source_.read(loaded = d, input_h_, input_w_, packed_);
+      const int64_t d = rule_.axis[0].source(o), row_bytes = w_.size() * target_.voxel_bytes();
       const Rows output = target_.open(o, h_, w_, staged_);
-      shuffles_ ? shuffle_rows(input, output) : copies_.run(input, rows_, output);
+      if (d == loaded && shuffles_ && output.pitch <= greater<int64_t>(row_bytes, kVectorBytes)) {
+        // One long copy beats shuffling again. Staged rows are still there.
+        if (output.data != previous.data)
+          copy_bytes(output.data, previous.data, h_.size() * row_bytes);
+      } else {
+        const Rows input = source_.read(loaded = d, input_h_, input_w_, packed_);
+        shuffles_ ? shuffle_rows(input, output) : copies_.run(input, rows_, output);
+      }
+      previous = output;
       target_.commit(o, h_, w_, output);
     }
   }
