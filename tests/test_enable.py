@@ -145,6 +145,29 @@ def test_tracing_while_enabled(entry):
         torch.testing.assert_close(torch.func.jvp(layer, (x,), (x,)), (expected[0], expected[0]))
 
 
+@pytest.mark.parametrize("first", [True, False])
+def test_compiling_after_a_switch_follows_it(first):
+    run_code(f"""
+        import warnings, torch, torch_volops
+        from torch.nn import functional
+        from tests.catalog import volops_calls
+        from tests.checks import output_and_gradient
+
+        def model(x):
+            return functional.avg_pool3d(functional.max_pool3d(x, 2), 2)
+
+        warnings.filterwarnings("error", ".*autograd kernel")
+        x = torch.randn(1, 2, 8, 8, 8)
+        expected = output_and_gradient(model, x)
+        for on in ({first}, not {first}, {first}):
+            torch_volops.enable() if on else torch_volops.disable()
+            torch.compiler.reset()
+            compiled = torch.compile(model, backend="aot_eager")
+            torch.testing.assert_close(output_and_gradient(compiled, x), expected)
+            assert len(volops_calls(lambda: output_and_gradient(compiled, x))) == 4 * on
+    """)
+
+
 def test_eager_code_inside_a_compiled_function_does_not_compile_our_kernels():
     @torch.compiler.disable(recursive=False)
     def eager(x):

@@ -57,7 +57,13 @@ def _untag_cache() -> None:
     config.cache_key_tag = config.cache_key_tag.replace(_CACHE_TAG, "")
 
 
+def _forget_dispatch() -> None:
+    for name in _routes.ROUTES | _routes.QUANTIZED_ROUTES:
+        internals.forget_dispatch(getattr(torch.ops.aten, name).default)
+
+
 def _install(undo: ExitStack) -> None:
+    undo.callback(_forget_dispatch)
     library = torch.library.Library("aten", "IMPL")
     undo.callback(internals.unregister, library)
     keys = [prefix + device.upper() for device in _routes.DEVICES for prefix in ("", "Autograd")]
@@ -69,6 +75,7 @@ def _install(undo: ExitStack) -> None:
             _override_op(library, name, route, ["QuantizedCPU"])
     for name, route in _routes.DECOMPOSITION_ROUTES.items():
         _override_decomposition(undo, name, route)
+    _forget_dispatch()
     torch.compiler.config.cache_key_tag += _CACHE_TAG
     undo.callback(_untag_cache)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-VERSION = "0.1.0"
+VERSION = "0.1.1"
 INSTRUCTION_SETS = ("avx2", "baseline")
 
 _FOLDER = Path(__file__).parent

@@ -98,6 +98,11 @@ def current_kernel(op: OpOverload, key: str) -> Callable[..., Any]:
     return torch.library.get_kernel(op, key).call_boxed
 
 
+def forget_dispatch(op: OpOverload) -> None:
+    """Tracing remembers which key served an op, and would go on using it once that has changed."""
+    op._dispatch_cache.clear()
+
+
 def unregister(library: torch.library.Library) -> None:
     library._destroy()
 
