@@ -45,26 +45,39 @@ release-check: $(VENV)/dev.ready $(CUDA_VENV)/ready
 	bash checks/packaging.sh $(abspath $(VENV) $(CUDA_VENV))
 
 # These install nothing. $(PYTHON) needs a CUDA torch, NumPy and pytest, with nvcc and ninja on PATH.
+# DEVICE=cpu rehearses them without a GPU, with the CUDA kernels' host build in the tests.
+DEVICE ?= cuda
+ifeq ($(DEVICE),cuda)
 GPU_TESTS = -k "(cuda or gpu) and not host"
-gpu-check: gpu-build gpu-test gpu-sanitize gpu-bench
+GPU_SANITIZER = compute-sanitizer --error-exitcode 1
+else
+GPU_TESTS = -k "cuda or gpu"
+HOST_BUILD = --tests
+endif
+GPU_BENCH = $(PYTHON) -m benchmarks --device $(DEVICE) --seconds 0.04 --no-plot
+
+gpu-check:
+	$(MAKE) gpu-build
+	$(MAKE) --jobs 2 --output-sync gpu-test gpu-sanitize
+	$(MAKE) gpu-bench
 
 gpu-build:
-	VOLOPS_CUDA=1 $(PYTHON) -m buildtools.package
+	VOLOPS_CUDA=1 $(PYTHON) -m buildtools.package $(HOST_BUILD)
 
 gpu-test:
-	$(PYTHON) -c "import torch; assert torch.cuda.is_available(), 'no GPU is visible'"
+	$(PYTHON) -c "import torch; torch.empty(1, device='$(DEVICE)')"
 	$(PYTHON) -m torch_volops
 	$(PYTHON) -m pytest $(GPU_TESTS)
 
 gpu-sanitize:
-	PYTORCH_NO_CUDA_MEMORY_CACHING=1 VOLOPS_TEST_CASES=10 compute-sanitizer --error-exitcode 1 \
+	PYTORCH_NO_CUDA_MEMORY_CACHING=1 VOLOPS_TEST_CASES=10 $(GPU_SANITIZER) \
 		$(PYTHON) -m pytest tests/test_reference.py $(GPU_TESTS)
 
+# Compiling every workload would take longer than all the rest.
 gpu-bench:
-	$(PYTHON) -m benchmarks --device cuda --dtypes float32 bfloat16 --seconds 0.04 --no-plot \
-		--peers torch --out results/gpu $(ARGS)
-	$(PYTHON) -m benchmarks --device cuda --seconds 0.04 --no-plot --layouts ncdhw \
-		--filter "unet-down|resnet-stem|s3d-early|up-2x|pad-causal|avg-down" --out results/gpu-compile $(ARGS)
+	$(GPU_BENCH) --suites gpu --dtypes float32 bfloat16 --peers torch --out results/gpu $(ARGS)
+	$(GPU_BENCH) --suites gpu --layouts ncdhw --out results/gpu-compile \
+		--filter "unet-down|resnet-stem|s3d-early|up-2x|pad-causal|avg-down" $(ARGS)
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

@@ -16,6 +16,7 @@ from torch_volops import _library
 SUITES = {
     "named": ("named", "measure"),
     "quantized": ("named", "measure_quantized"),
+    "gpu": ("gpu", "measure"),
     "sweep": ("sweep", "measure"),
     "morphology": ("morphology", "measure"),
     "models": ("models", "measure"),

@@ -52,8 +52,13 @@ def times_table(rows: list[Row]) -> str:
     )
 
 
+def spread(ratios: Iterable[float | None], worst: Callable[..., float] = min) -> str | None:
+    """The geometric mean, with the worst case in brackets."""
+    values = [ratio for ratio in ratios if ratio]
+    return f"{geometric_mean(values):.2f}x ({worst(values):.2f})" if values else None
+
+
 def summary_table(groups: dict[str, list[Row]]) -> str:
-    """Geometric means, with the worst case in brackets."""
     columns: dict[str, tuple[str, str, Ratio]] = {
         "NCDHW forward vs best peer": ("ncdhw", "forward", over_best_peer),
         "NCDHW forward over floor": ("ncdhw", "forward", to_floor),
@@ -63,13 +68,8 @@ def summary_table(groups: dict[str, list[Row]]) -> str:
     }
 
     def cell(rows: list[Row], layout: str, name: str, ratio: Ratio) -> str | None:
-        values = [
-            value
-            for row in rows
-            if (row["layout"], row["pass"]) == (layout, name) and (value := ratio(row))
-        ]
-        worst = max if ratio is to_floor else min
-        return f"{geometric_mean(values):.2f}x ({worst(values):.2f})" if values else None
+        chosen = [row for row in rows if (row["layout"], row["pass"]) == (layout, name)]
+        return spread(map(ratio, chosen), max if ratio is to_floor else min)
 
     return table(
         ["group", *columns],

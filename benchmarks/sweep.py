@@ -118,9 +118,9 @@ def measure(options: Namespace) -> Iterator[Row]:
             # Only these have a target against the other peers, and compiling is slow.
             rivalled = work.layout == "ncdhw" and _is_large_float(str(work.dtype), work.shape)
             yield from contest.run(
-                work, options.peers if rivalled else (), options.seconds / 8, ["forward"]
+                work, options.peers if rivalled else (), options.seconds / 3, ["forward"]
             )
-            yield from contest.run(work, (), options.seconds / 8, ["training"])
+            yield from contest.run(work, (), options.seconds / 3, ["training"])
 
 
 def describe(rows: list[Row]) -> str:

@@ -1,5 +1,6 @@
 """Times calls, on the CPU by the clock and on a GPU by events."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -36,11 +37,15 @@ def milliseconds(
 
 
 def race(
-    calls: dict[str, Callable[[], object]], budget: float, device: str = "cpu", rounds: int = 2
+    calls: dict[str, Callable[[], object]], budget: float, device: str = "cpu", rounds: int = 8
 ) -> dict[str, float]:
-    """Times the calls in turns, so that one slow spell of the machine does not decide a ratio."""
-    timed = [
-        {who: milliseconds(call, budget / rounds, device, calls=1) for who, call in calls.items()}
-        for _ in range(rounds)
-    ]
-    return {who: min(times[who] for times in timed) for who in calls}
+    """Times the calls in turns, so that one slow spell of the machine does not decide a ratio.
+
+    A call that outlasts the whole budget takes only two turns.
+    """
+    best = dict.fromkeys(calls, math.inf)
+    for turn in range(rounds):
+        for who, call in calls.items():
+            if turn < 2 or best[who] < budget * 1000:
+                best[who] = min(best[who], milliseconds(call, budget / rounds, device, calls=1))
+    return best

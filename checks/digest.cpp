@@ -53,7 +53,7 @@ void run_problem(const Kernels& kernels) {
   constexpr Dtype kDtypes[] = {{Dtype::kFloat, 4},  {Dtype::kFloat, 8},    {Dtype::kFloat, 2},
                                {Dtype::kBFloat, 2}, {Dtype::kUnsigned, 1}, {Dtype::kSigned, 8}};
   const Dtype dtype = kDtypes[draw(0, 5)];
-  const int64_t in[5] = {draw(1, 2), draw(1, 9), draw(7, 9), draw(7, 20), draw(7, 40)};
+  const int64_t in[5] = {draw(1, 2), draw(1, 20), draw(7, 9), draw(7, 20), draw(7, 40)};
   const Volume volume{{in[D], in[H], in[W]}, dtype};
   const bool channels_last = in[C] > 1 && draw(0, 1);
   SerialContext context;
@@ -71,8 +71,9 @@ void run_problem(const Kernels& kernels) {
     print_digest(what, target);
   };
 
-  const Ints kernel = draw_three(2, 6), stride = draw_three(1, 3), pad = draw_three(0, 1),
+  const Ints kernel = draw_three(1, draw(2, 6)), stride = draw_three(1, 3),
              size = draw_three(1, 30);
+  const Ints pad = {draw(0, kernel[0] / 2), draw(0, kernel[1] / 2), draw(0, kernel[2] / 2)};
   const SelectRule pool =
       (draw(0, 1) ? max_pool_rule : min_pool_rule)(volume, kernel, stride, pad, {1}, draw(0, 1));
   Memory chosen(in[N] * in[C] * pool.axis[0].out * pool.axis[1].out * pool.axis[2].out);

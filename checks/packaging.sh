@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the committed tree in each way that users do, and runs it outside the checkout.
+# Also rehearses `make gpu-check` there.
 # Arguments: an environment with a CPU-only torch, and one with a CUDA torch of another version.
 set -euo pipefail
 cpu_python=$1/bin/python
@@ -24,6 +25,8 @@ VOLOPS_CUDA=1 "$cuda_python" -m pip wheel --quiet --no-build-isolation --no-deps
 install_and_run "$cpu_python" from-wheel dist/*.whl
 install_and_run "$cpu_python" from-sdist --no-build-isolation dist/*.tar.gz
 VOLOPS_CUDA=0 install_and_run "$cpu_python" from-git "git+file://$root"
+
+make -C source gpu-check DEVICE=cpu PYTHON="$cuda_python" ARGS="--filter avg-down"
 
 cp -r source/{tests,benchmarks,examples,README.md,pyproject.toml} .
 export PYTHONPATH=$work/from-wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
