@@ -76,7 +76,7 @@ gpu-sanitize:
 # Compiling every workload would take longer than all the rest.
 gpu-bench:
 	$(GPU_BENCH) --suites gpu --dtypes float32 bfloat16 --peers torch --out results/gpu $(ARGS)
-	$(GPU_BENCH) --suites gpu --layouts ncdhw --out results/gpu-compile \
+	$(GPU_BENCH) --suites gpu --layouts ncdhw --peers compile --out results/gpu-compile \
 		--filter "unet-down|resnet-stem|s3d-early|up-2x|pad-causal|avg-down" $(ARGS)
 
 $(VENV)/bin/python:

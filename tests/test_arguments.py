@@ -117,6 +117,16 @@ def test_huge_arguments_cost_only_what_the_data_needs(backend):
     assert gradient.flatten().tolist() == [0] * 7 + [8]
 
 
+def test_a_wide_dilation_costs_no_more_than_its_taps(backend):
+    half = 50_000
+    x = torch.arange(2.0 * half, device=backend).expand(1, 8, 1, 1, -1)
+    x = x.contiguous(memory_format=torch.channels_last_3d)
+    pool = tv.MaxPool3d((1, 1, 2), 1, dilation=(1, 1, half))
+    output, gradient = output_and_gradient(pool, x, x[..., half:])
+    assert torch.equal(output, x[..., half:])
+    assert torch.equal(gradient, x * (x >= half))
+
+
 @pytest.mark.skipif(tv._library.cuda_obstacle is None, reason="this build has CUDA")
 def test_cuda_call_on_a_cpu_build_says_what_to_do():
     with pytest.raises(RuntimeError, match="built without CUDA"):

@@ -59,9 +59,14 @@ struct WindowAxis {
     const Span<I> outputs = readers(i, sample);
     const I gap = I(dilation);
     for (I o = outputs.first; o < outputs.end; ++o) {
+      // A dilated window stretches over many inputs that fall between its taps.
+      if (const I missed_by = gap == 1 ? 0 : (i + I(pad) - o * I(stride)) % gap) {
+        o += (missed_by - 1) / I(stride);
+        continue;
+      }
       const Window<I> taken = window(o, sample);
       const I distance = i - taken.first, tap = gap == 1 ? distance : distance / gap;
-      if (distance >= 0 && tap < taken.count && tap * gap == distance) f(o, tap);
+      if (distance >= 0 && tap < taken.count) f(o, tap);
     }
   }
 
