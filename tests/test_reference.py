@@ -70,6 +70,15 @@ def test_many_channels_of_small_volumes(backend, op, args):
             check_case(cases.Case(op, 0, x.to(backend, memory_format=layout), args, rng))
 
 
+@pytest.mark.parametrize("op", cases.OPS)
+def test_channel_slices_whose_pitch_is_no_multiple_of_the_voxel(backend, op):
+    rng = random.Random(op)
+    for dtype, channels in ((torch.float32, 2), (torch.bfloat16, 2), (torch.bfloat16, 4)):
+        whole = cases.draw_values(rng, (2, channels + 1, 3, 5, 9), dtype, False)
+        x = whole.to(backend, memory_format=torch.channels_last_3d)[:, 1:]
+        check_case(cases.Case(op, 0, x, cases.draw_args(rng, op, x.shape, dtype), rng))
+
+
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
 def test_corners_of_wide_padding_round_little(backend, layout):
     x = torch.zeros(1, 16, 30, 30, 30).to(backend, memory_format=layout).requires_grad_()

@@ -78,14 +78,13 @@ void transpose(Rows from, Rows to, int64_t rows, int64_t columns, int64_t bytes)
       if (lesser(rows, columns) * bytes >= kBlockBytes)
         return (rows >= kLanes<T> ? transpose_squares<T, kBlocks>
                                   : transpose_squares<T, 1>)(from, to, rows, columns);
-      if (rows > columns) {
-        for (int64_t i = 0; i < columns; ++i)
-          copy_strided(reinterpret_cast<T*>(to[i]), 1, reinterpret_cast<const T*>(from.data) + i,
-                       from.pitch / bytes, rows);
-      } else {
-        for (int64_t i = 0; i < rows; ++i)
-          copy_strided(reinterpret_cast<T*>(to.data) + i, to.pitch / bytes,
-                       reinterpret_cast<const T*>(from[i]), 1, columns);
+      const auto move = [=](int64_t row, int64_t column) {
+        store(to[column] + row * sizeof(T), load<T>(from[row] + column * sizeof(T)));
+      };
+      // The longer loop goes inside.
+      for (int64_t i = 0; i < lesser(rows, columns); ++i) {
+        for (int64_t j = 0; j < greater(rows, columns); ++j)
+          rows > columns ? move(j, i) : move(i, j);
       }
     });
   }

@@ -31,8 +31,8 @@ inline void widen_voxels(Problem& problem, SelectRule& rule) {
     problem.target.size[D + axis] = 1;
   }
   problem.target.size[N] = source.size[N], problem.target.size[C] = source.size[C];
-  problem.target =
-      View::dense(problem.target.data, problem.target.size, problem.channels_last = true);
+  problem.channels_last = true;
+  problem.target = View::dense(problem.target.data, problem.target.size, true);
 }
 
 template <class T>
