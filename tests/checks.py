@@ -64,7 +64,11 @@ def check_case(case):
         return
     x, grad = case.x.detach().requires_grad_(), case.draw_grad(output)
     (actual,) = torch.autograd.grad(call(x), x, grad)
-    assert_sum_close(actual, adjoint(grad.cpu()), adjoint(grad.cpu().abs()).abs(), case)
+    magnitude = adjoint(grad.cpu().abs()).abs()
+    if case.op in cases.SELECT:
+        # As in torch, a voxel's gradients add up in one chain, with half an epsilon for each.
+        magnitude *= (adjoint(torch.ones(grad.shape)) / 32).clamp(min=1)
+    assert_sum_close(actual, adjoint(grad.cpu()), magnitude, case)
     assert_layout(actual, case.x, case)
 
 
