@@ -2,6 +2,8 @@
 // several volumes taken as the channels of one, which Volumes transposes as it reads and commits.
 #pragma once
 
+#include <initializer_list>
+
 #include "cpu/vector.h"
 
 namespace volops::VOLOPS_ISA {
