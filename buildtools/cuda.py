@@ -78,7 +78,7 @@ def nvcc_command() -> list[str]:
 def cuda_library(build: Build, package: Path, *extra_flags: str) -> Path:
     command = [*nvcc_command(), *architecture_flags(), *extra_flags]
     objects = [
-        build.compile(source, command, "cuda") for source in sorted(SOURCES.glob("cuda/*.cu"))
+        build.compile(source, command, "cuda") for source in sorted(SOURCES.glob("cuda/**/*.cu"))
     ]
     # nvcc links its runtime statically.
     flags = ["-shared", f"-L{TORCH / 'lib'}", "-ltorch_cuda", "-Xlinker=--exclude-libs=ALL"]

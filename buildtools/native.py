@@ -16,7 +16,7 @@ SOURCES = ROOT / "csrc"
 TORCH = Path(torch.__file__).parent
 
 # Without contraction, every instruction set rounds alike.
-COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", f"-I{SOURCES}"]
+COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off"]
 WARNING_FLAGS = ["-Wall", "-Wno-psabi", "-Wno-unknown-pragmas"]
 TORCH_FLAGS = ["-isystem", str(TORCH / "include"), "-DTORCH_TARGET_VERSION=0x020a000000000000"]
 INSTRUCTION_SETS = {
@@ -41,20 +41,20 @@ class Build:
     compiler: list[str] = field(default_factory=lambda: shlex.split(os.environ.get("CXX", "c++")))
     machine: str = platform.machine()
     flags: Sequence[str] = ("-O3",)
+    sources: Path = SOURCES
     _lines: list[str] = field(default_factory=list)
 
-    def compile(self, source: Path, command: Sequence[object], variant: str) -> Path:
-        output = self.directory / variant / f"{source.parent.name}_{source.stem}.o"
+    def compile(self, source: Path, command: Sequence[object], folder: str) -> Path:
+        output = self.directory / folder / f"{source.parent.name}_{source.stem}.o"
         self._lines += [
             f"build {_path(output)}: compile {_path(source)}",
             f" cmd = {_words(command)}",
         ]
         return output
 
-    def compile_cpp(self, source: Path, *flags: str, variant: str = "common") -> Path:
-        return self.compile(
-            source, [*self.compiler, *COMMON_FLAGS, *WARNING_FLAGS, *self.flags, *flags], variant
-        )
+    def compile_cpp(self, source: Path, *flags: str, folder: str = "common") -> Path:
+        common = [*COMMON_FLAGS, *WARNING_FLAGS, f"-I{self.sources}"]
+        return self.compile(source, [*self.compiler, *common, *self.flags, *flags], folder)
 
     def link(
         self, output: Path, objects: Sequence[Path], *flags: object, linker: Sequence[str] = ()
@@ -71,30 +71,30 @@ class Build:
 
         The linker keeps the first copy of a shared inline function, which must run everywhere.
         """
-        dispatch = SOURCES / "cpu/dispatch.cpp"
-        objects = [self.compile_cpp(SOURCES / "rules/arguments.cpp"), self.compile_cpp(dispatch)]
+        dispatch = self.sources / "cpu/dispatch.cpp"
+        objects = [self.compile_cpp(dispatch)]
         for name, flags in INSTRUCTION_SETS[self.machine].items():
-            for source in sorted(set(SOURCES.glob("cpu/*.cpp")) - {dispatch}):
+            for source in sorted(set(self.sources.glob("cpu/**/*.cpp")) - {dispatch}):
                 objects.append(
-                    self.compile_cpp(source, f"-DVOLOPS_ISA={name}", *flags, variant=name)
+                    self.compile_cpp(source, f"-DVOLOPS_ISA={name}", *flags, folder=name)
                 )
         return objects
 
     def cpu_library(self, package: Path) -> Path:
         binding = [
             self.compile_cpp(source, *TORCH_FLAGS)
-            for source in sorted(SOURCES.glob("binding/*.cpp"))
+            for source in sorted(self.sources.glob("binding/*.cpp"))
         ]
         libraries = [f"-L{TORCH / 'lib'}", "-ltorch_cpu"]
         return self.link(
             package / "libvolops.so", binding + self.cpu_kernels(), "-shared", *libraries
         )
 
-    def host_library(self, kernels: Path = SOURCES / "cuda") -> Path:
+    def host_library(self) -> Path:
         """The CUDA kernels as plain C++, for the tests."""
         objects = [
-            self.compile_cpp(source, "-x", "c++", variant="host")
-            for source in sorted(kernels.glob("*.cu"))
+            self.compile_cpp(source, "-x", "c++", folder="host")
+            for source in sorted(self.sources.glob("cuda/**/*.cu"))
         ]
         return self.link(self.directory / "libvolops_cuda_host.so", objects, "-shared")
 

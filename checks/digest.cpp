@@ -3,7 +3,9 @@
 #include <cstdio>
 #include <random>
 
-#include "rules/arguments.h"
+#include "kernels.h"
+#include "rules/linear_ops.h"
+#include "rules/select_ops.h"
 
 using namespace volops;
 
@@ -19,7 +21,9 @@ struct SerialContext final : Context {
   void parallel(int64_t count, int64_t, Task task, void* state) const override {
     task(0, count, state);
   }
-  void* scratch(int64_t) override { fail("CPU kernels bring their own scratch"); }
+  void* scratch(int64_t bytes) override { return lent.emplace_back(bytes).data(); }
+
+  std::vector<Memory> lent;
 };
 
 std::mt19937_64 engine(1);
@@ -38,7 +42,7 @@ Memory draw_values(Dtype dtype, int64_t count, bool finite) {
   with_float(dtype, [&](auto value) {
     using T = decltype(value);
     for (int64_t i = 0; i < count; ++i)
-      reinterpret_cast<T*>(memory.data())[i] = narrow<T>(Sum<T>(draw(-99, 99)) / 7);
+      reinterpret_cast<T*>(memory.data())[i] = round_to<T>(Sum<T>(draw(-99, 99)) / 7);
   });
   return memory;
 }
@@ -50,13 +54,17 @@ void print_digest(const char* what, const Memory& memory) {
 }
 
 void run_problem(const Kernels& kernels) {
-  constexpr Dtype kDtypes[] = {{Dtype::kFloat, 4},  {Dtype::kFloat, 8},    {Dtype::kFloat, 2},
-                               {Dtype::kBFloat, 2}, {Dtype::kUnsigned, 1}, {Dtype::kSigned, 8}};
-  const Dtype dtype = kDtypes[draw(0, 5)];
+  constexpr Dtype kDrawn[] = {{Dtype::kFloat, 4},  {Dtype::kFloat, 8},    {Dtype::kFloat, 2},
+                              {Dtype::kBFloat, 2}, {Dtype::kUnsigned, 1}, {Dtype::kSigned, 8}};
+  const Dtype dtype = kDrawn[draw(0, 5)];
   const int64_t in[5] = {draw(1, 2), draw(1, 20), draw(7, 9), draw(7, 20), draw(7, 40)};
   const Volume volume{{in[D], in[H], in[W]}, dtype};
   const bool channels_last = in[C] > 1 && draw(0, 1);
   SerialContext context;
+
+  const auto serve = [&](const auto& table, const auto& job) {
+    table.choose(job).run(context, job);
+  };
 
   // Calls kernel(problem) from the rule's input to its output, or back.
   const auto run = [&](const char* what, const auto& rule, bool back, bool finite, auto kernel) {
@@ -79,22 +87,22 @@ void run_problem(const Kernels& kernels) {
   Memory chosen(in[N] * in[C] * pool.axis[0].out * pool.axis[1].out * pool.axis[2].out);
   const Offsets offsets{chosen.data(), 1};
   run("select", pool, false, dtype.floating(),
-      [&](const Problem& p) { kernels.select(context, p, pool, {}); });
+      [&](const Problem& p) { serve(kernels.select, SelectJob{p, pool, {}}); });
   run("tracked", pool, false, false,
-      [&](const Problem& p) { kernels.select(context, p, pool, offsets); });
+      [&](const Problem& p) { serve(kernels.select, SelectJob{p, pool, offsets}); });
   print_digest("offsets", chosen);
   const LinearRule nearest = nearest_rule(volume, size, {}, draw(0, 1));
   run("remap", nearest, false, false,
-      [&](const Problem& p) { kernels.remap(context, p, nearest); });
+      [&](const Problem& p) { serve(kernels.remap, LinearJob{p, nearest, false}); });
   if (!dtype.floating()) return;
-  run("route", pool, true, true,
-      [&](const Problem& p) { kernels.select_backward(context, p, pool, offsets); });
+  run("backward", pool, true, true,
+      [&](const Problem& p) { serve(kernels.select_backward, SelectJob{p, pool, offsets}); });
   for (const LinearRule& rule :
        {nearest, average_rule(volume, kernel, stride, pad, false, true, {}),
         trilinear_rule(volume, size, {}, draw(0, 1))}) {
     for (bool back : {false, true})
       run("blend", rule, back, true,
-          [&](const Problem& p) { kernels.blend(context, p, rule, back); });
+          [&](const Problem& p) { serve(kernels.blend, LinearJob{p, rule, back}); });
   }
 }
 

@@ -1,7 +1,10 @@
 """Fast, deterministic 3D pooling, upsampling and padding for PyTorch."""
 
+import os as _os
+
 from . import _autograd, _batching, _fake, _quantized  # noqa: F401  (they register kernels)
 from ._enable import disable, enable, enabled, is_enabled
+from ._fractional import fractional_max_pool2d, fractional_max_pool3d
 from ._library import VERSION
 from ._modules import (
     AdaptiveAvgPool3d,
@@ -21,8 +24,6 @@ from ._pooling import (
     adaptive_avg_pool3d,
     adaptive_max_pool3d,
     avg_pool3d,
-    fractional_max_pool2d,
-    fractional_max_pool3d,
     max_pool3d,
     max_unpool3d,
     min_pool3d,
@@ -61,3 +62,6 @@ __all__ = [
     "upsample_nearest3d",
     "upsample_trilinear3d",
 ]
+
+if _os.environ.get("VOLOPS_ENABLE") == "1":
+    enable()

@@ -1,11 +1,19 @@
-"""Turns the argument forms that torch's functions accept into lists for our ops."""
+"""Turns the argument forms that torch's functions accept into plain values for our ops.
 
+An integer leaves here as an int, or as a symbol that follows the input's size: a SymInt under
+torch.compile and torch.export, and a 0-d tensor under torch.jit.trace.
+"""
+
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from torch import Tensor
+from torch import SymFloat, SymInt, Tensor
 from torch.fx import Proxy
+
+from . import _torch_internals as internals
+from ._errors import refuse
 
 Size = int | Sequence[int]
 OptionalSize = int | Sequence[int | None] | None
@@ -18,40 +26,87 @@ def fx_leaf(function: Function) -> Function:
 
     @wraps(function)
     def traceable(input: Tensor, *args: Any, **kwargs: Any) -> Any:
-        if type(input) is not Tensor and isinstance(input, Proxy):
-            return input.tracer.create_proxy("call_function", traceable, (input, *args), kwargs)
+        if type(input) is not Tensor:
+            if isinstance(input, Proxy):
+                return input.tracer.create_proxy("call_function", traceable, (input, *args), kwargs)
+            tensor("input", input)
         return function(input, *args, **kwargs)
 
     return cast(Function, traceable)
 
 
-def _is_sequence(value: Any) -> bool:
-    return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+def tensor(name: str, value: Any) -> Tensor:
+    if not isinstance(value, Tensor):
+        refuse(TypeError, f"{name} must be a tensor, got {value!r:.80}")
+    return value
 
 
-def expand(name: str, value: Any, axes: int = 3) -> list[Any]:
-    """One value per axis."""
+def is_sequence(value: Any) -> bool:
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def expand(name: str, value: Any, count: int = 3) -> list[Any]:
+    """`count` values, from that many or from one."""
     kind = type(value)
-    if kind is int or (kind is not tuple and kind is not list and not _is_sequence(value)):
-        return [value] * axes
+    if kind is int or (kind is not tuple and kind is not list and not is_sequence(value)):
+        return [value] * count
     values = list(value)
-    if len(values) == axes:
+    if len(values) == count:
         return values
     if len(values) != 1:
-        raise RuntimeError(f"torch_volops: {name} must have 1 or {axes} values, got {values}")
-    return values * axes
+        refuse(RuntimeError, f"{name} must have 1 or {count} values, got {values}")
+    return values * count
+
+
+def integer(name: str, value: Any, allowed: str = "an int") -> int:
+    if type(value) is int or isinstance(value, SymInt):
+        return cast(int, value)
+    if isinstance(value, Tensor) and internals.is_tracing() and not value.is_floating_point():
+        return cast(int, value)
+    try:
+        return operator.index(value)
+    except TypeError:
+        pass
+    refuse(TypeError, f"{name} must be {allowed}, got {value!r}")
+
+
+def integers(name: str, value: Any, count: int = 3) -> list[int]:
+    if type(value) is int:
+        return [value] * count
+    values = expand(name, value, count)
+    for place, item in enumerate(values):
+        if type(item) is not int:
+            values[place] = integer(name, item, f"an int or {count} ints")
+    return values
+
+
+def reals(name: str, value: Any, count: int = 3) -> list[float]:
+    values = expand(name, value, count)
+    for item in values:
+        if not isinstance(item, (int, float, SymFloat)) and not hasattr(item, "__float__"):
+            refuse(TypeError, f"{name} must be a number or {count} numbers, got {value!r}")
+    return [float(item) for item in values]
+
+
+def flag(name: str, value: Any) -> bool:
+    if type(value) is not bool and (isinstance(value, str) or is_sequence(value)):
+        refuse(TypeError, f"{name} must be True or False, got {value!r}")
+    return bool(value)
 
 
 def strides(stride: Size | None, kernel: list[int]) -> list[int]:
     if stride is None or (isinstance(stride, (tuple, list)) and not stride):
         return kernel
-    return expand("stride", stride)
+    return integers("stride", stride)
 
 
-def spatial_size(input: Tensor, axes: int = 3) -> list[int]:
+def spatial_size(input: Tensor) -> list[int]:
     shape = list(input.shape)
-    if len(shape) - axes not in (1, 2):
-        raise RuntimeError(
-            f"torch_volops: input must have {axes + 1} or {axes + 2} dimensions, got shape {shape}"
+    if not 3 <= len(shape) <= 5:
+        refuse(
+            RuntimeError,
+            f"input must be (N, C, D, H, W), (C, D, H, W) or (D, H, W), got shape {shape}",
         )
-    return shape[-axes:]
+    return shape[-3:]

@@ -14,26 +14,11 @@ from torch import Tensor
 from torch._C import DispatchKeySet
 from torch._ops import OpOverload
 
-from . import _onnx, _ops
+from . import _onnx, _ops, _tracing
 from . import _torch_internals as internals
+from ._call import KERNELS, Differentiate, Kernels, call
 from ._library import registry
 from ._shapes import Ints, is_channels_last
-
-# (dispatch keys, input, the other arguments)
-Differentiate = Callable[[DispatchKeySet | None, Tensor, tuple[Any, ...]], Any]
-
-_differentiate: dict[int, Differentiate] = {}
-
-
-def call(op: OpOverload, input: Tensor, *rest: Any) -> Any:
-    """The same as op(input, *rest). In eager mode it saves a trip through the dispatcher, which is
-    half the cost of a small call.
-    """
-    if not internals.is_plain_eager(input):
-        return op(input, *rest)
-    if internals.needs_derivative(input):
-        return _differentiate[id(op)](None, input, rest)
-    return internals.below_autograd(op, None, input, rest)
 
 
 @dataclass(frozen=True)
@@ -87,30 +72,41 @@ class Volops(internals.SingleLevelFunction):  # type: ignore[misc]
         result = rule.tangent(tangent, *rest)
         return result if rule.tangent is rule.op else (result, None)
 
+    # Compiled autograd asks for this, which only the public Function has.
+    _compiled_autograd_key = staticmethod(torch.autograd.Function._compiled_autograd_key)
+
 
 internals.hide_from_dynamo(Volops.backward)
 
 
 def _register(op: OpOverload, differentiate: Differentiate) -> None:
+    export = partial(_onnx.with_stand_in, op, _ops.STAND_INS.get(op))
+
     def kernel(keys: DispatchKeySet, input: Tensor, *rest: Any) -> Any:
         if internals.exporting_to_onnx(input):
-            return _onnx.with_standard_ops(op, input, *rest)
+            return export(input, *rest)
         if internals.needs_derivative(input):
             return differentiate(keys, input, rest)
         return internals.below_autograd(op, keys, input, rest)
 
+    def trace(*args: Any) -> Any:
+        return export(*args) if torch.onnx.is_in_onnx_export() else _tracing.record(op, *args)
+
     internals.hide_from_dynamo(kernel)
-    _differentiate[id(op)] = differentiate
+    KERNELS[id(op)] = Kernels(differentiate, export, trace, _places_after_input(op))
     registry.impl(op, kernel, "Autograd", with_keyset=True)
+    registry.impl(op, trace, "Tracer")
+
+
+def _places_after_input(op: OpOverload) -> list[int]:
+    return [place - 1 for place in internals.tensor_places(op)[1:]]
 
 
 def _register_rule(
     op: OpOverload, adjoint: Callable[..., Tensor], tangent: OpOverload | None = None
 ) -> Differentiate:
     tangent = tangent or op
-    rule = _Rule(
-        op, tangent, adjoint, [place - 1 for place in internals.tensor_places(tangent)[1:]]
-    )
+    rule = _Rule(op, tangent, adjoint, _places_after_input(tangent))
 
     def differentiate(keys: DispatchKeySet | None, input: Tensor, rest: tuple[Any, ...]) -> Any:
         return internals.apply(Volops, input, (rule, keys, rest))
@@ -125,10 +121,10 @@ def _register_linear(op: _ops.Linear) -> None:
 
 
 def _register_select(op: _ops.Select) -> None:
-    def route(grad: Tensor, size: Ints, layout: bool, offsets: Tensor, *args: Any) -> Tensor:
+    def to_chosen(grad: Tensor, size: Ints, layout: bool, offsets: Tensor, *args: Any) -> Tensor:
         return call(op.backward, grad, offsets, size, layout, *args)
 
-    with_offsets = _register_rule(op.with_offsets, route, tangent=op.gather)
+    with_offsets = _register_rule(op.with_offsets, to_chosen, tangent=op.gather)
 
     def with_indices(
         keys: DispatchKeySet | None, input: Tensor, args: tuple[Any, ...]
@@ -139,7 +135,7 @@ def _register_select(op: _ops.Select) -> None:
 
     _register(op.values, lambda keys, input, args: with_offsets(keys, input, args)[0])
     _register(op.with_indices, with_indices)
-    _register_rule(op.gather, route)
+    _register_rule(op.gather, to_chosen)
     _register_rule(
         op.backward,
         lambda grad, _size, _layout, offsets, *rest: op.gather(grad, offsets, *rest[2:]),
@@ -147,18 +143,19 @@ def _register_select(op: _ops.Select) -> None:
     registry.impl(op.indices, torch.library.fallthrough_kernel, "Autograd")
 
 
-for _linear in _ops.LINEAR:
-    _register_linear(_linear)
-for _select in _ops.SELECT:
-    _register_select(_select)
-for _scatter in (_ops.UNPOOL, _ops.UNPOOL_SUM):
-    _register_rule(
-        _scatter,
-        lambda grad, size, layout, indices, *_: call(
-            _ops.UNPOOL_BACKWARD, grad, indices, size, layout
-        ),
-    )
-_register_rule(
-    _ops.UNPOOL_BACKWARD,
-    lambda grad, size, _layout, indices, *_: _ops.UNPOOL_SUM(grad, indices, size),
-)
+def _register_scatter(op: _ops.Scatter) -> None:
+    def gather(grad: Tensor, size: Ints, layout: bool, indices: Tensor, *_: Any) -> Tensor:
+        return call(op.backward, grad, indices, size, layout)
+
+    _register_rule(op.forward, gather)
+    _register_rule(op.sum, gather)
+    _register_rule(op.backward, lambda grad, size, _, indices, *rest: op.sum(grad, indices, size))
+
+
+for _op in _ops.OPS:
+    if isinstance(_op, _ops.Select):
+        _register_select(_op)
+    elif isinstance(_op, _ops.Linear):
+        _register_linear(_op)
+    elif isinstance(_op, _ops.Scatter):
+        _register_scatter(_op)

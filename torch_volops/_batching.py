@@ -8,7 +8,9 @@ from torch import Tensor
 from torch._ops import OpOverload
 
 from . import _ops
+from . import _torch_internals as internals
 from ._library import registry
+from ._shapes import require
 
 
 def _fold_into_batch(op: OpOverload, info: Any, dims: tuple[int | None, ...], *args: Any) -> Any:
@@ -17,26 +19,23 @@ def _fold_into_batch(op: OpOverload, info: Any, dims: tuple[int | None, ...], *a
             tensor.expand(info.batch_size, *tensor.shape) if dim is None else tensor.movedim(dim, 0)
         )
 
-    first = leading(args[0], dims[0])
-    if first.dim() not in (5, 6):
-        raise RuntimeError(
-            f"torch_volops: input must be (N, C, D, H, W) or (C, D, H, W), got {first.shape[1:]}"
-        )
-    batched = first.dim() == 6
-    batch = first.shape[1] if batched else 1
+    shape = leading(args[0], dims[0]).shape[1:]
+    require(3 <= len(shape) <= 5, "input must be (N, C, D, H, W), (C, D, H, W) or (D, H, W)", shape)
+    batch, channels = [1, 1, *shape[:-3]][-2:]
 
-    def fold(arg: Any, dim: int | None) -> Any:
-        if not isinstance(arg, Tensor):
+    def fold(arg: Any, dim: int | None, role: _ops.Role | None) -> Any:
+        if role is None:
             return arg
         tensor = leading(arg, dim)
-        if tensor.dim() == 4:  # random samples, which may have spare rows
+        if role is _ops.Role.PER_CHANNEL:
             return tensor[:, :batch].flatten(0, 1)
-        return tensor.flatten(0, 1) if batched else tensor
+        require(tensor.shape[1:-3] == shape[:-3], "tensors must agree in N and C", tensor.shape[1:])
+        return tensor.reshape(info.batch_size * batch, channels, *tensor.shape[-3:])
 
     def unfold(tensor: Tensor) -> Tensor:
-        return tensor.unflatten(0, (info.batch_size, batch)) if batched else tensor
+        return internals.without_view(tensor, (info.batch_size, *shape[:-3], *tensor.shape[-3:]))
 
-    result = op(*map(fold, args, dims))
+    result = op(*map(fold, args, dims, _ops.ROLES[op]))
     return (
         (tuple(map(unfold, result)), (0, 0)) if isinstance(result, tuple) else (unfold(result), 0)
     )

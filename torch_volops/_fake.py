@@ -9,6 +9,7 @@ from torch import Tensor
 from torch._ops import OpOverload
 
 from . import _ops, _shapes
+from ._arguments import spatial_size
 from ._library import registry
 from ._shapes import Ints
 
@@ -24,12 +25,10 @@ def _empty(
 
 
 def _output(size: _ops.SizeRule, input: Tensor, *args: Any) -> Tensor:
-    _shapes.require(
-        input.dim() in (4, 5), "input must be (N, C, D, H, W) or (C, D, H, W)", input.shape
-    )
+    lengths = spatial_size(input)
     for length in input.shape[-4:]:
         _shapes.require(length > 0, "input must not be empty along C, D, H or W", input.shape)
-    return _empty(input, size(input.shape[-3:], *args), _shapes.is_channels_last(input))
+    return _empty(input, size(lengths, *args), _shapes.is_channels_last(input))
 
 
 def _output_past_operand(size: _ops.SizeRule, input: Tensor, operand: Tensor, *args: Any) -> Tensor:
@@ -62,19 +61,27 @@ def _gradient_past_operand(grad: Tensor, operand: Tensor, *args: Any) -> Tensor:
 
 
 def _register(overload: OpOverload, kernel: Callable[..., Any]) -> None:
-    torch.library.register_fake(overload, kernel, lib=registry)
+    def on_one_device(*args: Any) -> Any:
+        # One meta tensor brings a call here, whatever the others are.
+        devices = [arg.device for arg in args if isinstance(arg, Tensor)]
+        _shapes.require(len(set(devices)) == 1, "tensors must be on the same device", devices)
+        return kernel(*args)
+
+    torch.library.register_fake(overload, on_one_device, lib=registry)
 
 
-for _select in _ops.SELECT:
-    _register(_select.values, partial(_output, _select.size))
-    _register(_select.with_indices, partial(_with_indices, _select))
-    _register(_select.with_offsets, partial(_with_offsets, _select))
-    _register(_select.backward, _gradient_past_operand)
-    _register(_select.gather, partial(_output_past_operand, _select.size))
-    _register(_select.indices, _indices)
-for _linear in _ops.LINEAR:
-    _register(_linear.forward, partial(_output, _linear.size))
-    _register(_linear.backward, _gradient)
-_register(_ops.UNPOOL, partial(_output_past_operand, _shapes.given_size))
-_register(_ops.UNPOOL_SUM, partial(_output_past_operand, _shapes.given_size))
-_register(_ops.UNPOOL_BACKWARD, _gradient_past_operand)
+for _op in _ops.OPS:
+    if isinstance(_op, _ops.Select):
+        _register(_op.values, partial(_output, _op.size))
+        _register(_op.with_indices, partial(_with_indices, _op))
+        _register(_op.with_offsets, partial(_with_offsets, _op))
+        _register(_op.backward, _gradient_past_operand)
+        _register(_op.gather, partial(_output_past_operand, _op.size))
+        _register(_op.indices, _indices)
+    elif isinstance(_op, _ops.Linear):
+        _register(_op.forward, partial(_output, _op.size))
+        _register(_op.backward, _gradient)
+    elif isinstance(_op, _ops.Scatter):
+        _register(_op.forward, partial(_output_past_operand, _op.size))
+        _register(_op.sum, partial(_output_past_operand, _op.size))
+        _register(_op.backward, _gradient_past_operand)

@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -26,6 +28,8 @@ except OSError as error:
 _native = ctypes.CDLL(str(_FOLDER / "libvolops.so"))
 _native.volops_cpu_kernels.restype = ctypes.c_void_p
 _native.volops_cpu_kernels_in_use.restype = ctypes.c_char_p
+_native.volops_variants.restype = ctypes.c_char_p
+_native.volops_forced_jobs.restype = ctypes.c_int64
 
 # Holds every kernel written in Python, for as long as the process lives.
 registry = torch.library.Library("volops", "IMPL")
@@ -48,6 +52,24 @@ def instruction_set() -> str:
 def cuda_kernel_table(library: ctypes.CDLL) -> int:
     library.volops_cuda_kernels.restype = ctypes.c_void_p
     return library.volops_cuda_kernels()
+
+
+def variants(table: int) -> dict[str, list[torch.dtype]]:
+    """The variants in a set of kernels, with the dtypes that each supports."""
+    lines = _native.volops_variants(ctypes.c_void_p(table)).decode().splitlines()
+    return {
+        name: [getattr(torch, dtype) for dtype in dtypes] for name, *dtypes in map(str.split, lines)
+    }
+
+
+@contextmanager
+def forcing(variant: str) -> Iterator[Callable[[], int]]:
+    """The variant takes every job that it can do. Yields a function that counts those jobs."""
+    _native.volops_force_variant(variant.encode())
+    try:
+        yield _native.volops_forced_jobs
+    finally:
+        _native.volops_force_variant(b"")
 
 
 def _choose_instruction_set() -> None:

@@ -1,4 +1,7 @@
-"""Layers. Each inherits its arguments, printing and state from torch's, and replaces `forward`."""
+"""Layers. Each inherits its arguments, printing and state from torch's, and replaces `forward`.
+
+Pickles name this module, so it keeps its name.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +9,10 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.modules.pooling import _MaxPoolNd
 
-from . import _pooling, _resizing
-from ._arguments import Ratio, Size
+from . import _fractional, _pooling, _resizing
+from ._arguments import Ratio, Size, fx_leaf, is_sequence
+from ._errors import refuse
+from ._pooling import WithIndices
 
 
 class _Pool3d(_MaxPoolNd):
@@ -34,16 +39,38 @@ class _Pool3d(_MaxPoolNd):
 
 
 class MaxPool3d(_Pool3d, nn.MaxPool3d):
-    """The layer for `max_pool3d`."""
+    """The layer for `max_pool3d`, which explains the arguments and the output's shape.
 
-    def forward(self, input: Tensor) -> Any:
+    Args:
+        kernel_size, stride, padding, dilation, return_indices, ceil_mode
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.MaxPool3d(3, 2, 1)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 4, 4, 4])
+    """
+
+    def forward(self, input: Tensor) -> Tensor | WithIndices:
         return _pooling.max_pool3d(input, *self._arguments())
 
 
 class MinPool3d(_Pool3d):
-    """The layer for `min_pool3d`."""
+    """The layer for `min_pool3d`, which explains the arguments and the output's shape.
 
-    def forward(self, input: Tensor) -> Any:
+    Args:
+        kernel_size, stride, padding, dilation, return_indices, ceil_mode
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.MinPool3d(3, 1, "same")(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 8, 8, 8])
+    """
+
+    def forward(self, input: Tensor) -> Tensor | WithIndices:
         return _pooling.min_pool3d(input, *self._arguments())
 
 
@@ -58,28 +85,73 @@ def _fractional_arguments(layer: nn.Module) -> tuple[Any, ...]:
 
 
 class FractionalMaxPool3d(nn.FractionalMaxPool3d):
-    """The layer for `fractional_max_pool3d`."""
+    """The layer for `fractional_max_pool3d`, which explains the arguments and the output's shape.
 
-    def forward(self, input: Tensor) -> Any:
-        return _pooling.fractional_max_pool3d(input, *_fractional_arguments(self))
+    Args:
+        kernel_size, output_size, output_ratio, return_indices, _random_samples
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.FractionalMaxPool3d(2, 5)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 5, 5, 5])
+    """
+
+    def forward(self, input: Tensor) -> Tensor | WithIndices:
+        return _fractional.fractional_max_pool3d(input, *_fractional_arguments(self))
 
 
 class FractionalMaxPool2d(nn.FractionalMaxPool2d):
-    """The layer for `fractional_max_pool2d`."""
+    """The layer for `fractional_max_pool2d`, which explains the arguments and the output's shape.
 
-    def forward(self, input: Tensor) -> Any:
-        return _pooling.fractional_max_pool2d(input, *_fractional_arguments(self))
+    Args:
+        kernel_size, output_size, output_ratio, return_indices, _random_samples
+
+    Shape:
+        The input is (N, C, H, W) or (C, H, W).
+
+    Example:
+        >>> torch_volops.FractionalMaxPool2d(2, 5)(torch.ones(2, 4, 8, 8)).shape
+        torch.Size([2, 4, 5, 5])
+    """
+
+    def forward(self, input: Tensor) -> Tensor | WithIndices:
+        return _fractional.fractional_max_pool2d(input, *_fractional_arguments(self))
 
 
 class AdaptiveMaxPool3d(nn.AdaptiveMaxPool3d):
-    """The layer for `adaptive_max_pool3d`."""
+    """The layer for `adaptive_max_pool3d`, which explains the arguments and the output's shape.
 
-    def forward(self, input: Tensor) -> Any:
+    Args:
+        output_size, return_indices
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.AdaptiveMaxPool3d(3)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 3, 3, 3])
+    """
+
+    def forward(self, input: Tensor) -> Tensor | WithIndices:
         return _pooling.adaptive_max_pool3d(input, self.output_size, self.return_indices)
 
 
 class MaxUnpool3d(nn.MaxUnpool3d):
-    """The layer for `max_unpool3d`."""
+    """The layer for `max_unpool3d`, which explains the arguments and the output's shape.
+
+    Args:
+        kernel_size, stride, padding, dilation
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W), and so are the indices.
+
+    Example:
+        >>> pooled = torch_volops.MaxPool3d(2, return_indices=True)(torch.ones(2, 4, 8, 8, 8))
+        >>> torch_volops.MaxUnpool3d(2)(*pooled).shape
+        torch.Size([2, 4, 8, 8, 8])
+    """
 
     def __init__(
         self,
@@ -110,7 +182,18 @@ class MaxUnpool3d(nn.MaxUnpool3d):
 
 
 class AvgPool3d(nn.AvgPool3d):
-    """The layer for `avg_pool3d`."""
+    """The layer for `avg_pool3d`, which explains the arguments and the output's shape.
+
+    Args:
+        kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.AvgPool3d(2)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 4, 4, 4])
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return _pooling.avg_pool3d(
@@ -125,28 +208,93 @@ class AvgPool3d(nn.AvgPool3d):
 
 
 class AdaptiveAvgPool3d(nn.AdaptiveAvgPool3d):
-    """The layer for `adaptive_avg_pool3d`."""
+    """The layer for `adaptive_avg_pool3d`, which explains the arguments and the output's shape.
+
+    Args:
+        output_size
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.AdaptiveAvgPool3d(1)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 1, 1, 1])
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return _pooling.adaptive_avg_pool3d(input, self.output_size)
 
 
-class UpsamplingNearest3d(nn.Upsample):
-    """The layer for `upsample_nearest3d`."""
+@fx_leaf
+def _interpolate(
+    input: Tensor,
+    size: Size | None,
+    scale_factor: Ratio | None,
+    mode: str,
+    align_corners: bool | None,
+    recompute_scale_factor: bool | None,
+) -> Tensor:
+    if recompute_scale_factor or mode == "area":
+        size, scale_factor = _resizing.size_and_scales(input, size, scale_factor)[0], None
+    if mode == "trilinear":
+        return _resizing.upsample_trilinear3d(input, size, scale_factor, bool(align_corners))
+    if mode == "area":
+        return _pooling.adaptive_avg_pool3d(input, size)
+    if mode not in ("nearest", "nearest-exact"):
+        refuse(
+            ValueError,
+            f'mode must be "nearest", "nearest-exact", "trilinear" or "area", got {mode!r}',
+        )
+    return _resizing.upsample_nearest3d(input, size, scale_factor, exact=mode != "nearest")
+
+
+class _Upsample(nn.Upsample):
+    """Honours every attribute of torch's layer, also one that is set later."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _interpolate(
+            input,
+            self.size,
+            self.scale_factor,
+            self.mode,
+            self.align_corners,
+            self.recompute_scale_factor,
+        )
+
+
+class UpsamplingNearest3d(_Upsample):
+    """The layer for `upsample_nearest3d`, which explains the arguments and the output's shape.
+
+    Args:
+        size, scale_factor, exact
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.UpsamplingNearest3d(scale_factor=2)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 16, 16, 16])
+    """
 
     def __init__(
         self, size: Size | None = None, scale_factor: Ratio | None = None, *, exact: bool = False
     ) -> None:
         super().__init__(size, _as_tuple(scale_factor), "nearest-exact" if exact else "nearest")  # type: ignore[arg-type]
 
-    def forward(self, input: Tensor) -> Tensor:
-        return _resizing.upsample_nearest3d(
-            input, self.size, self.scale_factor, exact=self.mode == "nearest-exact"
-        )
 
+class UpsamplingTrilinear3d(_Upsample):
+    """The layer for `upsample_trilinear3d`, which explains the arguments and the output's shape.
 
-class UpsamplingTrilinear3d(nn.Upsample):
-    """The layer for `upsample_trilinear3d`."""
+    Args:
+        size, scale_factor, align_corners
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.UpsamplingTrilinear3d(12)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 12, 12, 12])
+    """
 
     def __init__(
         self,
@@ -156,26 +304,43 @@ class UpsamplingTrilinear3d(nn.Upsample):
     ) -> None:
         super().__init__(size, _as_tuple(scale_factor), "trilinear", align_corners)  # type: ignore[arg-type]
 
-    def forward(self, input: Tensor) -> Tensor:
-        return _resizing.upsample_trilinear3d(
-            input, self.size, self.scale_factor, bool(self.align_corners)
-        )
 
-
-def _as_tuple(scale_factor: Ratio | None) -> Any:
+def _as_tuple(scale_factor: Any) -> Any:
     """torch's layer takes a tuple of scales, but not a list."""
-    return tuple(scale_factor) if isinstance(scale_factor, Sequence) else scale_factor
+    return tuple(scale_factor) if is_sequence(scale_factor) else scale_factor
 
 
 class ReplicationPad3d(nn.ReplicationPad3d):
-    """The layer for `replication_pad3d`."""
+    """The layer for `replication_pad3d`, which explains the arguments and the output's shape.
+
+    Args:
+        padding
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.ReplicationPad3d((1, 1, 1, 1, 2, 0))(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 10, 10, 10])
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return _resizing.replication_pad3d(input, self.padding)
 
 
 class ReflectionPad3d(nn.ReflectionPad3d):
-    """The layer for `reflection_pad3d`."""
+    """The layer for `reflection_pad3d`, which explains the arguments and the output's shape.
+
+    Args:
+        padding
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.ReflectionPad3d(1)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 10, 10, 10])
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return _resizing.reflection_pad3d(input, self.padding)

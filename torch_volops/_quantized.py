@@ -8,6 +8,7 @@ from torch import Tensor
 from torch._ops import OpOverload
 
 from . import _ops
+from ._errors import refuse
 from ._library import registry
 
 # By name, because torch is retiring these dtypes.
@@ -19,17 +20,26 @@ _INTEGER_DTYPES = {
 
 
 def _share(view: Tensor, source: Tensor) -> Tensor:
-    return view.set_(
-        source.untyped_storage(), source.storage_offset(), source.shape, source.stride()
+    storage, offset = source.untyped_storage(), source.storage_offset()
+    last = offset + sum(
+        (n - 1) * step for n, step in zip(source.shape, source.stride(), strict=True)
     )
+    # set_() would grow the storage, and fill it with nothing.
+    if source.numel() and last * source.element_size() >= storage.nbytes():
+        raise RuntimeError(
+            f"torch_volops: the storage of input has {storage.nbytes()} bytes, "
+            f"too few for shape {list(source.shape)}"
+        )
+    return view.set_(storage, offset, source.shape, source.stride())
 
 
 def _pool(op: OpOverload, input: Tensor, *args: Any) -> Any:
     integer = _INTEGER_DTYPES.get(str(input.dtype))
     if integer is None or input.qscheme() != torch.per_tensor_affine:
-        raise RuntimeError(
-            "torch_volops: a quantized input must be per-tensor affine quint8, qint8 or qint32, "
-            f"got {input.qscheme()} {input.dtype}"
+        refuse(
+            RuntimeError,
+            "a quantized input must be per-tensor affine quint8, qint8 or qint32, "
+            f"got {input.qscheme()} {input.dtype}",
         )
     result = op(_share(torch.empty(0, dtype=integer, device=input.device), input), *args)
     output = torch.empty_quantized([0], input, dtype=input.dtype, device=input.device)
@@ -40,7 +50,8 @@ def _pool(op: OpOverload, input: Tensor, *args: Any) -> Any:
     )
 
 
-for _select in (_ops.MAX_POOL, _ops.MIN_POOL):
-    for _overload in (_select.values, _select.with_indices):
-        for _key in ("QuantizedCPU", "QuantizedCUDA"):
-            registry.impl(_overload, partial(_pool, _overload), _key)
+for _op in _ops.OPS:
+    if isinstance(_op, _ops.Select) and _op.quantized:
+        for _overload in (_op.values, _op.with_indices):
+            for _key in ("QuantizedCPU", "QuantizedCUDA"):
+                registry.impl(_overload, partial(_pool, _overload), _key)

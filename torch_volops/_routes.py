@@ -1,121 +1,182 @@
-"""The table of torch's ops that enable() serves, and the test of whether a call is ours."""
+"""Tests whether a call to one of torch's ops is ours, and translates its arguments."""
 
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from math import floor
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
-from . import _library, _pooling, _resizing
+from . import _errors, _fractional, _library, _pooling, _resizing
 from . import _torch_internals as internals
+from ._call import call
 from ._shapes import Ints
 
 volops = torch.ops.volops
 
-DEVICES = ("cpu",) if _library.cuda_obstacle else ("cpu", "cuda")
-_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+FLOATS = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
 _INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+
+
+def always(input: Tensor) -> bool:
+    return True
+
+
+def never(input: Tensor) -> bool:
+    return False
+
+
+def on_cpu(input: Tensor) -> bool:
+    return not input.is_cuda
+
+
+def on_cpu_or_from_16_channels(input: Tensor) -> bool:
+    return not input.is_cuda or input.shape[1] >= 16
 
 
 @dataclass(frozen=True)
 class Route:
-    """`ours` takes the arguments of torch's op, and returns NotImplemented to decline."""
+    """One of torch's ops, or a decomposition that torch calls instead under the deterministic flag.
 
+    `ours` takes its arguments, and returns NotImplemented where our result would not be torch's.
+    """
+
+    name: str
     ours: Callable[..., Any]
-    # Where torch keeps channels-last. Elsewhere programs may rely on a contiguous result.
-    keeps_layout: tuple[str, ...] = ()
-    dtypes: tuple[torch.dtype, ...] = _FLOATS + _INTEGERS
+    # Whether torch keeps channels-last. If not, programs may rely on a contiguous result.
+    keeps_layout: Callable[[Tensor], bool] = never
+    dtypes: tuple[torch.dtype, ...] = FLOATS + _INTEGERS
+    dims: tuple[int, ...] = (4, 5)
+    where: Literal["kernel", "composite", "quantized", "decomposition"] = "kernel"
 
     def serve(self, input: Tensor, *args: Any) -> Any:
         if not self._covers(input, args):
             return NotImplemented
         try:
             result = self.ours(input, *args)
-        except RuntimeError as error:
-            if not str(error).startswith("torch_volops:"):
+        except (RuntimeError, TypeError, ValueError) as error:
+            if not _errors.is_refusal(error):
                 raise
             return NotImplemented  # torch may accept these arguments, or has its own error
-        if result is NotImplemented or input.device.type in self.keeps_layout:
+        if result is NotImplemented or self.keeps_layout(input):
             return result
-        return (
-            tuple(part.contiguous() for part in result)
-            if isinstance(result, tuple)
-            else result.contiguous()
-        )
+        return tuple(map(_row_major, result)) if isinstance(result, tuple) else _row_major(result)
 
     def _covers(self, input: Tensor, args: tuple[Any, ...]) -> bool:
-        return (
-            (input.dtype in self.dtypes or input.is_quantized)
-            and input.layout is torch.strided
-            and not any(
-                isinstance(arg, Tensor) and internals.has_unknown_dispatch(arg)
-                for arg in (input, *args)
-            )
-            and not internals.exporting_to_onnx(input)
-        )
+        if not (
+            (input.is_quantized if self.where == "quantized" else input.dtype in self.dtypes)
+            and (input.is_cpu or (input.is_cuda and not _library.cuda_obstacle))
+            and input.dim() in self.dims
+        ):
+            return False
+        for arg in (input, *args):
+            if isinstance(arg, Tensor) and (
+                arg.layout is not torch.strided
+                or arg.is_nested
+                or internals.has_unknown_dispatch(arg)
+            ):
+                return False
+        return not internals.exporting_to_onnx(input)
 
 
-def _upsample(
-    op: Callable[..., Tensor], flag: bool, input: Tensor, size: Ints, *scales: float | None
-) -> Any:
-    given = [scale for scale in scales if scale is not None]
-    if input.dim() != 5 or len(given) not in (0, 3):
+def _row_major(result: Tensor) -> Tensor:
+    """contiguous() would leave the strides of one channel as they are, which sway later ops."""
+    return result.to(memory_format=torch.contiguous_format).contiguous()
+
+
+def same_arguments(name: str) -> Callable[..., Any]:
+    return partial(call, getattr(volops, name).default)
+
+
+def _halves_on_cpu(input: Tensor) -> bool:
+    """There torch places fractional windows in half precision."""
+    return input.is_cpu and input.dtype in (torch.float16, torch.bfloat16)
+
+
+def fractional_3d(input: Tensor, *args: Any) -> Any:
+    if _halves_on_cpu(input):
         return NotImplemented
-    return op(input, size, given or None, flag)
+    return call(volops.fractional_max_pool3d_with_indices.default, input, *args)
 
 
-def _trilinear(input: Tensor, size: Ints, align_corners: bool, *scales: float | None) -> Any:
-    return _upsample(volops.upsample_trilinear3d.default, align_corners, input, size, *scales)
+def fractional_2d(input: Tensor, kernel_size: Ints, output_size: Ints, samples: Tensor) -> Any:
+    if _halves_on_cpu(input):
+        return NotImplemented
+    return _fractional.fractional_max_pool2d(input, kernel_size, output_size, None, True, samples)
 
 
-def _fractional_2d(input: Tensor, kernel_size: Ints, output_size: Ints, samples: Tensor) -> Any:
-    return _pooling.fractional_max_pool2d(input, kernel_size, output_size, None, True, samples)
+def _float32(value: float) -> float:
+    return struct.unpack("f", struct.pack("f", value))[0]
 
 
-_EVERYWHERE = ("cpu", "cuda")
+@lru_cache(maxsize=1024)
+def _nearest_is_unambiguous(n: int, out: int, scale: float | None, exact: bool) -> bool:
+    """Whether all of torch's CPU kernels read the voxels that we do.
 
-ROUTES = {
-    "max_pool3d": Route(volops.max_pool3d.default, _EVERYWHERE),
-    "max_pool3d_with_indices": Route(volops.max_pool3d_with_indices.default, _EVERYWHERE),
-    "fractional_max_pool3d": Route(volops.fractional_max_pool3d_with_indices.default),
-    "fractional_max_pool2d": Route(_fractional_2d),
-    "adaptive_max_pool3d": Route(volops.adaptive_max_pool3d_with_indices.default),
-    "max_unpool3d": Route(volops.max_unpool3d.default),
-    "avg_pool3d": Route(volops.avg_pool3d.default, dtypes=_FLOATS),
-    "_adaptive_avg_pool3d": Route(volops.adaptive_avg_pool3d.default, dtypes=_FLOATS),
-    "upsample_nearest3d": Route(
-        partial(_upsample, volops.upsample_nearest3d.default, False), _EVERYWHERE
-    ),
-    "_upsample_nearest_exact3d": Route(
-        partial(_upsample, volops.upsample_nearest3d.default, True), _EVERYWHERE
-    ),
-    "upsample_trilinear3d": Route(_trilinear, _EVERYWHERE, _FLOATS),
-    "replication_pad3d": Route(volops.replication_pad3d.default, ("cpu",)),
-    "reflection_pad3d": Route(volops.reflection_pad3d.default, ("cpu",)),
-}
-
-QUANTIZED_ROUTES = {"quantized_max_pool3d": ROUTES["max_pool3d"]}
+    They differ among themselves in precision, in the order of operations, and in their shortcuts.
+    """
+    if out < 1 or (scale is not None and not 1e-18 <= scale <= 1e18):
+        return False
+    step = 1 / scale if scale else n / out
+    single, half = _float32(step), 0.5 * exact
+    if out in (n, 2 * n):
+        return step * out == n
+    for o in range(out):
+        position = (o + half) * step
+        if abs(position - round(position)) > position * 2**-21:
+            continue
+        product = (o + half) * single
+        forms = [position, _float32(position), product, _float32(product)]
+        if exact:
+            forms += [_float32(_float32(form - 0.5) + 0.5) for form in forms]
+        if len({min(floor(form), n - 1) for form in forms}) > 1:
+            return False
+    return True
 
 
-def _deterministic_pad(input: Tensor, padding: Ints) -> Any:
+def _all_or_none(scales: tuple[float | None, ...]) -> Any:
+    given = [scale for scale in scales if scale is not None]
+    return given if len(given) == 3 else NotImplemented if given else None
+
+
+def nearest(exact: bool, input: Tensor, size: Ints, *scales: float | None) -> Any:
+    given = _all_or_none(scales)
+    if given is NotImplemented or len(size) != 3:
+        return NotImplemented
+    for n, out, scale in zip(input.shape[2:], size, given or [None] * 3, strict=True):
+        if not (type(n) is type(out) is int and _nearest_is_unambiguous(n, out, scale, exact)):
+            return NotImplemented
+    return call(volops.upsample_nearest3d.default, input, size, given, exact)
+
+
+def trilinear(input: Tensor, size: Ints, align_corners: bool, *scales: float | None) -> Any:
+    given = _all_or_none(scales)
+    if given is NotImplemented or len(size) != 3:
+        return NotImplemented
+    # We copy an axis that keeps its length, as torch's CPU kernel does. On CUDA torch resamples it.
+    if input.is_cuda and given and not align_corners:
+        for n, out, scale in zip(input.shape[2:], size, given, strict=True):
+            if scale != 1 and n == out:
+                return NotImplemented
+    return call(volops.upsample_trilinear3d.default, input, size, given, align_corners)
+
+
+# Decompositions get arguments as the user wrote them.
+
+
+def loose_max_pool(input: Tensor, *args: Any) -> Any:
+    return _pooling.max_pool3d(input, *args, return_indices=True)
+
+
+def loose_pad(input: Tensor, padding: Ints) -> Any:
     return _resizing.replication_pad3d(input, padding) if len(padding) == 6 else NotImplemented
 
 
-def _deterministic_linear(
+def loose_trilinear(
     input: Tensor, size: Ints | None, align_corners: bool, scales: list[float] | None
 ) -> Any:
-    return (
-        _resizing.upsample_trilinear3d(input, size, scales, align_corners)
-        if input.dim() == 5
-        else NotImplemented
-    )
-
-
-# Under the deterministic flag, torch.nn.functional sends CUDA calls to these functions of torch's
-# decompositions before they reach the dispatcher.
-DECOMPOSITION_ROUTES = {
-    "_replication_pad": Route(_deterministic_pad, _EVERYWHERE),
-    "_upsample_linear_vec": Route(_deterministic_linear, _EVERYWHERE, _FLOATS),
-}
+    size, scales = _resizing.size_and_scales(input, size, scales)
+    return trilinear(input, size, align_corners, *(scales or ()))

@@ -4,16 +4,41 @@ Size functions take the input's (D, H, W), then the op's arguments with the sche
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
+
+from ._errors import REFUSED
 
 Ints = Sequence[int]
 
 
 def require(condition: bool, message: str, got: object) -> None:
-    torch._check(condition, lambda: f"torch_volops: {message}, got {got}")
+    # Sizes are tensors under torch.jit.trace, where the op itself checks them.
+    if not isinstance(condition, Tensor):
+        torch._check(condition, lambda: f"{REFUSED}{message}, got {got}")
+
+
+def at_least(value: int, lowest: int) -> int:
+    return value.clamp(min=lowest) if isinstance(value, Tensor) else torch.sym_max(value, lowest)
+
+
+def scaled(length: int, scale: float) -> int:
+    """floor(length * scale) in double precision, however the length is traced."""
+    if isinstance(length, Tensor):
+        return (length.double() * torch.tensor(scale, dtype=torch.float64)).floor().long()
+    numerator, denominator = scale.as_integer_ratio()
+    # These products are exact, and integers keep symbolic sizes simple.
+    if denominator <= 1024 and numerator <= 2**20:
+        return length * numerator // denominator
+    if isinstance(length, torch.SymInt) and torch.onnx.is_in_onnx_export():
+        # The exporter would multiply symbolic sizes in float32.
+        factor = torch.tensor(scale, dtype=torch.float64)
+        result = (torch.full((), length).double() * factor).floor().long().item()
+        torch._check(result >= 1)
+        return cast(int, result)
+    return torch.sym_int(length * scale)
 
 
 def per_axis(name: str, values: Ints, lowest: int = 1) -> list[int]:
@@ -61,7 +86,7 @@ def pooled_size(
             require((pad >= 0) & (pad <= reach), f"padding must be from 0 to {reach}", padding)
         room = n + before + after - reach - 1
         if ceil_mode:
-            room = torch.sym_min(room + step - 1, n + before - 1)
+            room = n + before - 1 - at_least(reach - after - step + 1, 0)
         require(room >= 0, "kernel_size must fit in the padded input", kernel_size)
         result.append(room // step + 1)
     return result
@@ -83,7 +108,7 @@ def averaged_size(
 
 
 def fractional_size(size: Ints, kernel_size: Ints, output_size: Ints, *_: Any) -> list[int]:
-    result = per_axis("output_size", output_size)
+    result = per_axis("output_size", output_size, 0)
     for n, k, out in zip(size, per_axis("kernel_size", kernel_size), result, strict=True):
         require(
             out + k - 1 <= n, "output_size + kernel_size - 1 must fit in the input", output_size

@@ -1,4 +1,4 @@
-"""The private names of torch that autograd and enable() rest on, kept in one place."""
+"""The private names of torch that autograd and enable() rest on. A new torch may move them."""
 
 import importlib
 from collections.abc import Callable, Sequence
@@ -14,7 +14,8 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
-from torch.compiler import is_dynamo_compiling
+
+from ._errors import with_torchs_type
 
 # Unlike autograd.Function, this may run inside a dispatcher kernel under torch.func.
 SingleLevelFunction: Any = _SingleLevelFunction
@@ -24,7 +25,11 @@ _BELOW_AUTOGRAD = torch._C._after_autograd_keyset
 _AutogradOff = torch._C._AutoDispatchBelowAutograd
 _transforms_active = torch._C._are_functorch_transforms_active
 _function_modes = torch._C._len_torch_function_stack
-_is_tracing = torch._C._is_tracing
+_is_excluded = torch._C._dispatch_tls_is_dispatch_key_excluded
+_AUTOGRAD = DispatchKey.AutogradFunctionality
+_is_batched = _functorch.is_legacy_batchedtensor
+_is_wrapped = _functorch.is_functorch_wrapped_tensor
+is_tracing = torch._C._is_tracing
 
 
 def hide_from_dynamo(kernel: Callable[..., Any]) -> None:
@@ -35,15 +40,18 @@ def hide_from_dynamo(kernel: Callable[..., Any]) -> None:
 
 
 def needs_derivative(tensor: Tensor) -> bool:
-    return (tensor.requires_grad and torch.is_grad_enabled()) or forward_ad._current_level >= 0
+    wanted = (tensor.requires_grad and torch.is_grad_enabled()) or forward_ad._current_level >= 0
+    return wanted and not _is_excluded(_AUTOGRAD)
 
 
 def is_plain_eager(tensor: Tensor) -> bool:
     """Whether nothing above autograd would see a call on this tensor."""
-    return (
-        not is_dynamo_compiling()
-        and type(tensor) is Tensor
-        and not (_transforms_active() or _function_modes() or _is_tracing())
+    return type(tensor) is Tensor and not (
+        _transforms_active()
+        or _function_modes()
+        or is_tracing()
+        or _is_batched(tensor)
+        or _is_wrapped(tensor)
     )
 
 
@@ -51,10 +59,13 @@ def below_autograd(
     op: OpOverload, keys: DispatchKeySet | None, input: Tensor, rest: Sequence[Any]
 ) -> Any:
     """`keys` are those that an autograd kernel was called with, or None in plain eager mode."""
-    with _AutogradOff():
-        if keys is None:
-            return op._op(input, *rest)
-        return op.redispatch(keys & _BELOW_AUTOGRAD, input, *rest)
+    try:
+        with _AutogradOff():
+            if keys is None:
+                return op._op(input, *rest)
+            return op.redispatch(keys & _BELOW_AUTOGRAD, input, *rest)
+    except RuntimeError as error:
+        raise with_torchs_type(error) from None
 
 
 def below_function(
@@ -81,9 +92,7 @@ def tensor_places(op: OpOverload) -> list[int]:
 def has_unknown_dispatch(tensor: Tensor) -> bool:
     """Whether a subclass other than the compiler's own would have to know our ops."""
     if type(tensor) is Tensor:
-        return _functorch.is_functorch_wrapped_tensor(tensor) and has_unknown_dispatch(
-            _functorch.get_unwrapped(tensor)
-        )
+        return _is_wrapped(tensor) and has_unknown_dispatch(_functorch.get_unwrapped(tensor))
     return not isinstance(tensor, FakeTensor | FunctionalTensor) and torch._C._dispatch_keys(
         tensor
     ).has(DispatchKey.Python)
@@ -91,7 +100,7 @@ def has_unknown_dispatch(tensor: Tensor) -> bool:
 
 def exporting_to_onnx(tensor: Tensor) -> bool:
     # Asking is slow, and eager calls on plain tensors are never part of an export.
-    return (type(tensor) is not Tensor or _is_tracing()) and torch.onnx.is_in_onnx_export()
+    return (type(tensor) is not Tensor or is_tracing()) and torch.onnx.is_in_onnx_export()
 
 
 def current_kernel(op: OpOverload, key: str) -> Callable[..., Any]:
@@ -103,8 +112,9 @@ def forget_dispatch(op: OpOverload) -> None:
     op._dispatch_cache.clear()
 
 
-def unregister(library: torch.library.Library) -> None:
-    library._destroy()
+def without_view(tensor: Tensor, shape: Sequence[int]) -> Tensor:
+    """A fresh result in another shape. A view would refuse some later in-place operations."""
+    return torch.ops.aten._unsafe_view(tensor, shape)
 
 
 def decompositions() -> ModuleType:

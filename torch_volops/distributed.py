@@ -5,7 +5,6 @@ from typing import Any
 
 from torch._ops import OpOverload
 from torch.distributed.tensor import DTensor, Placement, Replicate, Shard
-from torch.distributed.tensor._dtensor_spec import DTensorSpec
 from torch.distributed.tensor._op_schema import RuntimeSchemaInfo
 from torch.distributed.tensor.experimental import register_sharding
 
@@ -15,24 +14,17 @@ __all__: list[str] = []
 
 
 def _strategies(op: OpOverload, *args: Any) -> list[tuple[list[Placement], list[Placement | None]]]:
-    first = args[0]
-    samples = next((arg for arg in args if isinstance(arg, DTensorSpec) and arg.ndim == 3), None)
-    # Placements of the volumes and of the random samples, which always have a batch dimension.
-    choices: list[tuple[Placement, Placement]] = [
-        (Replicate(), Replicate()),
-        (Shard(first.ndim - 4), Shard(1)),
-    ]
-    if first.ndim == 5 and (samples is None or samples.shape[0] == first.shape[0]):
-        choices.append((Shard(0), Shard(0)))
+    first, roles = args[0], _ops.ROLES[op][: len(args)]
+    per_channel = [a for a, role in zip(args, roles, strict=True) if role is _ops.Role.PER_CHANNEL]
+    # The placement of each role. Tensors with a row for each channel always have a batch dimension.
+    choices: list[dict[_ops.Role | None, Placement]] = [dict.fromkeys(_ops.Role, Replicate())]
+    if first.ndim >= 4:
+        choices.append({_ops.Role.VOLUMES: Shard(first.ndim - 4), _ops.Role.PER_CHANNEL: Shard(1)})
+    if first.ndim == 5 and all(arg.shape[0] == first.shape[0] for arg in per_channel):
+        choices.append(dict.fromkeys(_ops.Role, Shard(0)))
     return [
-        (
-            [volume] * len(op._schema.returns),
-            [
-                (sample if arg is samples else volume) if isinstance(arg, DTensorSpec) else None
-                for arg in args
-            ],
-        )
-        for volume, sample in choices
+        ([choice[_ops.Role.VOLUMES]] * len(op._schema.returns), list(map(choice.get, roles)))
+        for choice in choices
     ]
 
 

@@ -37,16 +37,16 @@ Dtype dtype_of(const char* name, ScalarType type) {
     case ScalarType::BFloat16:
       return {Dtype::kBFloat, 2};
     default:
-      fail(name,
-           " dtype must be bool, an integer type, float16, bfloat16, float32 or float64, got ",
-           torch::headeronly::toString(type));
+      refuse(name,
+             " dtype must be bool, an integer type, float16, bfloat16, float32 or float64, got ",
+             torch::headeronly::toString(type));
   }
 }
 
 Ints sizes_of(const Tensor& tensor) { return tensor.sizes().vec(); }
 
 View view_of(const Tensor& tensor, const void* data) {
-  View view{static_cast<char*>(const_cast<void*>(data)), {1}};
+  View view{static_cast<char*>(const_cast<void*>(data)), {1, 1}};
   const auto sizes = tensor.sizes(), strides = tensor.strides();
   const size_t missing = 5 - sizes.size();
   for (size_t i = 0; i < sizes.size(); ++i) {
@@ -54,6 +54,18 @@ View view_of(const Tensor& tensor, const void* data) {
     view.stride[i + missing] = sizes[i] > 1 ? strides[i] : 0;
   }
   return view;
+}
+
+// A storage can be resized under its tensor, as FSDP does to free parameters.
+void check_storage(const char* name, const Tensor& tensor) {
+  if (tensor.numel() == 0) return;
+  int64_t bytes, last;
+  TORCH_ERROR_CODE_CHECK(aoti_torch_get_storage_size(tensor.get(), &bytes));
+  TORCH_ERROR_CODE_CHECK(aoti_torch_get_storage_offset(tensor.get(), &last));
+  const auto sizes = tensor.sizes(), strides = tensor.strides();
+  for (size_t i = 0; i < sizes.size(); ++i) last += (sizes[i] - 1) * strides[i];
+  if (last >= bytes / int64_t(tensor.element_size()))
+    fail("the storage of ", name, " has ", bytes, " bytes, too few for shape ", sizes_of(tensor));
 }
 
 // Page faults dominate the time to fill a large fresh tensor.
@@ -83,10 +95,11 @@ Call::Call(const char* name, const Tensor& source, bool channels_last)
     : source_(source),
       dtype_(dtype_of(name, source.scalar_type())),
       channels_last_(channels_last && source.dim() == 5) {
-  VOLOPS_CHECK(source.dim() == 4 || source.dim() == 5, name,
-               " must be (N, C, D, H, W) or (C, D, H, W), got shape ", sizes_of(source));
+  VOLOPS_CHECK(source.dim() >= 3 && source.dim() <= 5, name,
+               " must be (N, C, D, H, W), (C, D, H, W) or (D, H, W), got shape ", sizes_of(source));
   VOLOPS_CHECK(source.is_cpu() || (source.is_cuda() && cuda_kernels), name,
                " must be on the same device as the other tensors, the CPU or a CUDA device");
+  check_storage(name, source);
   view_ = view_of(source, source.const_data_ptr());
   if (source.is_cuda()) guard_.emplace(device());
 }
@@ -108,8 +121,8 @@ Volume Call::volume(const Ints& input_size) const {
 }
 
 Ints Call::shape(const Triple& size) const {
-  if (source_.dim() == 4) return {view_.size[C], size[0], size[1], size[2]};
-  return {view_.size[N], view_.size[C], size[0], size[1], size[2]};
+  const int64_t all[] = {view_.size[N], view_.size[C], size[0], size[1], size[2]};
+  return {all + 5 - source_.dim(), all + 5};
 }
 
 Tensor Call::empty(const Ints& sizes, const int64_t* strides, ScalarType type,
@@ -121,8 +134,9 @@ Tensor Call::empty(const Ints& sizes, const int64_t* strides, ScalarType type,
   const auto error =
       aoti_torch_empty_strided(sizes.size(), sizes.data(), strides,
                                abi::to<int32_t>(abi::from(type)), device_type, device(), &handle);
-  VOLOPS_CHECK(!error, "out of memory: cannot allocate ", bytes, " bytes for a tensor of shape ",
-               sizes);
+  if (error)
+    fail(source_.is_cuda() ? "CUDA" : "CPU", " out of memory. Tried to allocate ", bytes,
+         " bytes for a tensor of shape ", sizes);
   Tensor tensor(handle);
   if (source_.is_cpu()) advise_huge_pages(tensor.mutable_data_ptr(), bytes);
   return tensor;
@@ -133,8 +147,7 @@ Tensor Call::allocate(const Triple& size, ScalarType type) const {
   const int bytes = dtype_of("output", type).bytes;
   double bound = bytes;
   for (int64_t length : sizes) bound *= double(greater<int64_t>(length, 1));
-  VOLOPS_CHECK(bound <= 0x1p62, "out of memory: an output of shape ", sizes,
-               " is too large to address");
+  VOLOPS_CHECK(bound <= 0x1p62, "an output of shape ", sizes, " is too large to address");
   const View view = View::dense(nullptr, {view_.size[N], view_.size[C], size[0], size[1], size[2]},
                                 channels_last_);
   return empty(sizes, view.stride + 5 - sizes.size(), type, view.numel() * bytes);
@@ -151,17 +164,18 @@ void Call::check_shape(const char* name, const Tensor& tensor, const Triple& siz
                sizes_of(tensor));
 }
 
-void Call::check_device(const char* name, const Tensor& tensor) const {
+void Call::check_memory(const char* name, const Tensor& tensor) const {
   VOLOPS_CHECK(source_.is_cpu() ? tensor.is_cpu()
                                 : tensor.is_cuda() && tensor.get_device_index() == device(),
                name, " must be on the same device as the input");
+  check_storage(name, tensor);
 }
 
 Tensor Call::dense_operand(const char* name, const Tensor& tensor, const Triple& size,
                            ScalarType type) const {
   using torch::headeronly::MemoryFormat;
   using torch::headeronly::toString;
-  check_device(name, tensor);
+  check_memory(name, tensor);
   check_shape(name, tensor, size);
   VOLOPS_CHECK(tensor.scalar_type() == type, name, " dtype must be ", toString(type), ", got ",
                toString(tensor.scalar_type()));
@@ -172,7 +186,7 @@ Tensor Call::dense_operand(const char* name, const Tensor& tensor, const Triple&
 
 Samples Call::samples(const Tensor& tensor) const {
   const int64_t batch = view_.size[N], channels = view_.size[C];
-  check_device("random_samples", tensor);
+  check_memory("random_samples", tensor);
   VOLOPS_CHECK(tensor.dim() == 3 && tensor.size(0) >= batch && tensor.size(1) == channels &&
                    tensor.size(2) == 3,
                "random_samples must have shape [at least ", batch, ", ", channels, ", 3], got ",
@@ -193,10 +207,9 @@ Samples Call::samples(const Tensor& tensor) const {
 int Call::threads() const { return torch::stable::get_num_threads(); }
 
 void Call::parallel(int64_t count, int64_t grain, Task task, void* state) const {
+  if (count <= grain) return task(0, count, state);
   // Tasks throw only when they cannot allocate.
-  VOLOPS_CHECK(!torch_parallel_for(0, count, grain, task, state),
-               "out of memory: cannot allocate scratch space for an input of shape ",
-               sizes_of(source_));
+  if (torch_parallel_for(0, count, grain, task, state)) throw std::bad_alloc();
 }
 
 void* Call::scratch(int64_t bytes) {

@@ -3,16 +3,13 @@
 
 #include <torch/csrc/stable/tensor.h>
 
+#include "binding/choice.h"
 #include "rules/arguments.h"
 
 namespace volops {
 
 using torch::headeronly::ScalarType;
 using torch::stable::Tensor;
-
-// The kernels in use, which loading a library may replace.
-extern const Kernels* cpu_kernels;
-extern const Kernels* cuda_kernels;
 
 // Whether torch would call these strides channels-last.
 bool is_channels_last(const Tensor&);
@@ -24,6 +21,10 @@ class Call final : public Context {
   Call(const char* name, const Tensor& source) : Call(name, source, is_channels_last(source)) {}
 
   const Kernels& kernels() const { return source_.is_cuda() ? *cuda_kernels : *cpu_kernels; }
+  template <class Job>
+  void run(const Table<Job>& table, const Job& job) {
+    run_chosen(*this, kernels(), table, job);
+  }
   // The source, as the input of a forward op.
   Volume volume() const;
   // The input of the forward op that a backward op belongs to.
@@ -46,7 +47,7 @@ class Call final : public Context {
 
  private:
   Ints shape(const Triple& size) const;
-  void check_device(const char* name, const Tensor&) const;
+  void check_memory(const char* name, const Tensor&) const;
   Tensor empty(const Ints& sizes, const int64_t* strides, ScalarType, int64_t bytes) const;
 
   const Tensor& source_;

@@ -14,8 +14,13 @@ struct Registrar {
   torch::stable::detail::StableLibrary& library;
   bool defines;
 
-  void add(const std::string& name, const std::string& signature,
-           void (*boxed)(StableIValue*, uint64_t, uint64_t)) {
+  template <auto Kernel>
+  void add(const std::string& name, const std::string& signature) {
+    static const std::string op = name;
+    const auto boxed = [](StableIValue* stack, uint64_t arguments, uint64_t results) {
+      const Report report(op);
+      TORCH_BOX(Kernel)(stack, arguments, results);
+    };
     defines ? library.def((name + signature).c_str()) : library.impl(name.c_str(), boxed);
   }
 };
@@ -57,8 +62,12 @@ inline Tensor zeros(const Call& call, const Triple& size) {
   return result;
 }
 
-inline const int64_t* index_data(const Tensor& indices) {
-  return static_cast<const int64_t*>(indices.const_data_ptr());
+inline void follow_indices(Call& call, const Table<IndexJob>& table, const Problem& problem,
+                           const Tensor& indices, int64_t voxels, bool sums = false) {
+  bool in_range = true;
+  call.run(table,
+           {problem, static_cast<const int64_t*>(indices.const_data_ptr()), sums, &in_range});
+  VOLOPS_CHECK(in_range, "indices must be from -1 to ", voxels - 1, ", got one outside that range");
 }
 
 template <auto MakeRule>
@@ -67,21 +76,19 @@ struct SelectOp;
 template <class... Args, SelectRule (*MakeRule)(const Volume&, Args...)>
 struct SelectOp<MakeRule> {
   static void add(Registrar& ops, const std::string& name, const std::string& args) {
-    ops.add(name, "(Tensor input, " + args + ") -> Tensor", TORCH_BOX(&values));
-    ops.add(name + "_with_indices", "(Tensor input, " + args + ") -> (Tensor, Tensor)",
-            TORCH_BOX(&with_indices));
-    ops.add("_" + name + "_forward", "(Tensor input, " + args + ") -> (Tensor, Tensor)",
-            TORCH_BOX(&with_offsets));
-    ops.add("_" + name + "_backward",
-            "(Tensor grad, Tensor offsets, SymInt[] input_size, bool channels_last, " + args +
-                ") -> Tensor",
-            TORCH_BOX(&backward));
-    ops.add("_" + name + "_gather", "(Tensor input, Tensor offsets, " + args + ") -> Tensor",
-            TORCH_BOX(&gather));
-    ops.add("_" + name + "_indices",
-            "(Tensor output, Tensor offsets, SymInt[] input_size, bool channels_last, " + args +
-                ") -> Tensor",
-            TORCH_BOX(&indices));
+    ops.add<&values>(name, "(Tensor input, " + args + ") -> Tensor");
+    ops.add<&with_indices>(name + "_with_indices",
+                           "(Tensor input, " + args + ") -> (Tensor, Tensor)");
+    ops.add<&with_offsets>("_" + name + "_forward",
+                           "(Tensor input, " + args + ") -> (Tensor, Tensor)");
+    ops.add<&backward>("_" + name + "_backward",
+                       "(Tensor grad, Tensor offsets, SymInt[] input_size, bool channels_last, " +
+                           args + ") -> Tensor");
+    ops.add<&gather>("_" + name + "_gather",
+                     "(Tensor input, Tensor offsets, " + args + ") -> Tensor");
+    ops.add<&indices>("_" + name + "_indices",
+                      "(Tensor output, Tensor offsets, SymInt[] input_size, bool channels_last, " +
+                          args + ") -> Tensor");
   }
 
  private:
@@ -105,14 +112,14 @@ struct SelectOp<MakeRule> {
 
   static Tensor select(Call& call, const SelectRule& rule, Offsets offsets) {
     return produce(call, call.allocate(output_size(rule)), [&](const Problem& problem) {
-      call.kernels().select(call, problem, rule, offsets);
+      call.run(call.kernels().select, {problem, rule, offsets});
     });
   }
 
   static Tensor decode(Call& call, const SelectRule& rule, const Tensor& offsets) {
     return produce(call, call.allocate(output_size(rule), ScalarType::Long),
                    [&](const Problem& problem) {
-                     call.kernels().select_indices(call, problem, rule, offsets_in(offsets));
+                     call.run(call.kernels().select_indices, {problem, rule, offsets_in(offsets)});
                    });
   }
 
@@ -145,7 +152,7 @@ struct SelectOp<MakeRule> {
     const Tensor dense = checked_offsets(call, rule, offsets);
     if (grad.numel() == 0) return zeros(call, volume.size);
     return produce(call, call.allocate(volume.size), [&](const Problem& problem) {
-      call.kernels().select_backward(call, problem, rule, offsets_in(dense));
+      call.run(call.kernels().select_backward, {problem, rule, offsets_in(dense)});
     });
   }
 
@@ -155,7 +162,7 @@ struct SelectOp<MakeRule> {
     const SelectRule rule = MakeRule(call.volume(), unbox(call, args)...);
     const Tensor chosen = decode(call, rule, checked_offsets(call, rule, offsets));
     return produce(call, call.allocate(output_size(rule)), [&](const Problem& problem) {
-      call.kernels().gather(call, problem, index_data(chosen));
+      follow_indices(call, call.kernels().gather, problem, chosen, problem.source.voxels());
     });
   }
 
@@ -174,10 +181,10 @@ struct LinearOp;
 template <class... Args, LinearRule (*MakeRule)(const Volume&, Args...)>
 struct LinearOp<MakeRule> {
   static void add(Registrar& ops, const std::string& name, const std::string& args) {
-    ops.add(name, "(Tensor input, " + args + ") -> Tensor", TORCH_BOX(&forward));
-    ops.add("_" + name + "_backward",
-            "(Tensor grad, SymInt[] input_size, bool channels_last, " + args + ") -> Tensor",
-            TORCH_BOX(&backward));
+    ops.add<&forward>(name, "(Tensor input, " + args + ") -> Tensor");
+    ops.add<&backward>(
+        "_" + name + "_backward",
+        "(Tensor grad, SymInt[] input_size, bool channels_last, " + args + ") -> Tensor");
   }
 
  private:
@@ -185,8 +192,7 @@ struct LinearOp<MakeRule> {
     Call call("input", input);
     const LinearRule rule = MakeRule(call.volume(), args...);
     return produce(call, call.allocate(output_size(rule)), [&](const Problem& problem) {
-      rule.copies() ? call.kernels().remap(call, problem, rule)
-                    : call.kernels().blend(call, problem, rule, false);
+      call.run(rule.copies() ? call.kernels().remap : call.kernels().blend, {problem, rule, false});
     });
   }
 
@@ -198,7 +204,7 @@ struct LinearOp<MakeRule> {
     check_gradient(call, grad, volume, output_size(rule));
     if (grad.numel() == 0) return zeros(call, volume.size);
     return produce(call, call.allocate(volume.size), [&](const Problem& problem) {
-      call.kernels().blend(call, problem, rule, true);
+      call.run(call.kernels().blend, {problem, rule, true});
     });
   }
 };

@@ -1,11 +1,9 @@
-// The table of ops, and the entry points through which Python installs kernels.
+// The table of ops, and their registration for each device.
 #include "binding/families.h"
+#include "rules/linear_ops.h"
+#include "rules/select_ops.h"
 
 namespace volops {
-
-const Kernels* cpu_kernels = nullptr;
-const Kernels* cuda_kernels = nullptr;
-
 namespace {
 
 void add_ops(Registrar ops) {
@@ -36,10 +34,6 @@ void add_ops(Registrar ops) {
 STABLE_TORCH_LIBRARY(volops, library) { add_ops({library, true}); }
 
 STABLE_TORCH_LIBRARY_IMPL(volops, CPU, library) { add_ops({library, false}); }
-
-VOLOPS_EXPORT void volops_use_cpu_kernels(const Kernels* kernels) { cpu_kernels = kernels; }
-
-VOLOPS_EXPORT const char* volops_cpu_kernels_in_use() { return cpu_kernels->name; }
 
 // Call at most once.
 VOLOPS_EXPORT void volops_use_cuda_kernels(const Kernels* kernels) {

@@ -4,10 +4,6 @@
 namespace volops {
 namespace {
 
-void check_indices(bool in_range, int64_t voxels) {
-  VOLOPS_CHECK(in_range, "indices must be from -1 to ", voxels - 1, ", got one outside that range");
-}
-
 Tensor scatter(const Tensor& input, const Tensor& indices, const Ints& output_size, bool sum) {
   Call call("input", input);
   const Volume volume = call.volume();
@@ -15,8 +11,8 @@ Tensor scatter(const Tensor& input, const Tensor& indices, const Ints& output_si
   const Tensor dense = call.dense_operand("indices", indices, volume.size, ScalarType::Long);
   return produce(call, call.allocate(per_axis("output_size", output_size, 1, kLongestAxis)),
                  [&](const Problem& problem) {
-                   check_indices(call.kernels().scatter(call, problem, index_data(dense), sum),
-                                 problem.target.voxels());
+                   follow_indices(call, call.kernels().scatter, problem, dense,
+                                  problem.target.voxels(), sum);
                  });
 }
 
@@ -39,22 +35,22 @@ Tensor unpool_backward(const Tensor& grad, const Tensor& indices, const Ints& in
   const Triple size = call.volume(input_size).size;
   const Tensor dense = call.dense_operand("indices", indices, size, ScalarType::Long);
   return produce(call, call.allocate(size), [&](const Problem& problem) {
-    check_indices(call.kernels().gather(call, problem, index_data(dense)), problem.source.voxels());
+    follow_indices(call, call.kernels().gather, problem, dense, problem.source.voxels());
   });
 }
 
 }  // namespace
 
 void add_unpool_ops(Registrar& ops) {
-  ops.add("max_unpool3d",
-          "(Tensor input, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> "
-          "Tensor",
-          TORCH_BOX(&unpool));
-  ops.add("_max_unpool3d_backward",
-          "(Tensor grad, Tensor indices, SymInt[] input_size, bool channels_last) -> Tensor",
-          TORCH_BOX(&unpool_backward));
-  ops.add("_max_unpool3d_sum", "(Tensor input, Tensor indices, SymInt[] output_size) -> Tensor",
-          TORCH_BOX(&unpool_sum));
+  ops.add<&unpool>(
+      "max_unpool3d",
+      "(Tensor input, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> "
+      "Tensor");
+  ops.add<&unpool_backward>(
+      "_max_unpool3d_backward",
+      "(Tensor grad, Tensor indices, SymInt[] input_size, bool channels_last) -> Tensor");
+  ops.add<&unpool_sum>("_max_unpool3d_sum",
+                       "(Tensor input, Tensor indices, SymInt[] output_size) -> Tensor");
 }
 
 }  // namespace volops

@@ -4,14 +4,14 @@
 namespace volops {
 
 namespace baseline {
-VOLOPS_DECLARE_KERNELS;
-const Kernels kTable = VOLOPS_KERNEL_TABLE("baseline");
+VOLOPS_DECLARE_TABLES;
+const Kernels kKernels = VOLOPS_KERNELS("baseline");
 }  // namespace baseline
 
 #ifdef __x86_64__
 namespace avx2 {
-VOLOPS_DECLARE_KERNELS;
-const Kernels kTable = VOLOPS_KERNEL_TABLE("avx2");
+VOLOPS_DECLARE_TABLES;
+const Kernels kKernels = VOLOPS_KERNELS("avx2");
 }  // namespace avx2
 #endif
 
@@ -19,9 +19,9 @@ const Kernels kTable = VOLOPS_KERNEL_TABLE("avx2");
 VOLOPS_EXPORT const Kernels* volops_cpu_kernels(const char* name) {
 #ifdef __x86_64__
   // Every processor with AVX2 has F16C, which these kernels also use.
-  if (!strcmp(name, avx2::kTable.name) && __builtin_cpu_supports("avx2")) return &avx2::kTable;
+  if (!strcmp(name, avx2::kKernels.name) && __builtin_cpu_supports("avx2")) return &avx2::kKernels;
 #endif
-  return strcmp(name, baseline::kTable.name) ? nullptr : &baseline::kTable;
+  return strcmp(name, baseline::kKernels.name) ? nullptr : &baseline::kKernels;
 }
 
 }  // namespace volops

@@ -1,10 +1,10 @@
-// Checks each op's arguments and turns them into axis rules.
+// What the argument checks of all ops share.
 #pragma once
 
 #include <optional>
 
-#include "kernels.h"
 #include "rules/check.h"
+#include "rules/rules.h"
 
 namespace volops {
 
@@ -14,31 +14,48 @@ constexpr int64_t kLongestAxis = int64_t(1) << 48;
 using Triple = std::array<int64_t, 3>;
 using Scales = std::optional<std::vector<double>>;
 
-// What a rule may depend on: not N or C, so that it holds for any shard of the input.
+// What a rule may depend on: not N or C, so that it holds for any batch or channel shard.
 struct Volume {
   Triple size;
   Dtype dtype;
 };
 
+constexpr int64_t kLargestArgument = INT32_MAX;
+constexpr const char* kAxisName[] = {"depth", "height", "width"};
+
 // One value per axis, from one or three, each within [low, high].
-Triple per_axis(const char* name, const Ints& values, int64_t low, int64_t high);
+inline Triple per_axis(const char* name, const Ints& values, int64_t low, int64_t high) {
+  VOLOPS_CHECK(values.size() == 1 || values.size() == 3, name, " must have 1 or 3 values, got ",
+               values);
+  for (int64_t value : values) {
+    VOLOPS_CHECK(value >= low && value <= high, name, " must be from ", low, " to ", high, ", got ",
+                 values);
+  }
+  return {values.front(), values[values.size() / 2], values.back()};
+}
 
-SelectRule max_pool_rule(const Volume&, const Ints& kernel_size, const Ints& stride,
-                         const Ints& padding, const Ints& dilation, bool ceil_mode);
-SelectRule min_pool_rule(const Volume&, const Ints& kernel_size, const Ints& stride,
-                         const Ints& padding, const Ints& dilation, bool ceil_mode);
-SelectRule fractional_rule(const Volume&, const Ints& kernel_size, const Ints& output_size,
-                           const Samples&);
-SelectRule adaptive_max_rule(const Volume&, const Ints& output_size);
+template <class Rule, class MakeAxis>
+Rule each_axis(MakeAxis make) {
+  return {{make(0), make(1), make(2)}};
+}
 
-LinearRule nearest_rule(const Volume&, const Ints& output_size, const Scales&, bool exact);
-LinearRule replication_rule(const Volume&, const Ints& padding);
-LinearRule reflection_rule(const Volume&, const Ints& padding);
-LinearRule average_rule(const Volume&, const Ints& kernel_size, const Ints& stride,
-                        const Ints& padding, bool ceil_mode, bool count_include_pad,
-                        std::optional<int64_t> divisor_override);
-LinearRule adaptive_average_rule(const Volume&, const Ints& output_size);
-LinearRule trilinear_rule(const Volume&, const Ints& output_size, const Scales&,
-                          bool align_corners);
+inline int64_t pooled_size(int axis, int64_t in, int64_t extent, int64_t stride, int64_t before,
+                           int64_t after, bool ceil_mode) {
+  const int64_t room = in + before + after - extent + (ceil_mode ? stride - 1 : 0);
+  VOLOPS_CHECK(room >= 0, "kernel_size spans ", extent, " voxels in ", kAxisName[axis],
+               ", but the padded input has only ", in + before + after);
+  const int64_t out = room / stride + 1;
+  return ceil_mode && (out - 1) * stride >= in + before ? out - 1 : out;
+}
+
+inline Triple adaptive_size(const Volume& in, const Ints& output_size) {
+  const Triple out = per_axis("output_size", output_size, 0, kLongestAxis);
+  for (int a = 0; a < 3; ++a) {
+    const int64_t largest = INT64_MAX / 2 / (in.size[a] + 1);
+    VOLOPS_CHECK(out[a] <= largest, "output_size must be at most ", largest,
+                 " for this input, got ", output_size);
+  }
+  return out;
+}
 
 }  // namespace volops

@@ -1,4 +1,4 @@
-// Argument errors.
+// Errors. torch_volops/_errors.py tells their kinds apart by how the messages start.
 #pragma once
 
 #include <array>
@@ -25,9 +25,15 @@ template <class... Parts>
   throw std::runtime_error(message.str());
 }
 
+// For arguments only: enable() leaves a refused call to torch, and hides no other error.
+template <class... Parts>
+[[noreturn, gnu::cold]] void refuse(const Parts&... parts) {
+  fail("invalid argument: ", parts...);
+}
+
 }  // namespace volops
 
-#define VOLOPS_CHECK(condition, ...)               \
-  do {                                             \
-    if (!(condition)) ::volops::fail(__VA_ARGS__); \
+#define VOLOPS_CHECK(condition, ...)                 \
+  do {                                               \
+    if (!(condition)) ::volops::refuse(__VA_ARGS__); \
   } while (false)

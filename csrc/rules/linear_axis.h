@@ -1,7 +1,7 @@
 // Axis rules of the remap and blend families: sparse matrices from inputs to outputs.
 #pragma once
 
-#include "portable.h"
+#include "core/portable.h"
 
 namespace volops {
 
@@ -27,15 +27,16 @@ struct LinearAxis {
   int64_t pad = 0, kernel = 1, stride = 1;
   int64_t fixed_divisor = 0;  // kAverage: replaces the window's size unless 0
   bool count_padding = false;
-  double scale = 1;      // kNearest, kInterpolate: input voxels per output voxel
-  bool centred = false;  // coordinates refer to voxel centres
-  bool wide = false;     // kInterpolate: evaluate in float64
+  double scale = 1;        // kNearest, kInterpolate: input voxels per output voxel
+  bool centred = false;    // coordinates refer to voxel centres
+  bool in_double = false;  // kInterpolate: evaluate in float64
 
   static LinearAxis unchanged(int64_t size) { return {kReplicate, size, size}; }
 
   bool identity() const { return kind == kReplicate && pad == 0 && in == out; }
 
-  VOLOPS_HD bool copies() const { return kind <= kNearest; }
+  VOLOPS_HD bool pads() const { return kind == kReplicate || kind == kReflect; }
+  VOLOPS_HD bool copies() const { return pads() || kind == kNearest; }
   VOLOPS_HD bool averages() const { return kind == kAverage || kind == kAdaptive; }
   // Bounds every intermediate of the functions below.
   int64_t largest_index() const {
@@ -45,7 +46,7 @@ struct LinearAxis {
 
   // About how many terms a sum has.
   int64_t typical_terms(bool transposed) const {
-    if (kind <= kReflect) return 1;
+    if (pads()) return 1;
     if (kind == kAverage)
       return transposed ? lesser(ceil_div(kernel, stride), out) : lesser(kernel, in);
     const int64_t ratio = transposed          ? ceil_div(out, in)
@@ -55,8 +56,8 @@ struct LinearAxis {
   }
 
   // About how many terms the longest sum has.
-  int64_t most_terms(bool transposed) const {
-    if (!transposed || kind > kReflect) return typical_terms(transposed);
+  int64_t estimated_longest_sum(bool transposed) const {
+    if (!transposed || !pads()) return typical_terms(transposed);
     if (kind == kReflect) return 3;
     return in == 1 ? out : greater<int64_t>(greater(pad, out - in - pad), 0) + 1;
   }
@@ -80,7 +81,7 @@ struct LinearAxis {
     }
     if (copies()) return {source(o), source(o) + 1};
     const I first =
-        wide ? floor_within<I>(coordinate<double>(o)) : floor_within<I>(coordinate<float>(o));
+        in_double ? floor_within<I>(coordinate<double>(o)) : floor_within<I>(coordinate<float>(o));
     return {first, lesser(first + 2, I(in))};
   }
 

@@ -1,7 +1,7 @@
 // Axis rules of the select family: which voxels each output chooses from.
 #pragma once
 
-#include "portable.h"
+#include "core/portable.h"
 
 namespace volops {
 
@@ -19,14 +19,15 @@ struct WindowAxis {
   int64_t kernel;      // for kAdaptive, a bound on the window's size
   int64_t stride = 1;  // for the other kinds, the whole part of the mean step
   int64_t pad = 0, dilation = 1;
-  int64_t taps = 1;   // bound on Window::count, and the radix of this axis in an offset
-  double alpha = 0;   // kFractional: the mean step
-  bool wide = false;  // kFractional: evaluate in float64
+  int64_t taps = 1;        // bound on Window::count, and the radix of this axis in an offset
+  double alpha = 0;        // kFractional: the mean step
+  bool in_double = false;  // kFractional: evaluate in float64
 
   template <class I>
   VOLOPS_HD Window<I> window(I o, double sample = 0) const {
     if (kind == kFractional)
-      return {wide ? fractional_start(o, sample) : fractional_start(o, float(sample)), I(kernel)};
+      return {in_double ? fractional_start(o, sample) : fractional_start(o, float(sample)),
+              I(kernel)};
     if (kind == kAdaptive) {
       const I first = o * I(in) / I(out);
       return {first, ceil_div((o + 1) * I(in), I(out)) - first};

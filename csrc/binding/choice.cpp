@@ -1,0 +1,82 @@
+#include "binding/choice.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace volops {
+
+const Kernels* cpu_kernels = nullptr;
+const Kernels* cuda_kernels = nullptr;
+Forcing forcing;
+
+namespace {
+
+bool verbose() {
+  static const char* const setting = std::getenv("VOLOPS_VERBOSE");
+  return setting && *setting == '1';
+}
+
+thread_local std::string line;
+
+std::string shape_of(const View& view) {
+  std::string text = std::to_string(view.size[N]);
+  for (Dim dim : {C, D, H, W}) text += "x" + std::to_string(view.size[dim]);
+  return text;
+}
+
+const char* name_of(Dtype dtype) {
+  const NamedDtype* named = kDtypes;
+  while (!(named->dtype == dtype)) ++named;
+  return named->name;
+}
+
+}  // namespace
+
+Report::Report(const std::string& op) {
+  if (verbose()) line = "volops::" + op;
+}
+
+Report::~Report() {
+  if (verbose()) std::fprintf(stderr, "%s\n", line.c_str());
+}
+
+void Report::add(const Kernels& kernels, const Problem& problem, const char* variant) {
+  if (!verbose()) return;
+  if (line.find(' ') == line.npos) {
+    line += " " + shape_of(problem.source) + " -> " + shape_of(problem.target) + " " +
+            name_of(problem.dtype) + (problem.channels_last ? " channels-last " : " ncdhw ") +
+            kernels.name;
+  }
+  line += std::string(" ") + variant;
+}
+
+VOLOPS_EXPORT void volops_use_cpu_kernels(const Kernels* kernels) { cpu_kernels = kernels; }
+
+VOLOPS_EXPORT const char* volops_cpu_kernels_in_use() { return cpu_kernels->name; }
+
+// One line for each variant: its name, then its dtypes.
+VOLOPS_EXPORT const char* volops_variants(const Kernels* kernels) {
+  static thread_local std::string text;
+  text.clear();
+  const auto list = [](const auto& table) {
+    for (const auto& variant : table) {
+      text += variant.name;
+      for (const auto& [name, dtype] : kDtypes) {
+        if (variant.dtypes & dtype.bit()) text += std::string(" ") + name;
+      }
+      text += "\n";
+    }
+  };
+  list(kernels->select), list(kernels->select_backward), list(kernels->select_indices);
+  list(kernels->remap), list(kernels->blend), list(kernels->gather), list(kernels->scatter);
+  return text.c_str();
+}
+
+// Call while no op runs. An empty name ends the forcing.
+VOLOPS_EXPORT void volops_force_variant(const char* name) {
+  forcing.variant = name, forcing.jobs = 0;
+}
+
+VOLOPS_EXPORT int64_t volops_forced_jobs() { return forcing.jobs; }
+
+}  // namespace volops

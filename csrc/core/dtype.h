@@ -1,0 +1,114 @@
+// Element types, and their conversion to the type that sums run in.
+#pragma once
+
+#include "core/portable.h"
+
+#ifdef __CUDACC__
+#include <cuda_fp16.h>
+#endif
+
+namespace volops {
+
+struct Dtype {
+  enum Kind { kBool, kUnsigned, kSigned, kFloat, kBFloat };
+  Kind kind;
+  int bytes;
+
+  VOLOPS_HD bool floating() const { return kind >= kFloat; }
+  VOLOPS_HD int sum_bytes() const { return bytes == 8 ? 8 : 4; }
+  VOLOPS_HD bool operator==(const Dtype& other) const {
+    return kind == other.kind && bytes == other.bytes;
+  }
+  constexpr uint32_t bit() const { return 1u << (4 * kind + (bytes == 8 ? 3 : bytes / 2)); }
+};
+
+constexpr Dtype kFloat32{Dtype::kFloat, 4}, kFloat64{Dtype::kFloat, 8};
+constexpr Dtype kFloat16{Dtype::kFloat, 2}, kBFloat16{Dtype::kBFloat, 2};
+constexpr Dtype kBool{Dtype::kBool, 1}, kUInt8{Dtype::kUnsigned, 1};
+
+struct NamedDtype {
+  const char* name;
+  Dtype dtype;
+};
+
+constexpr NamedDtype kDtypes[] = {{"bool", kBool},
+                                  {"uint8", kUInt8},
+                                  {"uint16", {Dtype::kUnsigned, 2}},
+                                  {"uint32", {Dtype::kUnsigned, 4}},
+                                  {"uint64", {Dtype::kUnsigned, 8}},
+                                  {"int8", {Dtype::kSigned, 1}},
+                                  {"int16", {Dtype::kSigned, 2}},
+                                  {"int32", {Dtype::kSigned, 4}},
+                                  {"int64", {Dtype::kSigned, 8}},
+                                  {"float16", kFloat16},
+                                  {"bfloat16", kBFloat16},
+                                  {"float32", kFloat32},
+                                  {"float64", kFloat64}};
+
+// Sets of dtypes, as the OR of their bits.
+constexpr uint32_t kAnyDtype = ~0u;
+constexpr uint32_t kModelFloats = kFloat32.bit() | kFloat16.bit() | kBFloat16.bit();
+constexpr uint32_t kAnyFloat = kModelFloats | kFloat64.bit();
+constexpr uint32_t kMaskDtypes = kBool.bit() | kUInt8.bit();
+
+struct Float16 {
+  uint16_t bits;
+};
+struct BFloat16 {
+  uint16_t bits;
+};
+
+template <class T>
+using Sum = std::conditional_t<sizeof(T) == 8, double, float>;
+
+VOLOPS_HD float promote(float x) { return x; }
+VOLOPS_HD double promote(double x) { return x; }
+VOLOPS_HD float promote(BFloat16 x) { return bit_cast<float>(uint32_t(x.bits) << 16); }
+
+VOLOPS_HD float promote(Float16 x) {
+#ifdef __CUDA_ARCH__
+  return __half2float(__ushort_as_half(x.bits));
+#else
+  const uint32_t magnitude = x.bits & 0x7fff, sign = uint32_t(x.bits & 0x8000) << 16;
+  const uint32_t subnormal = bit_cast<uint32_t>(float(int32_t(magnitude)) * 0x1p-24f);
+  const uint32_t rebiased = (magnitude << 13) + (magnitude >= 0x7c00 ? 224u << 23 : 112u << 23);
+  return bit_cast<float>(sign | (magnitude < 0x400 ? subnormal : rebiased));
+#endif
+}
+
+// Rounds to nearest, ties to even.
+template <class T>
+VOLOPS_HD T round_to(Sum<T> x) {
+  return x;
+}
+
+template <>
+VOLOPS_HD BFloat16 round_to<BFloat16>(float x) {
+  const uint32_t bits = bit_cast<uint32_t>(x);
+  return {uint16_t((x != x ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+}
+
+template <>
+VOLOPS_HD Float16 round_to<Float16>(float x) {
+#ifdef __CUDA_ARCH__
+  return {__half_as_ushort(__float2half_rn(x))};
+#else
+  const uint32_t bits = bit_cast<uint32_t>(x), magnitude = bits & 0x7fffffff;
+  // Floats in [0.5, 1) are spaced like half subnormals, so the addition does the rounding.
+  const uint32_t subnormal = bit_cast<uint32_t>(bit_cast<float>(magnitude) + 0.5f) & 0x7ff;
+  const uint32_t normal = (magnitude - (112u << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+  const uint32_t number = magnitude < 113u << 23 ? subnormal : lesser(normal, 0x7c00u);
+  return {uint16_t((bits >> 16 & 0x8000) | (x != x ? 0x7e00 : number))};
+#endif
+}
+
+// Calls f with a value of the floating type.
+template <class F>
+void with_float(Dtype dtype, F f) {
+  if (dtype.kind == Dtype::kBFloat) return f(BFloat16{});
+  if (dtype.bytes == 2) return f(Float16{});
+  if (dtype.bytes == 4) return f(float{});
+  return f(double{});
+}
+
+}  // namespace volops

@@ -1,0 +1,61 @@
+// Which variant serves weighted sums. Variants differ in the order of a sum, so no choice here may
+// depend on the vector width or the number of threads.
+#include "cpu/common/voxels.h"
+
+namespace volops::VOLOPS_ISA {
+namespace blend {
+
+VOLOPS_DECLARE_VARIANT(long_sums, LinearJob)
+VOLOPS_DECLARE_VARIANT(permuted, LinearJob)
+VOLOPS_DECLARE_VARIANT(voxels, LinearJob)
+VOLOPS_DECLARE_VARIANT(bundles, LinearJob)
+VOLOPS_DECLARE_VARIANT(passes, LinearJob)
+
+namespace {
+
+// A float32 chain of 512 equal terms is off by up to 1e-5. Passes list outputs x terms per tile.
+bool sums_are_long(const LinearJob& job) {
+  constexpr int64_t kLongestChain = 512, kMostOverlap = 64;
+  for (const LinearAxis& axis : job.rule.axis) {
+    if (axis.estimated_longest_sum(job.transposed) > kLongestChain) return true;
+    if (axis.averages() && axis.typical_terms(true) > kMostOverlap && axis.typical_terms(false) > 1)
+      return true;
+  }
+  return false;
+}
+
+// Passes pay by sharing partial sums.
+bool summing_at_once_pays(const LinearJob& job) {
+  constexpr double kChannelsPerLookUp = 16;  // finding a term costs as much as adding this many
+  constexpr double kMostTerms = 32, kLeastCostOfPasses = 5, kCostOfPassesPerSource = 3;
+  double sources_per_target = 1;
+  for (Dim dim : {D, H, W})
+    sources_per_target *= greater(double(job.source.size[dim]) / double(job.target.size[dim]), 1.0);
+  const double terms = job.rule.typical_terms(job.transposed),
+               cost = terms * (1 + kChannelsPerLookUp / double(job.source.size[C]));
+  return terms <= kMostTerms && has_tabulable_axes(job) &&
+         cost <= greater(kLeastCostOfPasses, kCostOfPassesPerSource * sources_per_target);
+}
+
+bool bundling_pays(const LinearJob& job) {
+  constexpr int64_t kShorterRow = 30, kLongerRow = 64;
+  const LinearAxis &h = job.rule.axis[1], &w = job.rule.axis[2];
+  return lesser(w.in, w.out) <= kShorterRow && greater(w.in, w.out) <= kLongerRow &&
+         !(h.identity() && w.identity());
+}
+
+const Variant<LinearJob> kVariants[] = {
+    {"blend/long_sums", kAnyFloat, always, sums_are_long, long_sums::run},
+    {"blend/permuted", kAnyFloat, permuted::supports, always, permuted::run},
+    {"blend/voxels", kAnyFloat, voxels::supports, summing_at_once_pays, voxels::run},
+    {"blend/bundles", kAnyFloat, bundles::supports, bundling_pays, bundles::run},
+    {"blend/passes", kAnyFloat, always, always, passes::run},
+};
+
+}  // namespace
+}  // namespace blend
+
+VOLOPS_DECLARE_TABLES;
+const Table<LinearJob> kBlend = blend::kVariants;
+
+}  // namespace volops::VOLOPS_ISA

@@ -1,0 +1,56 @@
+// Sums so long that a table of their terms would outgrow a tile, and float32 would lose digits.
+#include "cpu/common/long_folds.h"
+
+namespace volops::VOLOPS_ISA::blend::long_sums {
+namespace {
+
+template <class T>
+void sum_all(Context& context, const LinearJob& job) {
+  const bool transposed = job.transposed;
+  const auto fold = [&](int axis, int64_t, int64_t, int64_t length, double* target,
+                        std::vector<double>& scratch, auto read) {
+    const LinearAxis& along = job.rule.axis[axis];
+    const int64_t targets = job.target.size[D + axis];
+    if (!along.averages()) {
+      scratch.resize(length);
+      std::fill_n(target, targets * length, 0);
+      for (int64_t o = 0; o < targets; ++o) {
+        along.terms(o, transposed).for_each([&](int64_t term) {
+          const double weight = along.weight<Sum<T>>(o, term, transposed);
+          read(term, scratch.data());
+          for (int64_t i = 0; i < length; ++i) target[o * length + i] += weight * scratch[i];
+        });
+      }
+      return;
+    }
+    // An average has one divisor for each output, so overlapping sums can share their parts.
+    const auto divide = [&](double* line, int64_t o) {
+      const double divisor = along.divisor<double>(o);
+      for (int64_t i = 0; i < length; ++i) line[i] /= divisor;
+    };
+    const LongWindows windows{targets, 1, 1, [&](int64_t o) {
+                                const Range run = along.terms(o, transposed).run;
+                                return Window<int64_t>{run.first, greater<int64_t>(run.size(), 0)};
+                              }};
+    const auto read_term = [&](int64_t term, double* line) {
+      read(term, line);
+      if (transposed) divide(line, term);
+    };
+    fold_long_windows(windows, length, 0.0, target, scratch, read_term, std::plus<double>());
+    for (int64_t o = 0; !transposed && o < targets; ++o) divide(target + o * length, o);
+  };
+  fold_long_volumes<double>(
+      context, job, job.channels_last ? job.source.size[C] : 1,
+      [&](int64_t at) { return double(promote(load<T>(job.source.data + at * sizeof(T)))); }, fold,
+      [&](int64_t at, double sum) {
+        store(job.target.data + at * sizeof(T), round_to<T>(Sum<T>(sum)));
+      });
+}
+
+}  // namespace
+
+void run(Context& context, const LinearJob& job) {
+  with_float(job.dtype, [&](auto value) { sum_all<decltype(value)>(context, job); });
+}
+
+}  // namespace volops::VOLOPS_ISA::blend::long_sums

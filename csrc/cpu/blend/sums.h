@@ -1,0 +1,59 @@
+// An axis rule of the blend family, tabulated for a block.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "cpu/common/runs.h"
+#include "rules/linear_axis.h"
+
+namespace volops::VOLOPS_ISA {
+
+// The sums of a range of targets along one axis.
+template <class Real>
+struct Sums {
+  Range targets{}, inputs{};
+  int64_t most_terms = 0;
+  std::vector<int64_t> starts, sources;  // sources are relative to `inputs`
+  std::vector<Real> weights, divisors;
+  std::vector<Run> runs;
+
+  int64_t terms(int64_t i) const { return starts[i + 1] - starts[i]; }
+
+  // Returns whether anything changed.
+  bool update(const LinearAxis& axis, bool transposed, Range new_targets) {
+    if (targets == new_targets) return false;
+    targets = new_targets, inputs = {0, 1}, most_terms = 1;
+    starts.assign(1, 0);
+    sources.clear(), weights.clear(), divisors.clear(), runs.clear();
+    starts.reserve(targets.size() + 1), divisors.reserve(targets.size());
+    sources.reserve(2 * targets.size()), weights.reserve(2 * targets.size());
+    for (int64_t target = targets.first; target < targets.end; ++target) {
+      axis.terms(target, transposed).for_each([&](int64_t term) {
+        sources.push_back(term);
+        weights.push_back(axis.weight<Real>(target, term, transposed));
+      });
+      most_terms = greater<int64_t>(most_terms, sources.size() - starts.back());
+      starts.push_back(sources.size());
+      if (!transposed) divisors.push_back(axis.divisor<Real>(target));
+      extend_runs(target - targets.first);
+    }
+    if (sources.empty()) return true;
+    const auto [low, high] = std::minmax_element(sources.begin(), sources.end());
+    inputs = {*low, *high + 1};
+    for (int64_t& source : sources) source -= inputs.first;
+    return true;
+  }
+
+ private:
+  void extend_runs(int64_t i) {
+    const int64_t count = terms(i), at = starts[i];
+    bool continues = i > 0 && terms(i - 1) == count;
+    const int64_t step = continues && count > 0 ? sources[at] - sources[at - count] : 0;
+    for (int64_t t = at; continues && t < at + count; ++t)
+      continues = sources[t] - sources[t - count] == step && weights[t] == weights[t - count];
+    extend(runs, i, continues, step);
+  }
+};
+
+}  // namespace volops::VOLOPS_ISA

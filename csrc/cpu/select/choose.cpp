@@ -1,0 +1,73 @@
+// Which variant serves select forward.
+#include "cpu/common/voxels.h"
+
+namespace volops::VOLOPS_ISA {
+namespace select {
+
+VOLOPS_DECLARE_VARIANT(long_windows, SelectJob)
+VOLOPS_DECLARE_VARIANT(permuted, SelectJob)
+VOLOPS_DECLARE_VARIANT(voxels, SelectJob)
+VOLOPS_DECLARE_VARIANT(per_channel, SelectJob)
+VOLOPS_DECLARE_VARIANT(bundles, SelectJob)
+VOLOPS_DECLARE_VARIANT(short_rows, SelectJob)
+VOLOPS_DECLARE_VARIANT(passes, SelectJob)
+
+namespace {
+
+// Passes keep a window's rows, and along D its planes if the next window shares them.
+bool windows_outgrow_tiles(const SelectJob& job) {
+  constexpr int64_t kMostKeptRows = 4096, kMostKeptPlanes = 256;
+  const WindowAxis* axis = job.rule.axis;
+  return greater(axis[1].taps, axis[2].taps) > kMostKeptRows ||
+         (axis[0].taps > kMostKeptPlanes && !axis[0].barely_overlaps());
+}
+
+// Compares the vectors read for each output with those that passes would read and write.
+bool scanning_pays(const SelectJob& job) {
+  constexpr double kCostOfPassPerScan = 0.625;
+  // Without offsets, passes make the same single trip over the data with less set-up.
+  if (!job.offsets.data && job.rule.axis[2].identity()) return false;
+  if (!has_tabulable_axes(job)) return false;
+  double scanned = 1, in_passes = 0;
+  for (int axis = 2; axis >= 0; --axis) {
+    const WindowAxis& along = job.rule.axis[axis];
+    scanned *= double(along.taps);
+    in_passes *= double(along.in) / double(along.out);
+    if (!along.identity()) in_passes += double(along.taps + 2);
+  }
+  return scanned <= kCostOfPassPerScan * in_passes;
+}
+
+bool bundling_pays(const SelectJob& job) {
+  constexpr int64_t kLongestOutputRow = 20, kLongestInputRow = 64;
+  const WindowAxis &h = job.rule.axis[1], &w = job.rule.axis[2];
+  return w.out <= kLongestOutputRow && w.in <= kLongestInputRow && !(h.identity() && w.identity());
+}
+
+// Whether output rows are so short that reducing W first would leave most lanes idle.
+bool searching_pays(const SelectJob& job) {
+  constexpr int64_t kLongestOutputRow = 4;
+  const WindowAxis &d = job.rule.axis[0], &h = job.rule.axis[1], &w = job.rule.axis[2];
+  // Where the order of the axes cannot show, passes reduce W last themselves.
+  const bool reorders = !job.offsets.data && (!job.dtype.floating() || job.dtype == kFloat32);
+  return !reorders && w.out <= kLongestOutputRow && d.taps >= 2 && d.barely_overlaps() &&
+         h.out * h.taps <= 2 * h.in && w.out * w.taps <= 2 * w.in;
+}
+
+const Variant<SelectJob> kVariants[] = {
+    {"select/long_windows", kAnyDtype, always, windows_outgrow_tiles, long_windows::run},
+    {"select/permuted", kAnyDtype, permuted::supports, always, permuted::run},
+    {"select/voxels", kAnyDtype, voxels::supports, scanning_pays, voxels::run},
+    {"select/per_channel", kAnyDtype, per_channel::supports, always, per_channel::run},
+    {"select/bundles", kAnyDtype, bundles::supports, bundling_pays, bundles::run},
+    {"select/short_rows", kAnyDtype, short_rows::supports, searching_pays, short_rows::run},
+    {"select/passes", kAnyDtype, always, always, passes::run},
+};
+
+}  // namespace
+}  // namespace select
+
+VOLOPS_DECLARE_TABLES;
+const Table<SelectJob> kSelect = select::kVariants;
+
+}  // namespace volops::VOLOPS_ISA

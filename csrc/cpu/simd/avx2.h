@@ -1,0 +1,60 @@
+// The primitives of vector.h, in AVX2 and F16C.
+#pragma once
+
+#include <immintrin.h>
+
+namespace volops::VOLOPS_ISA {
+constexpr int kVectorBytes = 32;
+}
+
+#include "cpu/simd/types.h"
+
+namespace volops::VOLOPS_ISA {
+
+VOLOPS_INLINE Bytes blend_bytes(Bytes mask, Bytes yes, Bytes no) {
+  // GCC adds a redundant comparison to the intrinsic.
+  asm("vpblendvb %3, %2, %1, %0" : "=x"(no) : "x"(no), "x"(yes), "x"(mask));
+  return no;
+}
+
+VOLOPS_INLINE Bytes shuffle_bytes(Bytes blocks, Bytes control) {
+  return Bytes(_mm256_shuffle_epi8(__m256i(blocks), __m256i(control)));
+}
+
+VOLOPS_INLINE Bytes load_blocks(const char* first, const char* last) {
+  return Bytes(_mm256_set_m128i(load<__m128i>(last), load<__m128i>(first)));
+}
+
+// GCC takes several steps over the portable form.
+template <class Lane>
+VOLOPS_INLINE Vector<Lane> load_bytes_as(const char* from) {
+  return Vector<Lane>(sizeof(Lane) == 4
+                          ? _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<int64_t>(from)))
+                          : _mm256_cvtepu8_epi64(_mm_cvtsi32_si128(load<int32_t>(from))));
+}
+
+VOLOPS_INLINE Vector<int32_t> either_is_nan(Floats a, Floats b) {
+  return Vector<int32_t>(_mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+}
+
+VOLOPS_INLINE Floats greater_or_second(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+VOLOPS_INLINE Floats lesser_or_second(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+
+template <class Half>
+VOLOPS_INLINE Floats load_halves(const char* from) {
+  const __m128i v = load<__m128i>(from);
+  if constexpr (std::is_same_v<Half, Float16>) return _mm256_cvtph_ps(v);
+  return Floats(_mm256_slli_epi32(_mm256_cvtepu16_epi32(v), 16));
+}
+
+template <class Half>
+VOLOPS_INLINE void store_halves(char* to, Floats v) {
+  using Words = Vector<uint32_t>;
+  const Words words = Words(blend_bytes(Bytes(v != v), Bytes(Words{} + 0x7fc00000), Bytes(v)));
+  if constexpr (std::is_same_v<Half, Float16>)
+    return store(to, _mm256_cvtps_ph(__m256(words), _MM_FROUND_TO_NEAREST_INT));
+  const __m256i high = __m256i((words + 0x7fff + (words >> 16 & 1)) >> 16);
+  store(to, _mm_packus_epi32(_mm256_castsi256_si128(high), _mm256_extracti128_si256(high, 1)));
+}
+
+}  // namespace volops::VOLOPS_ISA

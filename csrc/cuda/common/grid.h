@@ -1,0 +1,137 @@
+// Maps threads to elements, and moves elements in packs.
+#pragma once
+
+#include "cuda/common/launch.h"
+
+namespace volops::cuda {
+
+template <class T>
+constexpr int kPackSize = 16 / sizeof(T);
+
+// Elements moved by one access.
+template <class T, int Size>
+struct alignas(sizeof(T) * Size) Pack {
+  T lane[Size];
+
+  VOLOPS_HD static Pack load(const void* base, int64_t element) {
+    const Word word = *aligned(base, element);
+    return bit_cast<Pack>(word);
+  }
+  VOLOPS_HD void store(void* base, int64_t element) const {
+    *aligned(base, element) = bit_cast<Word>(*this);
+  }
+
+ private:
+#ifdef __CUDA_ARCH__
+  // nvcc splits the copy of a struct, but not that of a built-in type.
+  using Word = std::conditional_t<sizeof(T) * Size == 16, uint4, Unsigned<sizeof(T) * Size>>;
+#else
+  struct [[gnu::may_alias]] Word {
+    char bytes[sizeof(T) * Size];
+  };
+#endif
+
+  VOLOPS_HD static Word* aligned(const void* base, int64_t element) {
+    const uintptr_t address = reinterpret_cast<uintptr_t>(static_cast<const T*>(base) + element);
+#ifndef __CUDA_ARCH__
+    device_check(address % sizeof(Word) == 0, "misaligned access");
+#endif
+    return reinterpret_cast<Word*>(address);
+  }
+};
+
+template <class T>
+VOLOPS_HD T load_one(const void* base, int64_t element) {
+  return Pack<T, 1>::load(base, element).lane[0];
+}
+
+template <class T>
+VOLOPS_HD void store_one(void* base, int64_t element, T value) {
+  Pack<T, 1>{{value}}.store(base, element);
+}
+
+template <class T, int Size>
+VOLOPS_HD void store_sums(const Sum<T>* sums, void* base, int64_t element) {
+  Pack<T, Size> pack;
+  VOLOPS_UNROLL
+  for (int i = 0; i < Size; ++i) pack.lane[i] = round_to<T>(sums[i]);
+  pack.store(base, element);
+}
+
+// Whether `view` can be read in aligned packs of `size` elements along `dim`.
+inline bool packs_along(Dim dim, const View& view, int size, int bytes) {
+  for (int other = 0; other < 5; ++other) {
+    if (other != dim && view.size[other] > 1 && view.stride[other] % size) return false;
+  }
+  return view.stride[dim] == 1 && view.size[dim] % size == 0 &&
+         reinterpret_cast<uintptr_t>(view.data) % (size * bytes) == 0;
+}
+
+// Division by a constant: a multiplication and a shift for 32-bit indices.
+template <class I>
+struct Divisor {
+  I value = 1;
+  uint32_t multiplier = 1, shift = 0;
+
+  Divisor() = default;
+  explicit Divisor(int64_t divisor) : value(I(divisor)) {
+    if constexpr (sizeof(I) == 4) {
+      while ((int64_t(1) << shift) < divisor) ++shift;
+      multiplier = uint32_t((((uint64_t(1) << shift) - divisor) << 32) / divisor + 1);
+    }
+  }
+
+  // Divides `number` in place and returns the remainder.
+  VOLOPS_HD I divide(I& number) const {
+    const I before = number;
+    if constexpr (sizeof(I) == 4) {
+      number =
+          I((uint32_t(uint64_t(uint32_t(number)) * multiplier >> 32) + uint32_t(number)) >> shift);
+    } else {
+      number /= value;
+    }
+    return before - number * value;
+  }
+};
+
+template <class I>
+struct Point {
+  I n, c, d, h, w;
+
+  VOLOPS_HD I in(const View& view) const { return view.offset(n, c, d, h, w); }
+  VOLOPS_HD I along(int axis) const { return axis == 0 ? d : axis == 1 ? h : w; }
+  VOLOPS_HD Point moved(int axis, I to) const {
+    return {n, c, axis == 0 ? to : d, axis == 1 ? to : h, axis == 2 ? to : w};
+  }
+};
+
+// The coordinates of each element of a dense array, so that neighbouring threads touch neighbouring
+// memory.
+template <class I>
+class Grid {
+ public:
+  Grid(const View& view, bool channels_last)
+      : c_(view.size[C]),
+        d_(view.size[D]),
+        h_(view.size[H]),
+        w_(view.size[W]),
+        channels_last_(channels_last) {}
+  explicit Grid(const Problem& problem) : Grid(problem.target, problem.channels_last) {}
+
+  VOLOPS_HD Point<I> operator()(I element) const {
+    Point<I> p;
+    if (channels_last_) p.c = c_.divide(element);
+    p.w = w_.divide(element);
+    p.h = h_.divide(element);
+    p.d = d_.divide(element);
+    if (!channels_last_) p.c = c_.divide(element);
+    p.n = element;
+    return p;
+  }
+
+ private:
+  Divisor<I> c_, d_, h_, w_;
+  bool channels_last_;
+};
+
+}  // namespace volops::cuda

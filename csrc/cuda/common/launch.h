@@ -1,0 +1,104 @@
+// Launches thread bodies: on the GPU under nvcc, and in loops on the host for the tests.
+#pragma once
+
+#include <cassert>
+#include <stdexcept>
+#include <string>
+
+#include "kernels.h"
+
+#ifdef __CUDACC__
+#include <cuda_runtime.h>
+#include <torch/csrc/inductor/aoti_torch/c/shim.h>
+#endif
+
+#ifdef __CUDA_ARCH__
+#define VOLOPS_UNROLL _Pragma("unroll")
+#else
+#define VOLOPS_UNROLL
+#endif
+
+namespace volops::cuda {
+
+VOLOPS_DECLARE_TABLES;
+
+constexpr int kBlockThreads = 256;
+
+// Problems with an index beyond this take the 64-bit kernels. Tests lower it.
+extern int64_t largest_int32_index;
+
+template <class Body>
+VOLOPS_HD void run_thread(const Body& body, uint32_t block, uint32_t thread, int64_t threads) {
+  const int64_t index = int64_t(block) * kBlockThreads + thread;
+  if (index < threads) body(index);
+}
+
+#ifdef __CUDACC__
+
+// Without the second bound, ptxas spills registers to fit more blocks.
+template <class Body>
+__global__ void __launch_bounds__(kBlockThreads, 1)
+    kernel(const __grid_constant__ Body body, int64_t threads) {
+  run_thread(body, blockIdx.x, threadIdx.x, threads);
+}
+
+template <class Body>
+void launch(const Context& context, int64_t threads, const Body& body) {
+  void* stream;
+  if (aoti_torch_get_current_cuda_stream(context.device(), &stream))
+    throw std::runtime_error("torch_volops: cannot get the current CUDA stream");
+  const uint32_t blocks = ceil_div<int64_t>(threads, kBlockThreads);
+  kernel<<<blocks, kBlockThreads, 0, static_cast<cudaStream_t>(stream)>>>(body, threads);
+  if (const cudaError_t error = cudaGetLastError())
+    throw std::runtime_error(std::string("torch_volops: CUDA launch failed: ") +
+                             cudaGetErrorString(error));
+}
+
+#else
+
+// Runs the threads last to first, since no result may depend on their order.
+template <class Body>
+void launch(const Context&, int64_t threads, const Body& body) {
+  for (uint32_t block = ceil_div<int64_t>(threads, kBlockThreads); block-- > 0;) {
+    for (uint32_t thread = kBlockThreads; thread-- > 0;) run_thread(body, block, thread, threads);
+  }
+}
+
+#endif
+
+VOLOPS_HD void device_check(bool condition, [[maybe_unused]] const char* message) {
+#ifdef __CUDA_ARCH__
+  if (!condition) __assert_fail(message, "torch_volops", 0, "kernel");
+#else
+  if (!condition) throw std::runtime_error(std::string("torch_volops: ") + message);
+#endif
+}
+
+inline bool fits_int32(const Problem& problem) {
+  return greater(problem.source.reach(), greater(problem.source.numel(), problem.target.numel())) <=
+         largest_int32_index;
+}
+
+template <class Rule>
+bool fits_int32(const Problem& problem, const Rule& rule) {
+  for (const auto& axis : rule.axis) {
+    if (axis.largest_index() > largest_int32_index) return false;
+  }
+  return fits_int32(problem);
+}
+
+// Calls f with a value of the index type.
+template <class F>
+void with_index(bool narrow, F f) {
+  narrow ? f(int32_t{}) : f(int64_t{});
+}
+
+// A dense scratch array like `view`, but `length` long on one axis.
+inline View scratch_like(Context& context, const View& view, int axis, int64_t length, int bytes,
+                         bool channels_last) {
+  View shape = view;
+  shape.size[D + axis] = length;
+  return View::dense(context.scratch(shape.numel() * bytes), shape.size, channels_last);
+}
+
+}  // namespace volops::cuda
