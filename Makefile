@@ -29,7 +29,8 @@ format: $(VENV)/dev.ready
 	$(VENV)/bin/clang-format -i $(NATIVE_FILES)
 
 bench: $(VENV)/dev.ready build
-	$(RUN) benchmarks $(ARGS)
+	$(RUN) pip install --quiet --no-deps openvino  # without its telemetry package
+	THP_MEM_ALLOC_ENABLE=1 $(RUN) benchmarks $(ARGS)
 
 sanitize: $(VENV)/dev.ready
 	$(RUN) checks.sanitize $(CASES)

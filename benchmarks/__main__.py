@@ -18,7 +18,7 @@ SUITES = {
     "quantized": ("named", "measure_quantized"),
     "gpu": ("gpu", "measure"),
     "sweep": ("sweep", "measure"),
-    "morphology": ("morphology", "measure"),
+    "jobs": ("jobs", "measure"),
     "models": ("models", "measure"),
     "scaling": ("scaling", "measure"),
 }
@@ -27,8 +27,12 @@ SUITES = {
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=["named"])
-    parser.add_argument("--filter", default="", help="a regular expression for names, or an op")
-    parser.add_argument("--layouts", nargs="+", choices=contest.LAYOUTS, default=contest.LAYOUTS)
+    parser.add_argument(
+        "--filter", default="", help="a regular expression for names, an op or a group"
+    )
+    parser.add_argument(
+        "--layouts", nargs="+", choices=[*contest.LAYOUTS, "fortran"], default=contest.LAYOUTS
+    )
     parser.add_argument(
         "--dtypes",
         nargs="+",
@@ -38,10 +42,11 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--peers",
         nargs="+",
-        choices=contest.PEERS,
-        default=contest.PEERS,
+        choices=[*contest.PEERS, "enabled"],
+        default=[*contest.PEERS, "enabled"],
         help="torch eager always runs",
     )
+    parser.add_argument("--against", metavar="COMMIT", help="also build and race this commit")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.2, help="to spend on each timing")
@@ -73,9 +78,9 @@ def main() -> None:
         text = f"torch {torch.__version__}, {hardware}\n\n{module.describe(rows)}"
         print(text)
         (options.out / f"{suite}.md").write_text(text)
-        (options.out / f"{suite}.json").write_text(
-            json.dumps({"torch": torch.__version__, "hardware": hardware, "rows": rows}, indent=1)
-        )
+        records = [{"torch": torch.__version__, "hardware": hardware}, *rows]
+        lines = ",\n".join(map(json.dumps, records))
+        (options.out / f"{suite}.json").write_text(f"[\n{lines}\n]\n")
         if suite == "named" and not options.no_plot:
             report.plot(rows, options.out / "named.png")
 

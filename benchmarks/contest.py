@@ -1,160 +1,136 @@
-"""Checks one workload and times it beside its peers."""
+"""Checks one workload and times it beside its peers, each under both of torch's allocators."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from functools import partial
+import atexit
+import os
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from benchmarks import equivalents
-from benchmarks.timing import race
+from benchmarks import timing
+from benchmarks.worker import excerpt, train
+from benchmarks.workload import Workload
+from tests.specs import ours, torchs
 
 Row = dict[str, Any]
+ROOT = Path(__file__).parents[1]
 LAYOUTS = ("ncdhw", "channels-last")
-PEERS = ("torch", "compile", "onnxruntime")
+PEERS = ("torch", "compile", "onednn", "onnxruntime", "openvino")
+HUGE = "+huge"  # marks a timing under THP_MEM_ALLOC_ENABLE=1
+_IN_ONNX = ("max_pool3d", "avg_pool3d", "upsample_nearest3d", "upsample_trilinear3d")
+_IN_ONNX += ("replication_pad3d", "reflection_pad3d")
 
 
-@dataclass
-class Workload:
-    name: str
-    op: str
-    args: dict[str, Any]
-    shape: list[int]
-    layout: str = "ncdhw"
-    dtype: torch.dtype = torch.float32
-    sliced: bool = False
-    device: str = "cpu"
+class Remote:
+    """A worker process, which imports the package from `tree`."""
 
-    def arranged(self, x: Tensor) -> Tensor:
-        last = torch.channels_last_3d if x.dim() == 5 else torch.channels_last
-        return x.contiguous(
-            memory_format=torch.contiguous_format if self.layout == "ncdhw" else last
+    def __init__(self, tree: Path, enabled: bool, huge: bool, threads: int) -> None:
+        self.connection, theirs = Pipe()
+        code = (
+            f"import sys; sys.path.insert(0, {str(tree)!r}); import torch_volops; sys.path.pop(0);"
+            f"from benchmarks.worker import serve; serve({theirs.fileno()}, {threads})"
         )
+        settings = {"THP_MEM_ALLOC_ENABLE": str(int(huge)), "VOLOPS_ENABLE": str(int(enabled))}
+        command = [sys.executable, "-W", "ignore", "-c", code]
+        subprocess.Popen(command, cwd=ROOT, env=os.environ | settings, pass_fds=[theirs.fileno()])
+        theirs.close()
+        atexit.register(self.connection.send, None)
 
-    def operands(self) -> tuple[Tensor, dict[str, Any]]:
-        torch.manual_seed(0)
-        shape, args = list(self.shape), dict(self.args)
-        shape[2] += self.sliced
-        x = torch.randn(shape, device=self.device)
-        x = self.arranged((x if self.dtype.is_floating_point else x.abs() * 40).to(self.dtype))
-        x = x[:, :, 1:] if self.sliced else x
-        if self.op.startswith("fractional"):
-            # Coarse samples, because torch evaluates windows in the input's dtype.
-            samples = torch.randint(8, (*shape[:2], len(shape) - 2), device=self.device) / 8
-            args["_random_samples"] = samples.to(
-                self.dtype if self.dtype.is_floating_point else torch.float32
-            )
-        if self.op == "max_unpool3d":
-            unpooled = torch.randn(
-                *shape[:2], *(n * args["kernel_size"] for n in x.shape[2:]), device=self.device
-            )
-            args["indices"] = self.arranged(
-                torch.nn.functional.max_pool3d(unpooled, args["kernel_size"], return_indices=True)[
-                    1
-                ]
-            )
-        return x, args
+    def ask(self, *request: Any) -> Any:
+        self.connection.send(request)
+        answer = self.connection.recv()
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
 
-def _train(call: equivalents.Op, x: Tensor, grad: Tensor) -> Tensor:
-    x = x.detach().requires_grad_()
-    return torch.autograd.grad(call(x), x, grad)[0]
+_remote = cache(Remote)
 
 
-def _deterministic(call: Callable[[], Tensor]) -> Tensor:
-    torch.use_deterministic_algorithms(True)
-    try:
-        return call()
-    finally:
-        torch.use_deterministic_algorithms(False)
+@cache
+def _built(commit: str) -> Path:
+    tree = ROOT / "build/earlier" / commit
+    tree.mkdir(parents=True, exist_ok=True)
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=tree, check=True)
+    subprocess.run([sys.executable, "-m", "buildtools.package"], cwd=tree, check=True)
+    return tree
 
 
-def _floor(x: Tensor, output: Tensor) -> Callable[[], object]:
-    """Reads as many bytes as the input and writes as many as the output, to warm memory."""
-    source, target = (torch.ones(t.nbytes // 4 + 1, device=x.device) for t in (x, output))
-    if x.is_cpu:
-        return lambda: (source.sum(), target.fill_(1))
-    half = torch.ones((x.nbytes + output.nbytes) // 8, device=x.device)
-    return partial(torch.empty_like(half).copy_, half)
+def _expected(work: Workload, training: bool) -> tuple[list[float], float]:
+    """Checks all of our result against torch's. Returns an excerpt, and the error allowed to peers."""
 
+    def widened(value: Any) -> Any:  # torch sums half types in half precision
+        return value.float() if torch.is_tensor(value) and value.itemsize <= 2 else value
 
-def _check(
-    work: Workload, x: Tensor, args: dict[str, Any], output: Tensor, grad: Tensor | None
-) -> None:
-    """Compares with torch in float32 or float64, since torch sums half types in half precision."""
-    wide = torch.float64 if work.dtype == torch.float64 else torch.float32
-    wide_args = {
-        k: v.to(wide) if torch.is_tensor(v) and v.is_floating_point() else v
-        for k, v in args.items()
-    }
-    theirs = equivalents.torchs(work.op, wide_args)
+    x, args = work.operands()
+    mine = ours(work.op, args)
+    theirs = torchs(work.op, {name: widened(value) for name, value in args.items()})
+    actual: Tensor = mine(x)
+    if training:
+        grad = work.gradient_for(actual)
+        actual, expected = train(mine, x, grad), train(theirs, widened(x), widened(grad))
+    else:
+        expected = theirs(widened(x))
     rounding = 1e-2 if work.dtype.itemsize == 2 else 1e-4
-    tolerance = rounding if "avg" in work.op or "trilinear" in work.op else 0
-    torch.testing.assert_close(output.to(wide), theirs(x.to(wide)), rtol=tolerance, atol=tolerance)
-    if grad is not None:
-        actual = _train(equivalents.ours(work.op, args), x, grad).to(wide)
-        expected = _train(theirs, x.to(wide), grad.to(wide))
-        torch.testing.assert_close(actual, expected, rtol=rounding, atol=rounding * 10)
+    tolerance = rounding if training or "avg" in work.op or "linear" in work.op else 0
+    torch.testing.assert_close(widened(actual), expected, rtol=tolerance, atol=tolerance * 10)
+    return excerpt(expected), 10 * rounding * max(expected.abs().max().item(), 1)
 
 
-def _runs(call: Callable[[], object]) -> bool:
-    """Torch refuses some dtypes, and some ops under the deterministic flag."""
-    try:
-        call()
-    except RuntimeError:
-        return False
-    return True
+def _contestants(work: Workload, peers: Collection[str], training: bool) -> list[str]:
+    plain = work.device == "cpu" and work.dtype == torch.float32 and not work.sliced
+    in_runtimes = plain and work.layout == "ncdhw" and not training and work.op in _IN_ONNX
+    offered = {
+        "compile": True,
+        "enabled": True,
+        "onednn": plain and work.layout != "fortran" and work.op in ("max_pool3d", "avg_pool3d"),
+        "onnxruntime": in_runtimes,
+        "openvino": in_runtimes,
+    }
+    names = ["ours", "torch", *(who for who in peers if offered.get(who))]
+    return names + ["floor"] * (not training) + ["deterministic"] * (work.device == "cuda")
+
+
+def _race(work: Workload, options: Namespace, peers: Collection[str], training: bool) -> Row:
+    expected, allowed = _expected(work, training)
+    turns: dict[str, timing.Turn] = {}
+    failed, loaded = {}, set()
+    for who in _contestants(work, peers, training) + ["earlier"] * bool(options.against):
+        own_memory = who in ("onnxruntime", "openvino", "floor") or work.device == "cuda"
+        for huge in [False] if own_memory else [False, True]:
+            tree = _built(options.against) if who == "earlier" else ROOT
+            remote = _remote(tree, who == "enabled", huge, options.threads)
+            try:
+                if remote not in loaded:
+                    remote.ask("load", work, training)
+                    loaded.add(remote)
+                result = remote.ask("enter", who) or expected
+                error = max(abs(a - b) for a, b in zip(result, expected, strict=True))
+                if not error <= allowed:
+                    raise RuntimeError(f"its result is off by {error:.3g}")
+                turns[who + HUGE * huge] = partial(remote.ask, "time", who)
+            except RuntimeError as failure:
+                if who == "ours":
+                    raise
+                failed[who] = str(failure)
+    return {"ms": timing.take_turns(turns, options.seconds), "failed": failed}
 
 
 def run(
     work: Workload,
+    options: Namespace,
     peers: Collection[str],
-    budget: float,
     passes: Collection[str] = ("forward", "training"),
 ) -> Iterator[Row]:
-    x, args = work.operands()
-    calls = {"ours": equivalents.ours(work.op, args), "torch": equivalents.torchs(work.op, args)}
-    output = calls["ours"](x)
-    grad = torch.randn_like(output) if work.dtype.is_floating_point else None
-    _check(work, x, args, output, grad)
-    if "compile" in peers:
-        torch.compiler.reset()
-        calls["compile"] = torch.compile(lambda x: calls["torch"](x), dynamic=False)
-
     for name in passes:
-        if name == "training" and grad is None:
-            continue
-        entrants = {
-            who: partial(call, x) if name == "forward" else partial(_train, call, x, grad)
-            for who, call in calls.items()
-        }
-        if x.is_cuda:
-            entrants["deterministic"] = partial(_deterministic, entrants["torch"])
-        if name == "forward":
-            entrants["floor"] = _floor(x, output)
-            if (
-                "onnxruntime" in peers
-                and x.is_cpu
-                and x.is_contiguous()
-                and x.dtype == torch.float32
-            ):
-                from benchmarks import onnx_peer  # not needed, and not installed, for GPU runs
-
-                if session := onnx_peer.build(work.op, args, x, output.shape):
-                    entrants["onnxruntime"] = session
-        entrants["ours"]()  # warms up, as _runs() does the others
-        entrants = {who: call for who, call in entrants.items() if who == "ours" or _runs(call)}
-        times = race(entrants, budget, work.device)
-        yield {
-            "name": work.name,
-            "op": work.op,
-            "args": work.args,
-            "shape": work.shape,
-            "sliced": work.sliced,
-            "dtype": str(work.dtype).removeprefix("torch."),
-            "layout": work.layout,
-            "pass": name,
-            "ms": times,
-        }
+        if name == "forward" or work.dtype.is_floating_point:
+            labels = {**vars(work), "dtype": str(work.dtype).removeprefix("torch."), "pass": name}
+            yield labels | _race(work, options, peers, name == "training")

@@ -28,6 +28,6 @@ def describe(rows: list[Row]) -> str:
         "dtype",
         "layout",
         "training vs torch; aim 2x (1.00)",
-        "forward bandwidth of streaming ops over a copy's; aim 0.7x",
+        "forward bandwidth of streaming ops over a copy's; aim 0.8x",
     ]
     return f"{report.table(header, lines)}\n{report.times_table(rows)}"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import product
+from typing import Any
 
 import torch
 from monai.losses import SoftclDiceLoss
@@ -16,7 +17,7 @@ import torch_volops
 from benchmarks import report
 from benchmarks.contest import Row
 from benchmarks.memory import peak_megabytes
-from benchmarks.timing import milliseconds
+from benchmarks.timing import race
 
 
 class ClDiceHead(nn.Module):
@@ -46,30 +47,36 @@ def step(model: nn.Module, optimizer: torch.optim.Optimizer, x: Tensor) -> Tenso
     return loss.detach()
 
 
+def _routed(routing: Callable[[], Any], call: Callable[[], Tensor]) -> Tensor:
+    with routing():
+        return call()
+
+
 def measure(options: Namespace) -> Iterator[Row]:
     modes = ["eager", "compiled"] if "compile" in options.peers else ["eager"]
     for name, mode in product(filter(partial(re.search, options.filter), MODELS), modes):
-        row: Row = {"name": f"{name}, {mode}", "ms": {}, "MB": {}}
+        calls = {}
         for who, routing in (("torch", nullcontext), ("ours", torch_volops.enabled)):
             torch.manual_seed(0)
-            torch.compiler.reset()
-            model = MODELS[name]()
-            runner = torch.compile(model) if mode == "compiled" else model
-            call = partial(
-                step,
-                runner,
-                torch.optim.SGD(model.parameters(), 1e-3),
-                torch.randn(2, 1, 64, 64, 64),
-            )
-            with routing():
-                row["ms"][who] = milliseconds(call, options.seconds * 10)
-                row["MB"][who] = peak_megabytes(call)
-        yield row
+            model, x = MODELS[name](), torch.randn(2, 1, 64, 64, 64)
+            optimizer = torch.optim.SGD(model.parameters(), 1e-3)
+            if mode == "compiled":
+                # Another setting keeps the two routings from sharing compiled code.
+                model = torch.compile(model, dynamic=None if who == "ours" else False)
+            calls[who] = partial(_routed, routing, partial(step, model, optimizer, x))
+            calls[who]()
+        peaks = {who: peak_megabytes(call) for who, call in calls.items()}
+        yield {"name": f"{name}, {mode}", "ms": race(calls, options.seconds * 10), "MB": peaks}
 
 
 def describe(rows: list[Row]) -> str:
     lines = (
-        [row["name"], *row["ms"].values(), report.over_torch(row), *row["MB"].values()]
+        [
+            row["name"],
+            *(report.with_spread(row, who) for who in row["ms"]),
+            report.over_torch(row),
+            *row["MB"].values(),
+        ]
         for row in rows
     )
     return report.table(

@@ -10,42 +10,32 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import contest, equivalents, report
-from benchmarks.contest import Row, Workload
-from benchmarks.timing import milliseconds
+from benchmarks import contest, report
+from benchmarks.contest import Row
+from benchmarks.timing import race
+from benchmarks.workload import Workload
+from tests import specs
 
-GROUPS = {
-    "max pooling": "max_pool3d",
-    "fractional pooling": "fractional_max_pool3d",
-    "upsampling and padding": "upsample_nearest3d|replication_pad3d",
-    "the last two together": "fractional_max_pool3d|upsample_nearest3d|replication_pad3d",
-    "average, trilinear, reflection": ".*avg_pool3d|upsample_trilinear3d|reflection_pad3d",
-    "all": ".*",
-}
+ENTRIES = json.loads(Path(__file__).with_name("workloads.json").read_text())
 
 
 def workloads(options: Namespace) -> Iterator[Workload]:
-    entries = json.loads(Path(__file__).with_name("workloads.json").read_text())
-    for entry, dtype, layout in product(entries, options.dtypes, options.layouts):
-        if re.search(options.filter, entry["name"]) or re.fullmatch(options.filter, entry["op"]):
-            shape = [
-                entry["gpu_batch"] if options.device == "cuda" else entry["shape"][0],
-                *entry["shape"][1:],
-            ]
-            yield Workload(
-                entry["name"],
-                entry["op"],
-                entry["args"],
-                shape,
-                layout,
-                getattr(torch, dtype),
-                device=options.device,
-            )
+    for entry, dtype, layout in product(ENTRIES, options.dtypes, options.layouts):
+        batch, channels, *size = entry["shape"]
+        wanted = re.search(options.filter, entry["name"]) or options.filter in (
+            entry["op"],
+            entry["group"],
+        )
+        # One channel is the same memory in both layouts.
+        if wanted and (channels > 1 or layout != "channels-last"):
+            shape = [entry["gpu_batch"] if options.device == "cuda" else batch, channels, *size]
+            call = entry["name"], entry["op"], entry["args"]
+            yield Workload(*call, shape, layout, getattr(torch, dtype), device=options.device)
 
 
 def measure(options: Namespace) -> Iterator[Row]:
     for work in workloads(options):
-        yield from contest.run(work, options.peers, options.seconds)
+        yield from contest.run(work, options, options.peers)
 
 
 def measure_quantized(options: Namespace) -> Iterator[Row]:
@@ -53,14 +43,9 @@ def measure_quantized(options: Namespace) -> Iterator[Row]:
         if work.op != "max_pool3d" or "dilation" in work.args:  # torch has no quantized dilation
             continue
         x = work.arranged(torch.quantize_per_tensor(work.operands()[0], 0.03, 128, torch.quint8))
-        ours, theirs = (
-            partial(find(work.op, work.args), x) for find in (equivalents.ours, equivalents.torchs)
-        )
+        ours, theirs = (partial(find(work.op, work.args), x) for find in (specs.ours, specs.torchs))
         torch.testing.assert_close(ours().int_repr(), theirs().int_repr())
-        times = {
-            "ours": milliseconds(ours, options.seconds),
-            "torch": milliseconds(theirs, options.seconds),
-        }
+        times = race({"ours": ours, "torch": theirs}, options.seconds)
         yield {
             "name": work.name,
             "op": work.op,
@@ -72,7 +57,9 @@ def measure_quantized(options: Namespace) -> Iterator[Row]:
 
 
 def describe(rows: list[Row]) -> str:
-    groups = {
-        name: [row for row in rows if re.fullmatch(ops, row["op"])] for name, ops in GROUPS.items()
-    }
-    return f"{report.summary_table(groups)}\n{report.times_table(rows)}"
+    group_of = {entry["name"]: entry["group"] for entry in ENTRIES}
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(f"{group_of[row['name']]}, {row['dtype']}", []).append(row)
+    tables = report.summary_table(groups), report.times_table(rows), report.failures_table(rows)
+    return "\n".join(tables)

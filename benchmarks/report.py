@@ -1,25 +1,57 @@
 """Ratios, their summaries, tables and the plot."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, product
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmarks.contest import LAYOUTS, PEERS, Row
+from benchmarks.contest import HUGE, LAYOUTS, PEERS, Row
 
 Ratio = Callable[[Row], float | None]
 
 
+def median(row: Row, *names: str) -> float | None:
+    """The median time of the fastest of these contestants, under its better allocator."""
+    times = (row["ms"].get(who + mark) for who in names for mark in ("", HUGE))
+    return min((quartiles[1] for quartiles in times if quartiles), default=None)
+
+
+def _ratio(above: float | None, below: float | None) -> float | None:
+    return above / below if above and below else None
+
+
 def over_torch(row: Row) -> float | None:
-    return row["ms"]["torch"] / row["ms"]["ours"] if "torch" in row["ms"] else None
+    return _ratio(median(row, "torch"), median(row, "ours"))
+
+
+def over_default_torch(row: Row) -> float | None:
+    return _ratio(row["ms"].get("torch", [0, 0])[1], row["ms"]["ours"][1])
+
+
+def enabled_over_torch(row: Row) -> float | None:
+    return _ratio(median(row, "torch"), median(row, "enabled"))
+
+
+def over_earlier(row: Row) -> float | None:
+    return _ratio(median(row, "earlier"), median(row, "ours"))
 
 
 def over_best_peer(row: Row) -> float | None:
-    times = [row["ms"][peer] for peer in PEERS if peer in row["ms"]]
-    return min(times) / row["ms"]["ours"] if times else None
+    return _ratio(median(row, *PEERS), median(row, "ours"))
 
 
 def to_floor(row: Row) -> float | None:
-    return row["ms"]["ours"] / row["ms"]["floor"] if "floor" in row["ms"] else None
+    return _ratio(median(row, "ours"), median(row, "floor"))
+
+
+RATIOS: dict[str, Ratio] = {
+    "vs best peer": over_best_peer,
+    "vs torch": over_torch,
+    "vs torch's default allocator": over_default_torch,
+    "enable() vs torch": enabled_over_torch,
+    "vs earlier": over_earlier,
+    "over floor": to_floor,
+}
 
 
 def table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
@@ -33,23 +65,32 @@ def table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
     )
 
 
+def with_spread(row: Row, who: str) -> str | None:
+    """The median, and half the interquartile range of the turns as a share of it."""
+    times = [row["ms"][name] for name in (who, who + HUGE) if name in row["ms"]]
+    if not times:
+        return "failed" if who in row.get("failed", ()) else None
+    low, middle, high = min(times, key=lambda quartiles: quartiles[1])
+    return f"{middle:.4g} ±{(high - low) / 2 / middle:.0%}"
+
+
 def times_table(rows: list[Row]) -> str:
-    entrants = list(dict.fromkeys(who for row in rows for who in row["ms"]))
+    names = list(dict.fromkeys(who.removesuffix(HUGE) for row in rows for who in row["ms"]))
     labels = ["name", "dtype", "layout", "pass"]
-    header = [*labels, *(f"{who} ms" for who in entrants), "vs torch", "vs best peer", "over floor"]
-    return table(
-        header,
-        (
-            [
-                *map(row.get, labels),
-                *map(row["ms"].get, entrants),
-                over_torch(row),
-                over_best_peer(row),
-                to_floor(row),
-            ]
-            for row in rows
-        ),
+    lines = (
+        [*map(row.get, labels), *(with_spread(row, who) for who in names), over_best_peer(row)]
+        for row in rows
     )
+    return table([*labels, *(f"{who}, ms" for who in names), "vs best peer"], lines)
+
+
+def failures_table(rows: list[Row]) -> str:
+    lines = [
+        [row["name"], row["layout"], row["pass"], who, reason]
+        for row in rows
+        for who, reason in row.get("failed", {}).items()
+    ]
+    return table(["name", "layout", "pass", "peer that failed", "why"], lines) if lines else ""
 
 
 def spread(ratios: Iterable[float | None], worst: Callable[..., float] = min) -> str | None:
@@ -59,26 +100,15 @@ def spread(ratios: Iterable[float | None], worst: Callable[..., float] = min) ->
 
 
 def summary_table(groups: dict[str, list[Row]]) -> str:
-    columns: dict[str, tuple[str, str, Ratio]] = {
-        "NCDHW forward vs best peer": ("ncdhw", "forward", over_best_peer),
-        "NCDHW forward over floor": ("ncdhw", "forward", to_floor),
-        "NCDHW training vs torch": ("ncdhw", "training", over_torch),
-        "channels-last forward vs torch": ("channels-last", "forward", over_torch),
-        "channels-last training vs torch": ("channels-last", "training", over_torch),
+    ratios = {
+        name: ratio for name, ratio in RATIOS.items() if any(map(ratio, chain(*groups.values())))
     }
-
-    def cell(rows: list[Row], layout: str, name: str, ratio: Ratio) -> str | None:
-        chosen = [row for row in rows if (row["layout"], row["pass"]) == (layout, name)]
-        return spread(map(ratio, chosen), max if ratio is to_floor else min)
-
-    return table(
-        ["group", *columns],
-        (
-            [name, *(cell(rows, *c) for c in columns.values())]
-            for name, rows in groups.items()
-            if rows
-        ),
-    )
+    lines = []
+    for group, layout, name in product(groups, [*LAYOUTS, "fortran"], ("forward", "training")):
+        rows = [row for row in groups[group] if (row["layout"], row["pass"]) == (layout, name)]
+        cells = (spread(map(r, rows), max if r is to_floor else min) for r in ratios.values())
+        lines += [[group, layout, name, *cells]] if rows else []
+    return table(["group", "layout", "pass", *ratios], lines)
 
 
 def plot(rows: list[Row], path: Path) -> None:
@@ -88,7 +118,7 @@ def plot(rows: list[Row], path: Path) -> None:
     figure = Figure(figsize=(10, 1.4 + 0.24 * len(names)), layout="constrained")
     panels = [
         ("forward", over_best_peer, "Forward, against the fastest peer"),
-        ("training", over_torch, "Forward + backward, against torch eager"),
+        ("training", over_best_peer, "Forward + backward, against the fastest peer"),
     ]
     for axes, (name, ratio, title) in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
         for layout, marker in zip(LAYOUTS, "os", strict=True):

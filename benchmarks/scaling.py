@@ -1,65 +1,126 @@
-"""The gain from threads, the cost of a call, and growth with size."""
+"""The gain from threads, the cost of a call, permuted inputs, and growth with size."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import geometric_mean
 
 import torch
 
-from benchmarks import contest, equivalents, named, report
-from benchmarks.contest import Row, Workload
+from benchmarks import contest, named, report
+from benchmarks.contest import Row
 from benchmarks.memory import peak_megabytes
-from benchmarks.timing import milliseconds
+from benchmarks.timing import Call, milliseconds, race
+from benchmarks.worker import train
+from benchmarks.workload import Workload
+from tests.specs import ours, torchs
+
+# Each takes a factor, by which the job grows.
+GROWING: dict[str, Callable[[int], tuple[str, dict[str, object], list[int]]]] = {
+    "max pool, more depth": lambda k: ("max_pool3d", {"kernel_size": 2}, [2, 32, 40 * k, 96, 96]),
+    "nearest, more depth": lambda k: (
+        "upsample_nearest3d",
+        {"scale_factor": 2},
+        [1, 64, 12 * k, 48, 48],
+    ),
+    "max pool, one long D": lambda k: (
+        "max_pool3d",
+        {"kernel_size": (3, 1, 1), "stride": 1},
+        [1, 1, 10**6 * k, 1, 1],
+    ),
+    "trilinear, one long W": lambda k: (
+        "upsample_trilinear3d",
+        {"scale_factor": (1, 1, 2)},
+        [1, 1, 1, 1, 10**6 * k],
+    ),
+    "max pool, window nearly all of D": lambda k: (
+        "max_pool3d",
+        {"kernel_size": (10**6 * k - 3, 1, 1), "stride": 1},
+        [1, 1, 10**6 * k, 1, 1],
+    ),
+    "average, window half of W": lambda k: (
+        "avg_pool3d",
+        {"kernel_size": (1, 1, 10**5 * k), "stride": 1},
+        [1, 1, 1, 1, 2 * 10**5 * k],
+    ),
+    "max pool, up to a million tiny volumes": lambda k: (
+        "max_pool3d",
+        {"kernel_size": 2},
+        [10**5 * k, 1, 2, 2, 2],
+    ),
+    "padding, up to a million tiny volumes": lambda k: (
+        "replication_pad3d",
+        {"padding": [1] * 6},
+        [10**5 * k, 1, 2, 2, 2],
+    ),
+}
+PERMUTED = [
+    ("upsample_nearest3d", {"size": 32}),
+    ("upsample_trilinear3d", {"size": 128}),
+    ("max_pool3d", {"kernel_size": 2}),
+    ("max_pool3d", {"kernel_size": 3, "stride": 1, "padding": 1}),
+    ("avg_pool3d", {"kernel_size": 2}),
+    ("replication_pad3d", {"padding": [1] * 6}),
+]
 
 
-def _forward(work: Workload) -> partial[torch.Tensor]:
+def _forward(work: Workload, find: Callable[..., Call] = ours) -> Call:
     x, args = work.operands()
-    return partial(equivalents.ours(work.op, args), x)
+    return partial(find(work.op, args), x)
 
 
-def _thread_gain(work: Workload, options: Namespace) -> float:
-    call = _forward(work)
-    torch.set_num_threads(1)
-    alone = milliseconds(call, options.seconds)
-    torch.set_num_threads(options.threads)
-    return alone / milliseconds(call, options.seconds)
+def _training(work: Workload) -> Call:
+    x, args = work.operands()
+    call = ours(work.op, args)
+    return partial(train, call, x, torch.ones_like(call(x)))
+
+
+def _threads(options: Namespace) -> Iterator[tuple[str, float]]:
+    gains = []
+    for work in named.workloads(options):
+        if work.layout == "ncdhw":
+            call = _forward(work)
+            torch.set_num_threads(1)
+            alone = milliseconds(call, options.seconds)
+            torch.set_num_threads(options.threads)
+            gains.append(alone / milliseconds(call, options.seconds))
+    name = f"forward speed-up from 1 to {options.threads} threads"
+    yield f"{name}, geometric mean", geometric_mean(gains)
+    yield f"{name}, least", min(gains)
+
+
+def _tiny(options: Namespace) -> Iterator[tuple[str, float]]:
+    tiny = Workload("tiny", "max_pool3d", {"kernel_size": 2}, [1, 2, 4, 4, 4])
+    for row in contest.run(tiny, options, ["enabled"]):
+        for who in ("ours", "enabled", "torch"):
+            yield f"tiny max pool, {row['pass']}, {who}, us", report.median(row, who) * 1000
+
+
+def _permuted(options: Namespace) -> Iterator[tuple[str, float]]:
+    for op, args in PERMUTED:
+        work = Workload(op, op, args, [1, 1, 197, 233, 189], "fortran")
+        calls = {
+            "ours": _forward(work),
+            "torch": _forward(work, torchs),
+            "C order": _forward(replace(work, layout="ncdhw")),
+        }
+        times = race(calls, options.seconds)
+        for who in ("torch", "C order"):
+            yield f"Fortran order, {op} {args}, time over {who}", times["ours"][1] / times[who][1]
+
+
+def _growth(options: Namespace) -> Iterator[tuple[str, float]]:
+    for name, make in GROWING.items():
+        calls = (_training(Workload(name, *make(factor))) for factor in (1, 10))
+        figures = [(milliseconds(call, options.seconds), peak_megabytes(call)) for call in calls]
+        for what, small, large in zip(("time", "peak memory"), *figures, strict=True):
+            yield f"{name}, training at ten times the size, growth in {what}", large / small
 
 
 def measure(options: Namespace) -> Iterator[Row]:
-    works = [work for work in named.workloads(options) if work.layout == "ncdhw"]
-    gains = [_thread_gain(work, options) for work in works]
-    for name, summarise in (("geometric mean", geometric_mean), ("least", min)):
-        yield {
-            "name": f"forward speed-up from 1 to {options.threads} threads, {name}",
-            "value": summarise(gains),
-        }
-
-    tiny = Workload("tiny", "max_pool3d", {"kernel_size": 2}, [1, 2, 4, 4, 4])
-    x = tiny.operands()[0].requires_grad_()
-    recording = milliseconds(partial(equivalents.ours(tiny.op, tiny.args), x), options.seconds)
-    yield {"name": "tiny max pool, forward recording a graph, ours, us", "value": recording * 1000}
-    for row in contest.run(tiny, (), options.seconds):
-        for who in ("ours", "torch"):
-            yield {
-                "name": f"tiny max pool, {row['pass']}, {who}, us",
-                "value": row["ms"][who] * 1000,
-            }
-
-    for work in works:
-        if work.name in ("unet-down", "up-2x", "avg-down"):
-            figures = []
-            for factor in (1, 10):
-                call = _forward(
-                    replace(work, shape=[*work.shape[:2], work.shape[2] * factor, *work.shape[3:]])
-                )
-                figures.append((milliseconds(call, options.seconds), peak_megabytes(call)))
-            for what, small, large in zip(("time", "peak memory"), *figures, strict=True):
-                yield {
-                    "name": f"{work.name} at ten times the depth, growth in {what}",
-                    "value": large / small,
-                }
+    for part in (_threads, _tiny, _permuted, _growth):
+        yield from ({"name": name, "value": value} for name, value in part(options))
 
 
 def describe(rows: list[Row]) -> str:

@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from benchmarks import contest, report
-from benchmarks.contest import Row, Workload
+from benchmarks.contest import Row
+from benchmarks.workload import Workload
 from torch_volops._arguments import expand
 
 OPS = [
@@ -102,7 +103,9 @@ def draw(seed: int) -> Workload:
         op,
         args,
         [batch, channels, *size],
-        rng.choice(contest.LAYOUTS),
+        rng.choice(
+            [*contest.LAYOUTS * 3, "fortran"] if channels > 1 else ["ncdhw", "ncdhw", "fortran"]
+        ),
         dtype,
         rng.random() < 0.25,
     )
@@ -113,14 +116,13 @@ def _is_large_float(dtype: str, shape: list[int]) -> bool:
 
 
 def measure(options: Namespace) -> Iterator[Row]:
+    quick = Namespace(**vars(options) | {"seconds": options.seconds / 4})
     for work in map(draw, range(options.cases)):
         if re.search(options.filter, work.name):
             # Only these have a target against the other peers, and compiling is slow.
             rivalled = work.layout == "ncdhw" and _is_large_float(str(work.dtype), work.shape)
-            yield from contest.run(
-                work, options.peers if rivalled else (), options.seconds / 3, ["forward"]
-            )
-            yield from contest.run(work, (), options.seconds / 3, ["training"])
+            yield from contest.run(work, quick, options.peers if rivalled else (), ["forward"])
+            yield from contest.run(work, quick, (), ["training"])
 
 
 def describe(rows: list[Row]) -> str:
@@ -150,6 +152,9 @@ def describe(rows: list[Row]) -> str:
     labels = ["name", "dtype", "layout", "pass", "shape", "args", "sliced"]
     worst = report.table(
         [*labels, "ms", "vs torch"],
-        ([*map(row.get, labels), row["ms"]["ours"], report.over_torch(row)] for row in ranked[:15]),
+        (
+            [*map(row.get, labels), report.median(row, "ours"), report.over_torch(row)]
+            for row in ranked[:15]
+        ),
     )
-    return f"{report.summary_table(groups)}\n{spread}\n{worst}"
+    return f"{report.summary_table(groups)}\n{spread}\n{worst}\n{report.failures_table(rows)}"

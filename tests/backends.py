@@ -45,3 +45,10 @@ def using(name):
         _library.use_cpu_kernels(usual)
         if library:
             library.volops_cuda_force_wide_indices(False)
+
+
+def variants(name):
+    """The variants of the named kernels, with the dtypes that each supports."""
+    if name in CPU:
+        return _library.variants(_library.cpu_kernel_tables()[name])
+    return _library.variants(_library.cuda_kernel_table(cuda_library(name in HOST)))

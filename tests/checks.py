@@ -2,8 +2,8 @@
 
 import torch
 
-from benchmarks.equivalents import ours
-from tests import cases, reference
+from tests import cases, draws, reference
+from tests.specs import SPECS, ours
 
 
 def assert_same_bits(actual, expected, context=""):
@@ -31,7 +31,7 @@ def assert_layout(result, x, context):
 
 def check_select(case, call):
     x = case.x.cpu()
-    indices = reference.select_indices(case.op, x, case.args)
+    indices = reference.select_indices(SPECS[case.op].reference, x, case.args)
     expected = reference.take(x, indices, reference.empty_window(x.dtype, case.op == "min_pool3d"))
     assert_same_bits(call(case.x), expected, case)
     output, actual_indices = call(case.x, return_indices=True)
@@ -43,7 +43,7 @@ def check_select(case, call):
 
 def check_linear(case, call):
     x, output = case.x.cpu(), call(case.x)
-    matrices = reference.matrices(case.op, x, case.args)
+    matrices = reference.matrices(SPECS[case.op].reference, x, case.args)
     if case.op in cases.REMAP:
         assert_same_bits(output, reference.copy_by(matrices, x), case)
     else:
@@ -70,6 +70,32 @@ def check_case(case):
         magnitude *= (adjoint(torch.ones(grad.shape)) / 32).clamp(min=1)
     assert_sum_close(actual, adjoint(grad.cpu()), magnitude, case)
     assert_layout(actual, case.x, case)
+    if case.op not in cases.BLEND:
+        # Sums of small whole numbers are exact in any order.
+        whole = grad.mul(2).round()
+        (actual,) = torch.autograd.grad(call(x), x, whole)
+        assert torch.equal(actual.cpu(), adjoint(whole.cpu()).to(x.dtype)), case
+
+
+def check_unpooling(case):
+    """Unpools the case's input by random indices, and takes two derivatives."""
+    size = draws.any_size(case.rng, case.x.shape[-3:])
+    indices = torch.randint(-1, size[0] * size[1] * size[2], case.x.shape)
+    indices = cases.arrange(case.rng, indices, case.x.device)
+    x = case.x.detach().requires_grad_(case.x.is_floating_point())
+    output = torch.ops.volops.max_unpool3d(x, indices, size, 1, 0)
+    unpooled = output.detach()
+    gathered = torch.ops.volops._max_unpool3d_backward(unpooled, indices, x.shape[-3:], False)
+    indices = indices.cpu()
+    assert_same_bits(output, reference.unpool(x.detach().cpu(), indices, size), case)
+    assert_same_bits(gathered, reference.take(unpooled.cpu(), indices, 0), case)
+    if x.requires_grad:
+        grad = case.draw_grad(output).requires_grad_()
+        (gathered,) = torch.autograd.grad(output, x, grad, create_graph=True)
+        assert_same_bits(gathered, reference.take(grad.detach().cpu(), indices, 0), case)
+        second = case.draw_grad(x)
+        sums = [reference.add_at(values.cpu(), indices, size) for values in (second, second.abs())]
+        assert_sum_close(torch.autograd.grad(gathered, grad, second)[0], *sums, case)
 
 
 def output_and_gradient(call, x, grad=None):

@@ -66,33 +66,33 @@ def choose(values, windows, minimum):
     return chosen
 
 
-def select_indices(op, x, args):
-    size = x.shape[-3:]
-    values = (x.double() if x.is_floating_point() else x).numpy().reshape(-1, *size)
-    if op == "fractional_max_pool3d":
-        real = np.float64 if x.dtype == torch.float64 else np.float32
-        axes = list(
-            zip(size, triple(args["kernel_size"]), triple(args["output_size"]), strict=True)
-        )
-        samples = args["_random_samples"].double().reshape(-1, 3).tolist()
-        chosen = np.concatenate(
-            [
-                choose(
-                    volume[None],
-                    [fractional_windows(*axis, u, real) for axis, u in zip(axes, row, strict=True)],
-                    False,
-                )
-                for volume, row in zip(values, samples, strict=False)
-            ]
-        )
-    elif op == "adaptive_max_pool3d":
-        chosen = choose(
-            values, list(map(adaptive_windows, size, triple(args["output_size"]))), False
-        )
-    else:
-        chosen = choose(
-            values, [pool_axis(n, a, **args) for a, n in enumerate(size)], op == "min_pool3d"
-        )
+def max_indices(values, minimum=False, **args):
+    return choose(
+        values, [pool_axis(n, a, **args) for a, n in enumerate(values.shape[1:])], minimum
+    )
+
+
+def min_indices(values, **args):
+    return max_indices(values, True, **args)
+
+
+def adaptive_indices(values, output_size):
+    return choose(values, list(map(adaptive_windows, values.shape[1:], triple(output_size))), False)
+
+
+def fractional_indices(values, kernel_size, output_size, _random_samples):
+    real = np.float64 if _random_samples.dtype == torch.float64 else np.float32
+    axes = list(zip(values.shape[1:], triple(kernel_size), triple(output_size), strict=True))
+    chosen = []
+    for volume, row in zip(values, _random_samples.double().reshape(-1, 3).tolist(), strict=False):
+        windows = [fractional_windows(*axis, u, real) for axis, u in zip(axes, row, strict=True)]
+        chosen.append(choose(volume[None], windows, False))
+    return np.concatenate(chosen)
+
+
+def select_indices(indices_of, x, args):
+    values = (x.double() if x.is_floating_point() else x).numpy().reshape(-1, *x.shape[-3:])
+    chosen = indices_of(values, **args)
     return torch.from_numpy(chosen).reshape(*x.shape[:-3], *chosen.shape[1:])
 
 
@@ -188,25 +188,19 @@ def adaptive_average_rows(n, axis, real, output_size):
     return [dict.fromkeys(w, 1 / len(w)) for w in adaptive_windows(n, triple(output_size)[axis])]
 
 
-ROWS = {
-    "upsample_nearest3d": nearest_rows,
-    "replication_pad3d": replication_rows,
-    "reflection_pad3d": reflection_rows,
-    "avg_pool3d": average_rows,
-    "adaptive_avg_pool3d": adaptive_average_rows,
-    "upsample_trilinear3d": trilinear_rows,
-}
+# Stands for a weight of zero on a voxel that the sum does read, which may spread a NaN.
+TOUCHED = 1e-60
 
 
-def matrices(op, x, args):
+def matrices(rows_of, x, args):
     """A linear op as one (outputs, inputs) matrix per axis."""
     real = np.float64 if x.dtype == torch.float64 else np.float32
     result = []
     for axis, n in enumerate(x.shape[-3:]):
-        rows = list(ROWS[op](n, axis, real, **args))
+        rows = list(rows_of(n, axis, real, **args))
         matrix = np.zeros((len(rows), n))
         for o, row in enumerate(rows):
-            matrix[o, list(row)] = list(row.values())
+            matrix[o, list(row)] = [weight or TOUCHED for weight in row.values()]
         result.append(matrix)
     return result
 

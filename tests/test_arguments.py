@@ -6,9 +6,10 @@ import pytest
 import torch
 
 import torch_volops as tv
-from tests.catalog import SHAPE, every_op
+from tests.catalog import every_op
 from tests.checks import output_and_gradient
 from tests.processes import run_code
+from tests.specs import SHAPE
 
 ops = torch.ops.volops
 X = torch.zeros(2, 3, 4, 4, 4)
@@ -22,7 +23,7 @@ def fractional(samples):
 
 # These are also caught without data.
 BAD_GEOMETRY = [
-    ("input must be", lambda x: tv.max_pool3d(x[0, 0], 2)),
+    ("input must be", lambda x: tv.max_pool3d(x[0, 0, 0], 2)),
     ("input must", lambda x: tv.max_pool3d(x[:, :0], 2)),
     ("input must", lambda x: tv.replication_pad3d(x[..., :0], 1)),
     ("kernel_size must have 1 or 3", lambda x: tv.max_pool3d(x, (2, 2))),
@@ -92,10 +93,10 @@ def test_bad_data(message, call):
 
 
 @every_op
-def test_empty_batch(entry, device):
+def test_empty_batch(spec, device):
     x = torch.randn(SHAPE, device=device)
-    output, gradient = output_and_gradient(entry.function, x[:0])
-    assert (output.shape, gradient.shape) == (entry.function(x)[:0].shape, x[:0].shape)
+    output, gradient = output_and_gradient(spec.function, x[:0])
+    assert (output.shape, gradient.shape) == (spec.function(x)[:0].shape, x[:0].shape)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +139,7 @@ def test_output_beyond_a_memory_cap():
         import resource, pytest, torch, torch_volops
         x = torch.ones(1, 1, 8, 8, 8)
         resource.setrlimit(resource.RLIMIT_AS, (32 << 30, 32 << 30))
-        with pytest.raises(RuntimeError, match=r"out of memory.*256000000000 bytes.*4000"):
+        with pytest.raises(torch.OutOfMemoryError, match=r"out of memory.*256000000000 bytes.*4000"):
             torch_volops.upsample_nearest3d(x, 4000)
         assert torch_volops.max_pool3d(x, 8).item() == 1
     """)

@@ -8,19 +8,20 @@ from torch import func
 from torch.autograd import gradcheck, gradgradcheck
 
 import torch_volops as tv
-from tests.catalog import ENTRIES, SHAPE, EveryWay, Recorder, every_op, thrice
+from tests.catalog import EveryWay, Recorder, every_op, thrice
+from tests.specs import SHAPE, SPECS
 
 
 @every_op
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
-def test_gradcheck(entry, layout, device):
+def test_gradcheck(spec, layout, device):
     x = (
         torch.randn(SHAPE, dtype=torch.float64, device=device)
         .contiguous(memory_format=layout)
         .requires_grad_()
     )
-    assert gradcheck(entry.function, x, check_forward_ad=True, fast_mode=True)
-    assert gradgradcheck(entry.function, x, check_fwd_over_rev=True, fast_mode=True)
+    assert gradcheck(spec.function, x, check_forward_ad=True, fast_mode=True)
+    assert gradgradcheck(spec.function, x, check_fwd_over_rev=True, fast_mode=True)
 
 
 def test_full_jacobian_of_dilated_pooling_with_indices():
@@ -37,9 +38,9 @@ def saved_bytes(call, x):
     return sum(saved), output
 
 
-@pytest.mark.parametrize("name", sorted(set(ENTRIES) - {"max_unpool3d"}))
+@pytest.mark.parametrize("name", sorted(set(SPECS) - {"max_unpool3d"}))
 def test_only_offsets_and_samples_are_saved(name):
-    saved, output = saved_bytes(ENTRIES[name].function, torch.randn(SHAPE))
+    saved, output = saved_bytes(SPECS[name].function, torch.randn(SHAPE))
     samples = 4 * 4 * 3 * 4 if "fractional" in name else 0
     assert saved == (output.numel() if "max" in name or "min" in name else 0) + samples
 
@@ -82,8 +83,8 @@ TRANSFORMS = {
 
 @every_op
 @pytest.mark.parametrize("name", TRANSFORMS)
-def test_function_transforms(entry, name):
-    x, theirs = torch.randn(SHAPE), thrice(entry)
+def test_function_transforms(spec, name):
+    x, theirs = torch.randn(SHAPE), thrice(spec)
     if name == "vmap unbatched":
         expected = torch.cat([theirs(sample[None]) for sample in x])
     else:
@@ -93,13 +94,13 @@ def test_function_transforms(entry, name):
     torch._C._functorch._set_vmap_fallback_enabled(False)
     try:
         torch.testing.assert_close(
-            TRANSFORMS[name](EveryWay(entry), x), expected, rtol=1e-4, atol=1e-4
+            TRANSFORMS[name](EveryWay(spec), x), expected, rtol=1e-4, atol=1e-4
         )
     finally:
         torch._C._functorch._set_vmap_fallback_enabled(True)
 
 
 @every_op
-def test_autocast_keeps_the_dtype(entry):
+def test_autocast_keeps_the_dtype(spec):
     with torch.autocast("cpu", torch.bfloat16):
-        assert entry.function(torch.randn(SHAPE).bfloat16()).dtype == torch.bfloat16
+        assert spec.function(torch.randn(SHAPE).bfloat16()).dtype == torch.bfloat16

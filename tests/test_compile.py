@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import torch_volops as tv
-from benchmarks.equivalents import ours
 from tests import cases
-from tests.catalog import ENTRIES, SHAPE, EveryWay, Recorder, every_op, thrice
+from tests.catalog import EveryWay, Recorder, every_op, thrice
 from tests.checks import output_and_gradient
+from tests.specs import SHAPE, SPECS, ours
 
 
 @pytest.fixture(autouse=True)
@@ -26,11 +26,11 @@ def views():
 
 
 @every_op
-def test_opcheck_on_public_and_private_ops(entry, device):
+def test_opcheck_on_public_and_private_ops(spec, device):
     x = views()[1].to(device).requires_grad_()
     with Recorder() as recorder:
-        entry.function(x.detach())
-        (gradient,) = torch.autograd.grad(entry.function(x).square().sum(), x, create_graph=True)
+        spec.function(x.detach())
+        (gradient,) = torch.autograd.grad(spec.function(x).square().sum(), x, create_graph=True)
         gradient.sum().backward()
     assert len(recorder.calls) >= 2
     for op, args in recorder.calls.items():
@@ -58,12 +58,12 @@ def test_meta_results_have_the_real_shapes_and_strides(op):
 
 
 @every_op
-def test_dynamic_tracing_through_every_entry_point(entry):
-    compiled = torch.compile(EveryWay(entry), fullgraph=True, dynamic=True, backend="aot_eager")
+def test_dynamic_tracing_through_every_entry_point(spec):
+    compiled = torch.compile(EveryWay(spec), fullgraph=True, dynamic=True, backend="aot_eager")
     for x in views()[:2]:
         torch.testing.assert_close(
             output_and_gradient(compiled, x),
-            output_and_gradient(thrice(entry), x),
+            output_and_gradient(thrice(spec), x),
             rtol=1e-4,
             atol=1e-4,
         )
@@ -72,7 +72,7 @@ def test_dynamic_tracing_through_every_entry_point(entry):
 @pytest.mark.parametrize("view", range(3))
 def test_inductor(view, device):
     def everything(x):
-        return [entry.function(x) for entry in ENTRIES.values()]
+        return [spec.function(x) for spec in SPECS.values()]
 
     def run(function, x):
         outputs = function(x.requires_grad_())
@@ -109,9 +109,9 @@ def test_one_graph_serves_other_sizes(layer):
 
 
 @every_op
-def test_exported_programs_survive_saving(entry):
+def test_exported_programs_survive_saving(spec):
     program = torch.export.export(
-        EveryWay(entry), (torch.randn(SHAPE),), dynamic_shapes=({4: torch.export.Dim.DYNAMIC},)
+        EveryWay(spec), (torch.randn(SHAPE),), dynamic_shapes=({4: torch.export.Dim.DYNAMIC},)
     )
     assert "volops." in str(program.graph)
     assert "volops._" not in str(program.graph)
@@ -119,13 +119,13 @@ def test_exported_programs_survive_saving(entry):
     torch.export.save(program, file)
     file.seek(0)
     x = torch.randn(*SHAPE[:4], 12)
-    torch.testing.assert_close(torch.export.load(file).module()(x), thrice(entry)(x))
+    torch.testing.assert_close(torch.export.load(file).module()(x), thrice(spec)(x))
 
 
 @every_op
-def test_symbolic_trace(entry):
+def test_symbolic_trace(spec):
     x = torch.randn(SHAPE)
-    torch.testing.assert_close(torch.fx.symbolic_trace(entry.layer())(x), entry.torchs()(x))
+    torch.testing.assert_close(torch.fx.symbolic_trace(spec.layer())(x), spec.torchs()(x))
 
 
 def test_symbolic_trace_of_functions_and_ops():

@@ -7,11 +7,10 @@ import pytest
 import torch
 
 import torch_volops
-from benchmarks.equivalents import ours
 from tests import backends, cases
-from tests.catalog import ENTRIES, SHAPE
 from tests.checks import assert_same_bits, output_and_gradient
 from tests.processes import run_code
+from tests.specs import SHAPE, SPECS, ours
 
 
 @pytest.mark.parametrize("op", cases.OPS)
@@ -53,8 +52,8 @@ def test_one_volume_split_among_threads(layer, dtype, threads):
 
 def test_python_threads():
     calls = [
-        partial(output_and_gradient, entry.function, torch.randn(4, 4, 12, 20, 24))
-        for entry in ENTRIES.values()
+        partial(output_and_gradient, spec.function, torch.randn(4, 4, 12, 20, 24))
+        for spec in SPECS.values()
     ] * 8
     with ThreadPoolExecutor(6) as pool:
         torch.testing.assert_close(

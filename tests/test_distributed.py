@@ -10,14 +10,15 @@ from torch.distributed.tensor.debug import CommDebugMode
 
 import torch_volops as tv
 import torch_volops.distributed
-from tests.catalog import ENTRIES, SAMPLES, SHAPE, EveryWay
+from tests.catalog import EveryWay
 from tests.checks import output_and_gradient
+from tests.specs import SAMPLES, SHAPE, SPECS
 
 
 def check_ddp(rank):
-    for entry in ENTRIES.values():
+    for spec in SPECS.values():
         x = torch.randn(2, *SHAPE)
-        model = torch.nn.Sequential(torch.nn.Conv3d(4, 4, 1), EveryWay(entry))
+        model = torch.nn.Sequential(torch.nn.Conv3d(4, 4, 1), EveryWay(spec))
         alone = copy.deepcopy(model)
         (sum(alone(part).square().mean() for part in x) / 2).backward()
         parallel = torch.nn.parallel.DistributedDataParallel(model)
@@ -43,10 +44,10 @@ def check_dtensor():
     mesh = init_device_mesh("cpu", (2,))
     x = torch.randn(3, *SHAPE[1:])  # an uneven batch
     for dim in (0, 1):
-        for name, entry in ENTRIES.items():
+        for name, spec in SPECS.items():
             if "fractional" not in name:
-                check_sharded(mesh, entry.function, dim, x)
-                check_sharded(mesh, entry.op, dim, x)
+                check_sharded(mesh, spec.function, dim, x)
+                check_sharded(mesh, spec.op, dim, x)
         check_sharded(mesh, lambda x: tv.max_pool3d(x, 1, 3), dim, x)
         check_sharded(
             mesh,

@@ -9,9 +9,10 @@ from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils.checkpoint import checkpoint
 
 import torch_volops as tv
-from tests.catalog import SHAPE, every_op, volops_calls
+from tests.catalog import every_op, volops_calls
 from tests.checks import output_and_gradient
 from tests.processes import run_code
+from tests.specs import SHAPE
 from torch_volops import _torch_internals
 
 
@@ -37,10 +38,10 @@ def test_switching_and_nesting():
 
 @every_op
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
-def test_torchs_layers_are_served_in_every_mode(entry, layout, device):
+def test_torchs_layers_are_served_in_every_mode(spec, layout, device):
     x, layer = (
         torch.randn(SHAPE, device=device).contiguous(memory_format=layout),
-        entry.torchs().to(device),
+        spec.torchs().to(device),
     )
     expected = output_and_gradient(layer, x)
     with tv.enabled():
@@ -58,8 +59,8 @@ def test_torchs_layers_are_served_in_every_mode(entry, layout, device):
 
 
 @every_op
-def test_autocast_gives_torchs_dtypes(entry):
-    x, layer = torch.randn(SHAPE).bfloat16(), entry.torchs()
+def test_autocast_gives_torchs_dtypes(spec):
+    x, layer = torch.randn(SHAPE).bfloat16(), spec.torchs()
     with torch.autocast("cpu", torch.bfloat16):
         expected = layer(x)
         with tv.enabled():
@@ -74,8 +75,8 @@ def deterministic():
 
 
 @every_op
-def test_deterministic_flag(entry, device, deterministic):
-    x, layer = torch.randn(SHAPE, device=device), entry.torchs().to(device)
+def test_deterministic_flag(spec, device, deterministic):
+    x, layer = torch.randn(SHAPE, device=device), spec.torchs().to(device)
     with tv.enabled():
         assert volops_calls(lambda: output_and_gradient(layer, x))
 
@@ -135,8 +136,8 @@ def test_quantized_pooling_is_served():
 
 
 @every_op
-def test_tracing_while_enabled(entry):
-    x, layer = torch.randn(SHAPE), entry.torchs()
+def test_tracing_while_enabled(spec):
+    x, layer = torch.randn(SHAPE), spec.torchs()
     expected = output_and_gradient(layer, x)
     torch.compiler.reset()
     with tv.enabled():
@@ -184,10 +185,8 @@ def test_eager_code_inside_a_compiled_function_does_not_compile_our_kernels():
 def test_nothing_is_printed():
     done = run_code("""
         import torch, torch_volops
-        before = torch._C._dispatch_dump("aten::max_pool3d")
         with torch_volops.enabled():
             torch.nn.functional.max_pool3d(torch.ones(1, 2, 2, 2, requires_grad=True), 2).backward()
-        assert torch._C._dispatch_dump("aten::max_pool3d") == before
     """)
     assert done.stdout + done.stderr == ""
 

@@ -8,14 +8,15 @@ import torch
 import torch_volops as tv
 from tests import cases
 from tests.backends import needs_gpu
-from tests.catalog import SHAPE, every_op
+from tests.catalog import every_op
 from tests.checks import check_case, output_and_gradient
+from tests.specs import SHAPE
 
 
 @needs_gpu
 @every_op
-def test_side_stream(entry):
-    x, layer = torch.randn(SHAPE, device="cuda"), entry.layer().cuda()
+def test_side_stream(spec):
+    x, layer = torch.randn(SHAPE, device="cuda"), spec.layer().cuda()
     expected, late = output_and_gradient(layer, x), torch.zeros_like(x)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
@@ -27,8 +28,8 @@ def test_side_stream(entry):
 
 @needs_gpu
 @every_op
-def test_graph_capture(entry):
-    x, layer = torch.randn(SHAPE, device="cuda"), entry.layer().cuda()
+def test_graph_capture(spec):
+    x, layer = torch.randn(SHAPE, device="cuda"), spec.layer().cuda()
     grad, graph = torch.randn_like(layer(x)), torch.cuda.CUDAGraph()
     output_and_gradient(layer, x, grad)
     with torch.cuda.graph(graph):

@@ -5,7 +5,7 @@ import torch
 
 import torch_volops as tv
 from benchmarks.memory import peak_megabytes
-from tests.catalog import ENTRIES
+from tests.specs import SPECS
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,5 @@ def test_remapping_past_two_billion_voxels(huge):
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
 def test_slices_are_not_copied(name, layout):
     x = torch.empty(1, 5, 129, 200, 200, memory_format=layout).fill_(1)[:, 1:, 1:, :, 2:]
-    output_megabytes = ENTRIES[name].function(x.to("meta")).nbytes / 2**20
-    assert (
-        peak_megabytes(lambda: ENTRIES[name].function(x)) < output_megabytes + x.nbytes / 2**20 / 4
-    )
+    output_megabytes = SPECS[name].function(x.to("meta")).nbytes / 2**20
+    assert peak_megabytes(lambda: SPECS[name].function(x)) < output_megabytes + x.nbytes / 2**20 / 4

@@ -1,5 +1,6 @@
 """What the manual tells users to run, runs."""
 
+import doctest
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+import torch_volops
 from tests.processes import python, run_code
 from torch_volops.__main__ import main
 
@@ -17,6 +19,16 @@ def test_readme_code():
     )
     assert blocks
     run_code("\n".join(blocks))
+
+
+@pytest.mark.parametrize("name", torch_volops.__all__)
+def test_docstring_examples(name):
+    names = {"torch": torch, "torch_volops": torch_volops}
+    test = doctest.DocTestParser().get_doctest(
+        getattr(torch_volops, name).__doc__, names, name, None, 0
+    )
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert (failed, attempted > 0) == (0, True)
 
 
 def test_self_check(capsys):
@@ -70,4 +82,4 @@ def test_benchmark_writes_its_files(tmp_path):
         tmp_path,
     )
     assert {path.name for path in tmp_path.iterdir()} == {"named.md", "named.json", "named.png"}
-    assert "onnxruntime ms" in (tmp_path / "named.md").read_text()
+    assert "onnxruntime" in (tmp_path / "named.md").read_text()

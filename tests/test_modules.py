@@ -8,12 +8,13 @@ import torch
 from torch import nn
 
 import torch_volops as tv
-from tests.catalog import SHAPE, every_op
+from tests.catalog import every_op
+from tests.specs import SHAPE
 
 
 @every_op
-def test_copies_and_state_dicts(entry):
-    x, layer, theirs = torch.randn(SHAPE), entry.layer(), entry.torchs()
+def test_copies_and_state_dicts(spec):
+    x, layer, theirs = torch.randn(SHAPE), spec.layer(), spec.torchs()
     for buffer in theirs.buffers():
         buffer.data = torch.rand_like(buffer)
     layer = copy.deepcopy(layer)

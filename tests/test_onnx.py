@@ -4,39 +4,55 @@ import pytest
 import torch
 
 import torch_volops as tv
-from tests.catalog import ENTRIES, SHAPE, Call, EveryWay
+from tests.catalog import EveryWay
+from tests.specs import SHAPE, SPECS, Call
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
 
-def assert_exports(layers, x, path):
+def assert_exports(layers, x, path, others=(), dynamo=True):
+    """Exports on `x`, then runs on it and on `others`, which have other sizes."""
     model = Call(lambda x: [layer(x) for layer in layers.values()]).eval()
     model.layers = torch.nn.ModuleList(layers.values())
-    torch.onnx.export(model, (x,), path)
+    axes = range(x.dim() - 3, x.dim()) if others else ()
+    options = (
+        {"dynamic_shapes": (dict.fromkeys(axes, torch.export.Dim.DYNAMIC),)}
+        if dynamo
+        else {"dynamic_axes": {"x": list(axes)}}
+    )
+    torch.onnx.export(model, (x,), path, input_names=["x"], dynamo=dynamo, **options)
     assert {node.domain for node in onnx.load(path).graph.node} == {""}
     session = onnxruntime.InferenceSession(path)
-    outputs = iter(session.run(None, {session.get_inputs()[0].name: x.numpy()}))
-    for name, layer in layers.items():
-        for expected in torch.utils._pytree.tree_leaves(layer(x)):
-            torch.testing.assert_close(
-                torch.from_numpy(next(outputs)),
-                expected,
-                msg=lambda text, name=name: f"{name}: {text}",
-            )
+    for input in (x, *others):
+        outputs = iter(session.run(None, {"x": input.numpy()}))
+        for name, layer in layers.items():
+            for expected in torch.utils._pytree.tree_leaves(layer(input)):
+                torch.testing.assert_close(
+                    torch.from_numpy(next(outputs)),
+                    expected,
+                    msg=lambda text, name=name: f"{name}: {text}",
+                )
+
+
+both_exporters = pytest.mark.parametrize("dynamo", [True, False])
+OTHERS = [torch.randn(2, 4, 7, 12, 9), torch.randn(2, 4, 11, 7, 50)]
 
 
 def named(*layers):
     return {repr(layer): layer for layer in layers}
 
 
-def test_every_op(tmp_path):
-    layers = {name: EveryWay(entry) for name, entry in ENTRIES.items() if "fractional" not in name}
-    assert_exports(layers, torch.randn(SHAPE), tmp_path / "model.onnx")
+@both_exporters
+def test_every_op(tmp_path, dynamo):
+    layers = {name: EveryWay(spec) for name, spec in SPECS.items() if "fractional" not in name}
+    assert_exports(layers, torch.randn(SHAPE), tmp_path / "model.onnx", OTHERS, dynamo)
 
 
-@pytest.mark.parametrize("shape", [SHAPE, SHAPE[1:]])
-def test_options(shape, tmp_path):
+@pytest.mark.parametrize(
+    ("part", "others", "dynamo"), [(0, [], True), (..., OTHERS, True), (..., OTHERS, False)]
+)
+def test_options(part, others, dynamo, tmp_path):
     layers = named(
         tv.MaxPool3d(2, 3, "same"),
         tv.MinPool3d(3, 2, ((2, 0), (0, 1), (1, 1)), ceil_mode=True),
@@ -52,8 +68,14 @@ def test_options(shape, tmp_path):
         tv.UpsamplingTrilinear3d(scale_factor=1.7),
         tv.UpsamplingTrilinear3d(scale_factor=1.7, align_corners=True),
         tv.UpsamplingTrilinear3d(scale_factor=1.1),
+        tv.UpsamplingNearest3d(scale_factor=0.58),
+        tv.MaxPool3d(3, 2, "same"),
+        tv.AdaptiveAvgPool3d(1),
+        tv.AdaptiveAvgPool3d((4, None, 3)),
+        tv.AdaptiveMaxPool3d(4, True),
+        tv.ReflectionPad3d((8, -7, 0, 0, 1, 1)),
     )
-    assert_exports(layers, torch.randn(shape), tmp_path / "model.onnx")
+    assert_exports(layers, torch.randn(SHAPE)[part], tmp_path / "model.onnx", others, dynamo)
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8])
@@ -62,6 +84,11 @@ def test_masks(dtype, tmp_path):
         tv.MaxPool3d(3, 1, "same"), tv.MinPool3d(2), tv.UpsamplingNearest3d(scale_factor=2)
     )
     assert_exports(layers, torch.randint(2, SHAPE).to(dtype), tmp_path / "model.onnx")
+
+
+def test_large_integers_are_not_rounded(tmp_path):
+    layers = named(tv.MaxPool3d(2), tv.UpsamplingNearest3d(scale_factor=2), tv.ReplicationPad3d(1))
+    assert_exports(layers, torch.randint(9, SHAPE) + 2**60, tmp_path / "model.onnx")
 
 
 def test_torchs_layers_while_enabled(tmp_path):
@@ -73,7 +100,7 @@ def test_torchs_layers_while_enabled(tmp_path):
         )
 
 
-@pytest.mark.parametrize("layer", [tv.FractionalMaxPool3d(2, 3), tv.AdaptiveAvgPool3d(4)], ids=repr)
+@pytest.mark.parametrize("layer", [tv.FractionalMaxPool3d(2, 3)], ids=repr)
 def test_clear_error_without_an_equivalent(layer, tmp_path):
     with pytest.raises(Exception, match="ONNX has no equivalent"):
         torch.onnx.export(layer.eval(), (torch.randn(SHAPE),), tmp_path / "model.onnx")

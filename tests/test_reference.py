@@ -1,14 +1,17 @@
 """Every set of kernels against the plain reference, on random problems."""
 
+import math
 import os
 import random
+from functools import partial
 
 import pytest
 import torch
 
 import torch_volops
 from tests import cases, reference
-from tests.checks import assert_same_bits, assert_sum_close, check_case
+from tests.checks import assert_same_bits, assert_sum_close, check_case, check_unpooling
+from tests.specs import SPECS, ours
 
 SEEDS = range(int(os.environ.get("VOLOPS_TEST_CASES", "100")))
 
@@ -76,7 +79,7 @@ def test_channel_slices_whose_pitch_is_no_multiple_of_the_voxel(backend, op):
     for dtype, channels in ((torch.float32, 2), (torch.bfloat16, 2), (torch.bfloat16, 4)):
         whole = cases.draw_values(rng, (2, channels + 1, 3, 5, 9), dtype, False)
         x = whole.to(backend, memory_format=torch.channels_last_3d)[:, 1:]
-        check_case(cases.Case(op, 0, x, cases.draw_args(rng, op, x.shape, dtype), rng))
+        check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, x.shape, dtype), rng))
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
@@ -95,7 +98,7 @@ def test_shapes_that_are_cut_into_blocks(backend, op, shape, threads):
     x = cases.draw_values(rng, shape, torch.float32, False).to(
         backend, memory_format=torch.channels_last_3d
     )
-    check_case(cases.Case(op, 0, x, cases.draw_args(rng, op, shape, x.dtype), rng))
+    check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, shape, x.dtype), rng))
 
 
 @pytest.mark.parametrize(
@@ -121,24 +124,7 @@ def test_offsets_wider_than_the_values(backend, dtype):
 
 def test_unpooling(backend):
     for seed in SEEDS[:40]:
-        case = cases.draw_case("max_pool3d", seed, backend, volume=3000)
-        size = cases.any_size(case.rng, case.x.shape[-3:])
-        indices = cases.arrange(
-            case.rng, torch.randint(-1, size[0] * size[1] * size[2], case.x.shape), backend
-        )
-        x = case.x.requires_grad_(case.x.is_floating_point())
-        output = torch.ops.volops.max_unpool3d(x, indices, size, 1, 0)
-        indices = indices.cpu()
-        assert_same_bits(output, reference.unpool(x.detach().cpu(), indices, size), case)
-        if x.requires_grad:
-            grad = case.draw_grad(output).requires_grad_()
-            (gathered,) = torch.autograd.grad(output, x, grad, create_graph=True)
-            assert_same_bits(gathered, reference.take(grad.detach().cpu(), indices, 0), case)
-            second = case.draw_grad(x)
-            sums = [
-                reference.add_at(values.cpu(), indices, size) for values in (second, second.abs())
-            ]
-            assert_sum_close(torch.autograd.grad(gathered, grad, second)[0], *sums, case)
+        check_unpooling(cases.draw_case("max_pool3d", seed, backend, volume=3000))
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
@@ -160,3 +146,30 @@ def test_every_half_value_is_widened_and_rounded_like_torch(backend, dtype):
     expected = (pairs.float().view(-1, 2).sum(1) / 2).to(dtype)
     actual = torch_volops.avg_pool3d(pairs.to(backend), (1, 1, 2)).flatten().cpu()
     torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("op", cases.BLEND + cases.REMAP)
+def test_nan_and_infinities_stay_within_their_sums(backend, op):
+    def check(apply, values, matrices, case):
+        values = values.clone()
+        rare = torch.rand(values.shape) < 0.01
+        finite = values.masked_fill(rare, 0)
+        values[rare] = case.rng.choice([math.nan, math.inf, -math.inf])
+        actual = apply(values.to(backend)).cpu()
+        must = reference.multiply([abs(m) > reference.TOUCHED for m in matrices], rare) > 0
+        clear = reference.multiply([m != 0 for m in matrices], rare) == 0
+        assert not actual[must].isfinite().any(), case
+        exact = reference.multiply(matrices, finite)
+        magnitude = reference.multiply(map(abs, matrices), finite.abs())
+        assert_sum_close(actual[clear], exact[clear], magnitude[clear], case)
+
+    for seed in SEEDS[:25]:
+        case = cases.draw_case(op, seed, dtypes=cases.FLOATS)
+        x, call = torch.randn_like(case.x), ours(op, case.args)
+        matrices = reference.matrices(SPECS[op].reference, x, case.args)
+        check(call, x, matrices, case)
+        leaf = x.to(backend).requires_grad_()
+        output = call(leaf)
+        backward = partial(torch.autograd.grad, output, leaf, retain_graph=True)
+        grad = torch.randn_like(output, device="cpu")
+        check(lambda grad, f=backward: f(grad)[0], grad, [m.T for m in matrices], case)

@@ -5,9 +5,9 @@ import torch
 from torch.nn import functional
 
 import torch_volops
-from benchmarks.equivalents import ours, torchs
 from tests import cases, reference
 from tests.checks import assert_same_bits, output_and_gradient
+from tests.specs import SPECS, ours, torchs
 
 
 def in_torchs_domain(case):
@@ -26,35 +26,44 @@ def in_torchs_domain(case):
             for n, k, out in zip(size, args["kernel_size"], args["output_size"], strict=True)
         )
     if case.op.startswith("upsample"):
-        return (
-            case.x.dim() == 5
-            and not {1.3, 2.2} & set(args.get("scale_factor", ()))
-            and not args.get("exact")
+        # Torch's own nearest kernels disagree at these.
+        ambiguous = {1.3, 2.2} & set(args.get("scale_factor", ())) or (
+            case.op in cases.REMAP and case.x.dtype == torch.float64 and "size" in args
         )
+        return case.x.dim() == 5 and not ambiguous
     return min(args.get("padding", [0])) >= 0
+
+
+def widened(value):
+    """Torch sums half types in half precision, and lacks some ops for integers."""
+    if not torch.is_tensor(value):
+        return value
+    dtype = torch.float64 if value.dtype == torch.float64 else torch.float32
+    return value.cpu().to(dtype).clone(memory_format=torch.contiguous_format)
 
 
 @pytest.mark.parametrize("op", cases.OPS)
 def test_random_cases(op, device):
-    drawn = [cases.draw_case(op, seed, device, [torch.float32]) for seed in range(250)]
+    dtypes = cases.FLOATS + ([] if op in cases.BLEND else [torch.uint8, torch.int16])
+    drawn = [cases.draw_case(op, seed, device, dtypes) for seed in range(300)]
     accepted = list(filter(in_torchs_domain, drawn))
     assert len(accepted) > 10
     for case in accepted:
-        mine, theirs = ours(op, case.args_on(device)), torchs(op, case.args)
-        x = case.x.cpu().clone(memory_format=torch.contiguous_format)
-        output, gradient = output_and_gradient(mine, case.x)
-        expected, expected_gradient = output_and_gradient(theirs, x)
-        if op in cases.BLEND:
-            torch.testing.assert_close(output.cpu(), expected, rtol=1e-4, atol=1e-4, msg=repr(case))
-        else:
+        mine, x = ours(op, case.args_on(device)), widened(case.x)
+        theirs = torchs(op, {name: widened(value) for name, value in case.args.items()})
+        rounding = (1e-2 if case.x.itemsize == 2 else 1e-4) * (op in cases.BLEND)
+        options = {"rtol": rounding, "atol": rounding, "equal_nan": True, "msg": repr(case)}
+        output, expected = mine(case.x), theirs(x)
+        torch.testing.assert_close(output.cpu(), expected.to(output.dtype), **options)
+        if op not in cases.BLEND and case.x.dtype == x.dtype:
             assert_same_bits(output, expected, case)
         if op in cases.SELECT:
-            assert_same_bits(
-                mine(case.x, return_indices=True)[1], theirs(x, return_indices=True)[1], case
-            )
-        torch.testing.assert_close(
-            gradient.cpu(), expected_gradient, rtol=1e-4, atol=1e-3, msg=repr(case)
-        )
+            indices = theirs(x, return_indices=True)[1]
+            assert_same_bits(mine(case.x, return_indices=True)[1], indices, case)
+        if case.x.is_floating_point():
+            gradient = output_and_gradient(mine, case.x)[1].cpu()
+            expected = output_and_gradient(theirs, x)[1].to(gradient.dtype)
+            torch.testing.assert_close(gradient, expected, **options | {"atol": 10 * rounding})
 
 
 @pytest.mark.parametrize("op", cases.BLEND)
@@ -63,7 +72,8 @@ def test_averages_are_as_accurate_as_torchs(op):
     for seed in range(60):
         case = cases.draw_case(op, seed, dtypes=[torch.float32])
         if case.x.dim() == 5:
-            exact = ours(op, case.args)(case.x.double())
+            matrices = reference.matrices(SPECS[op].reference, case.x, case.args)
+            exact = reference.multiply(matrices, case.x)
             for find in errors:
                 errors[find] += (find(op, case.args)(case.x) - exact).abs().mean().item()
     assert 0 < errors[ours] <= errors[torchs] * 1.1

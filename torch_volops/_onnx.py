@@ -154,7 +154,8 @@ def pool(
     signed = -signed if minimum else signed
     if plain and max(gaps) == 1:
         pads = [before for before, _ in pairs]
-        result = functional.max_pool3d(signed, kernel, steps, pads, return_indices=indices)
+        select: Any = functional.max_pool3d_with_indices if indices else functional.max_pool3d
+        result = select(signed, kernel, steps, pads)
     else:
         extents = [gap * (k - 1) + 1 for k, gap in zip(kernel, gaps, strict=True)]
         padded = _padded_for(signed, size, extents, steps, padding, -inf)

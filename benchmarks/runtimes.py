@@ -1,4 +1,4 @@
-"""A workload as one ONNX node in ONNX Runtime."""
+"""A workload as one ONNX node, in ONNX Runtime and in OpenVINO."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +17,7 @@ _triple = partial(expand, "argument")
 
 def _node(
     op: str, args: dict[str, Any], x: Tensor, out: torch.Size
-) -> tuple[str, list[Any], dict[str, Any]] | None:
+) -> tuple[str, list[Any], dict[str, Any]]:
     """The operator, its constant inputs and its attributes."""
     if op in ("max_pool3d", "avg_pool3d"):
         attributes = {
@@ -32,26 +32,20 @@ def _node(
     if op.endswith("pad3d"):
         pads = [0, 0, *args["padding"][4::-2], 0, 0, *args["padding"][5::-2]]
         return "Pad", [np.array(pads)], {"mode": "edge" if op == "replication_pad3d" else "reflect"}
-    if op.startswith("upsample"):
-        target = [None, None, np.array(out)]
-        if "scale_factor" in args:
-            target = [None, np.array([1, 1, *_triple(args["scale_factor"])], np.float32)]
-        if op == "upsample_trilinear3d":
-            return "Resize", target, {"mode": "linear"}
-        return (
-            "Resize",
-            target,
-            {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"},
-        )
-    return None
+    target = [None, None, np.array(out)]
+    if "scale_factor" in args:
+        target = [None, np.array([1, 1, *_triple(args["scale_factor"])], np.float32)]
+    if op == "upsample_trilinear3d":
+        return "Resize", target, {"mode": "linear"}
+    return (
+        "Resize",
+        target,
+        {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"},
+    )
 
 
-def build(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> Callable[[], Tensor] | None:
-    """None if ONNX has no such operator. The input must be contiguous float32."""
-    node = _node(op, args, x, out)
-    if node is None:
-        return None
-    operator, constants, attributes = node
+def _model(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> bytes:
+    operator, constants, attributes = _node(op, args, x, out)
     names = ["" if constant is None else f"c{i}" for i, constant in enumerate(constants)]
     graph = helper.make_graph(
         [helper.make_node(operator, ["x", *names], ["y"], **attributes)],
@@ -65,11 +59,34 @@ def build(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> Callable
         ],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
+    return model.SerializeToString()
+
+
+def in_openvino(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> Callable[[], Tensor]:
+    import openvino  # `make bench` installs it
+
+    settings = {
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+        "ENABLE_HYPER_THREADING": True,
+        "ENABLE_CPU_PINNING": False,
+    }
+    core = openvino.Core()
+    model = core.compile_model(core.read_model(_model(op, args, x, out)), "CPU", settings)
+    request = model.create_infer_request()
+    request.set_input_tensor(openvino.Tensor(x.numpy(), shared_memory=True))
+    return lambda: torch.from_numpy(request.infer(share_outputs=True)[0])
+
+
+def in_onnxruntime(
+    op: str, args: dict[str, Any], x: Tensor, out: torch.Size
+) -> Callable[[], Tensor]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     options.log_severity_level = 3
     # Idle workers that spin would take a core from whatever is timed next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = onnxruntime.InferenceSession(_model(op, args, x, out), options)
     feed = {"x": x.numpy()}
     return lambda: torch.from_numpy(session.run(None, feed)[0])

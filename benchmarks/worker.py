@@ -1,0 +1,91 @@
+"""A process that times contestants on request.
+
+Huge pages and enable() last for a process's life, so each such setting needs a process of its own.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from benchmarks import timing
+from benchmarks.workload import Workload
+from tests.specs import ours, torchs
+
+Op = Callable[[Tensor], Tensor]
+
+
+def train(call: Op, x: Tensor, grad: Tensor) -> Tensor:
+    x = x.detach().requires_grad_()
+    return torch.autograd.grad(call(x), x, grad)[0]
+
+
+def excerpt(result: Tensor) -> list[float]:
+    """Evenly spread elements, by which another process can check the result."""
+    result = result.to_dense()
+    places = torch.linspace(0, result.numel() - 1, 4999, dtype=torch.float64).long()
+    return result[torch.unravel_index(places, result.shape)].tolist()
+
+
+def _deterministic(call: Callable[[], Tensor]) -> Tensor:
+    torch.use_deterministic_algorithms(True)
+    try:
+        return call()
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+def _floor(x: Tensor, output: Tensor) -> timing.Call:
+    """Reads as many bytes as the input and writes as many as the output, to warm memory."""
+    if x.is_cpu:
+        source, target = (torch.ones(t.nbytes // 4 + 1) for t in (x, output))
+        return lambda: (source.sum(), target.fill_(1))
+    half = torch.ones((x.nbytes + output.nbytes) // 8, device=x.device)
+    return partial(torch.empty_like(half).copy_, half)
+
+
+class Worker:
+    def load(self, work: Workload, training: bool) -> None:
+        self.calls: dict[str, timing.Call] = {}
+        self.work, (self.x, self.args) = work, work.operands()
+        self.output = ours(work.op, self.args)(self.x)
+        self.grad = work.gradient_for(self.output) if training else None
+
+    def enter(self, who: str) -> list[float] | None:
+        """Readies a contestant, and gives an excerpt of its result."""
+        self.calls[who] = self._call(who)
+        return None if who == "floor" else excerpt(self.calls[who]())
+
+    def time(self, who: str, seconds: float) -> list[float]:
+        return timing.sample(self.calls[who], seconds, self.work.device)
+
+    def _call(self, who: str) -> Callable[[], Any]:
+        x, grad, op = self.x, self.grad, self.work.op
+        if who == "floor":
+            return _floor(x, self.output)
+        if who in ("onnxruntime", "openvino"):
+            from benchmarks import runtimes  # not needed, and not installed, for GPU runs
+
+            return getattr(runtimes, f"in_{who}")(op, self.args, x, self.output.shape)
+        if who == "deterministic":
+            return partial(_deterministic, self._call("torch"))
+        call = eager = (ours if who in ("ours", "earlier") else torchs)(op, self.args)
+        if who == "compile":
+            torch.compiler.reset()
+            call = torch.compile(lambda x: eager(x), dynamic=False)
+        if who == "onednn":  # a network would stay in oneDNN's layout, so converting is not timed
+            x, grad = x.to_mkldnn(), None if grad is None else grad.to_mkldnn()
+        return partial(call, x) if grad is None else partial(train, call, x, grad)
+
+
+def serve(descriptor: int, threads: int) -> None:
+    torch.set_num_threads(threads)
+    connection, worker = Connection(descriptor), Worker()
+    for method, *args in iter(connection.recv, None):
+        try:
+            connection.send(getattr(worker, method)(*args))
+        except Exception as error:  # a peer may fail in any way, and is then listed
+            connection.send(RuntimeError(f"{type(error).__name__}: {error}".splitlines()[0][:160]))

@@ -1,0 +1,120 @@
+"""Random valid arguments for each op, given the input's shape and dtype."""
+
+import torch
+
+COMMON_WINDOWS = [
+    *[((k, k, k), (s, s, s)) for k, s in [(2, 2), (3, 2), (3, 1), (5, 1), (7, 1)]],
+    *[((1, k, k), (1, s, s)) for k, s in [(2, 2), (3, 2), (3, 1)]],
+    *[(kernel, (1, 1, 1)) for kernel in [(3, 1, 1), (1, 3, 1), (1, 1, 3)]],
+]
+
+
+def pool_axis(rng, n, ceil_mode):
+    while True:
+        k, step, gap = (
+            rng.choice([1, 2, 3, 3, 4, 7, 13, 20]),
+            rng.choice([1, 1, 1, 2, 2, 3, 5]),
+            rng.choice([1, 1, 1, 2, 3]),
+        )
+        reach = gap * (k - 1)
+        pads = rng.choice(
+            [(0, 0), (k // 2, k // 2), (rng.randint(0, reach), rng.randint(0, reach))]
+        )
+        if rng.random() < 0.3:
+            k, step, gap, pads = rng.choice(
+                [
+                    (1, 1, 1, (0, 0)),
+                    (2, 2, 1, (0, 0)),
+                    (3, 1, 1, (1, 1)),
+                    (3, 2, 1, (1, 1)),
+                    (3, 2, 1, (0, 1)),
+                ]
+            )
+        if n + sum(pads) + ceil_mode * (step - 1) > gap * (k - 1):
+            return k, step, pads, gap
+
+
+def common_window(rng, size):
+    """A window that has kernels of its own, with any padding that leaves an output."""
+    kernel, stride = rng.choice(COMMON_WINDOWS)
+    pads = [
+        rng.choice([(0, 0), (k // 2, k // 2), (rng.randrange(k), rng.randrange(k))]) for k in kernel
+    ]
+    gaps = [rng.choice([1, 1, 1, 2, 3]) if max(stride) == 1 else 1 for _ in kernel]
+    for axis, (n, k, gap) in enumerate(zip(size, kernel, gaps, strict=True)):
+        if n + sum(pads[axis]) <= gap * (k - 1):
+            pads[axis] = (gap * (k - 1),) * 2
+    return {"kernel_size": kernel, "stride": stride, "padding": pads, "dilation": gaps}
+
+
+def pool_args(rng, shape, dtype):
+    size, ceil_mode = shape[-3:], rng.random() < 0.3
+    if rng.random() < 0.4:
+        return {**common_window(rng, size), "ceil_mode": ceil_mode}
+    axes = zip(*(pool_axis(rng, n, ceil_mode) for n in size), strict=True)
+    args = dict(zip(["kernel_size", "stride", "padding", "dilation"], axes, strict=True))
+    if not ceil_mode and rng.random() < 0.1:
+        args["padding"] = "same"
+    return {**args, "ceil_mode": ceil_mode}
+
+
+def average_args(rng, shape, dtype):
+    size = shape[-3:]
+    if rng.random() < 0.25:
+        kernel = [min(n, k) for n, k in zip(size, rng.choice([(2, 2, 2), (1, 2, 2)]), strict=True)]
+        return {"kernel_size": kernel}
+    kernel = [rng.choice([k for k in (1, 2, 2, 3, 3, 5, 10, 20) if k <= n]) for n in size]
+    return {
+        "kernel_size": kernel,
+        "stride": [rng.choice([1, 2, 3, k]) for k in kernel],
+        "padding": [rng.randint(0, k // 2) for k in kernel],
+        "ceil_mode": rng.random() < 0.3,
+        "count_include_pad": rng.random() < 0.5,
+        "divisor_override": rng.choice([None, None, None, 1, 5, -3]),
+    }
+
+
+def any_size(rng, size):
+    return [
+        rng.choice([1, n, max(n // 2, 1), rng.randint(1, 2 * n), rng.randint(1, 24)]) for n in size
+    ]
+
+
+def adaptive_args(rng, shape, dtype):
+    return {"output_size": any_size(rng, shape[-3:])}
+
+
+def resize_args(flag, rng, shape, dtype):
+    size = shape[-3:]
+    scales = [
+        rng.choice([s for s in (1.0, 2.0, 2.0, 3.0, 0.5, 1.3, 2.2) if n * s >= 1]) for n in size
+    ]
+    return {
+        **rng.choice([{"size": any_size(rng, size)}, {"scale_factor": scales}]),
+        flag: rng.random() < 0.5,
+    }
+
+
+def padding_args(reflects, rng, shape, dtype):
+    pads = []
+    for n in reversed(shape[-3:]):
+        while True:
+            pair = [rng.choice([0, 1, 2, 3, 19, -1, -n, -n - 2]) for _ in range(2)]
+            if n + sum(pair) > 0 and not (reflects and max(pair) >= n):
+                break
+        pads += pair
+    return {"padding": pads}
+
+
+def fractional_args(rng, shape, dtype):
+    kernel = [rng.choice([k for k in (1, 2, 2, 3, 3, 7, 14) if k <= n]) for n in shape[-3:]]
+    rows = (shape[0] if len(shape) == 5 else 1) + rng.choice([0, 0, 1])
+    draws = [
+        rng.choice([0.0, rng.random(), rng.random() * 0.99]) for _ in range(rows * shape[-4] * 3)
+    ]
+    samples = torch.tensor(draws, dtype=dtype if dtype.is_floating_point else torch.float32)
+    return {
+        "kernel_size": kernel,
+        "output_size": [rng.randint(1, n - k + 1) for n, k in zip(shape[-3:], kernel, strict=True)],
+        "_random_samples": samples.view(rows, -1, 3),
+    }

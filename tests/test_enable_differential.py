@@ -1,0 +1,195 @@
+"""Torch's functions give the same with and without enable(), errors included."""
+
+import threading
+import warnings
+from contextlib import nullcontext
+from functools import partial
+from itertools import product
+
+import pytest
+import torch
+from torch import func
+from torch.nn import functional
+
+import torch_volops as tv
+from tests.catalog import every_op, volops_calls
+from tests.processes import run_code
+from tests.specs import SHAPE
+from torch_volops import _library, _torch_internals
+
+DTYPES = [
+    "float32",
+    "float64",
+    "bfloat16",
+    "float16",
+    "uint8",
+    "int64",
+    "bool",
+    "complex64",
+    "quint8",
+    "qint8",
+]
+VIEWS = [
+    lambda x: x,
+    lambda x: x.contiguous(memory_format=torch.channels_last_3d),
+    lambda x: x.transpose(2, 4),
+    lambda x: x[0],
+    lambda x: x[:0],
+]
+
+
+def with_gradient(layer, x):
+    output = layer(x.requires_grad_())
+    return output, torch.autograd.grad(output, x, torch.ones_like(output))[0].contiguous()
+
+
+MODES = [
+    lambda layer, x: layer(x),
+    lambda layer, x: torch.inference_mode()(layer)(x),
+    with_gradient,
+    lambda layer, x: func.vmap(layer)(torch.stack([x, x])).contiguous(),
+    lambda layer, x: [part.contiguous() for part in func.jvp(layer, (x,), (x,))],
+]
+
+
+def outcome(call, routing):
+    with routing(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return torch.utils._pytree.tree_leaves(call())
+        except (RuntimeError, TypeError, ValueError, AssertionError) as error:
+            return error
+
+
+@every_op
+@pytest.mark.filterwarnings("ignore:.*quantize")
+def test_a_working_call_keeps_its_result(spec):
+    layer, values, compared = spec.torchs(), torch.randint(9, SHAPE).float(), 0
+    for name, view, mode in product(DTYPES, VIEWS, MODES):
+        dtype = getattr(torch, name)
+        x = torch.quantize_per_tensor(values, 1, 0, dtype) if name[0] == "q" else values.to(dtype)
+        if list(layer.buffers()) and dtype.is_floating_point:
+            layer = spec.torchs().to(dtype)
+        call = lambda: mode(layer, view(x).detach())  # noqa: B023, E731
+        expected, actual = outcome(call, nullcontext), outcome(call, tv.enabled)
+        if isinstance(expected, Exception):
+            continue
+        context = (name, VIEWS.index(view), MODES.index(mode))
+        assert not isinstance(actual, Exception), (context, actual)
+        rounding = 0.05 if x.element_size() == 2 else 1e-5
+        for ours, theirs in zip(actual, expected, strict=True):
+            assert ours.dtype == theirs.dtype, context
+            assert ours.dim() < 5 or not ours.numel() or ours.stride() == theirs.stride(), context
+            if ours.is_quantized:
+                ours, theirs = ours.int_repr(), theirs.int_repr()
+            torch.testing.assert_close(ours, theirs, rtol=rounding, atol=rounding, msg=str(context))
+        compared += 1
+    assert compared > 20
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.uint8])
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
+def test_nearest_reads_torchs_voxels(dtype, mode):
+    for n, out in product(range(1, 45), repeat=2):
+        x = torch.arange(n).to(dtype).view(1, 1, 1, 1, n)
+        call = partial(functional.interpolate, x, (1, 1, out), mode=mode)
+        assert torch.equal(tv.enabled()(call)(), call()), (n, out)
+
+
+def test_running_out_of_memory_is_not_hidden():
+    run_code(
+        """
+        import resource, pytest, torch, torch_volops
+        assert torch_volops.is_enabled()
+        resource.setrlimit(resource.RLIMIT_AS, (32 << 30, 32 << 30))
+        with pytest.raises(torch.OutOfMemoryError, match="torch_volops"):
+            torch.nn.functional.interpolate(torch.ones(1, 1, 8, 8, 8), 4096)
+        """,
+        VOLOPS_ENABLE="1",
+    )
+
+
+def test_switching_while_other_threads_compute():
+    run_code("""
+        import time, torch, torch_volops
+        from concurrent.futures import ThreadPoolExecutor
+
+        def compute():
+            x, end = torch.ones(1, 2, 8, 8, 8, requires_grad=True), time.time() + 2
+            while time.time() < end:
+                assert torch.nn.functional.max_pool3d(x, 2).sum() == 128
+
+        with ThreadPoolExecutor(2) as pool:
+            futures = [pool.submit(compute) for _ in range(2)]
+            while not futures[1].done():
+                with torch_volops.enabled():
+                    time.sleep(0.002)
+            [future.result() for future in futures]
+    """)
+
+
+def test_overlapping_blocks():
+    first, second = tv.enabled(), tv.enabled()
+    first.__enter__()
+    other = threading.Thread(target=second.__enter__)
+    other.start(), other.join()
+    first.__exit__(None, None, None)
+    assert tv.is_enabled()
+    second.__exit__(None, None, None)
+    assert not tv.is_enabled()
+
+
+@every_op
+def test_export_leaves_only_ops_that_it_would_without_us_or_ours(spec):
+    def targets():
+        program = torch.export.export(spec.torchs(), (torch.randn(SHAPE),)).run_decompositions()
+        return {
+            n.target for n in program.graph.nodes if isinstance(n.target, torch._ops.OpOverload)
+        }
+
+    for op in tv.enabled()(targets)() - targets():
+        assert op.namespace == "volops" or torch.Tag.core in op.tags, op
+
+
+class OnCuda(torch.Tensor):
+    """Takes the routes of a CUDA tensor."""
+
+    is_cuda, is_cpu = True, False
+
+
+@pytest.fixture
+def on_cuda(monkeypatch):
+    tv.enabled()(lambda: None)()  # installs the overrides for the devices that really work
+    monkeypatch.setattr(_library, "cuda_obstacle", None)
+    torch.use_deterministic_algorithms(True)
+    yield lambda x: x.contiguous(memory_format=torch.channels_last_3d).as_subclass(OnCuda)
+    torch.use_deterministic_algorithms(False)
+
+
+@pytest.mark.parametrize("channels", [4, 16])
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        ("_replication_pad", [[1] * 6]),
+        ("_upsample_linear_vec", [None, False, [2.0] * 3]),
+        ("max_pool3d_with_indices", [[2] * 3, [2] * 3, [0] * 3, [1] * 3, False]),
+    ],
+)
+def test_decompositions_keep_their_layout_on_cuda(on_cuda, name, args, channels):
+    x, module = on_cuda(torch.randn(2, channels, 4, 6, 8)), _torch_internals.decompositions()
+    if not hasattr(module, name):
+        pytest.skip("this torch calls the op itself")
+
+    def call():
+        return torch.utils._pytree.tree_leaves(getattr(module, name)(x, *args))
+
+    expected = call()
+    with tv.enabled():
+        assert volops_calls(call)
+        torch.testing.assert_close(call(), expected, check_stride=True)
+
+
+def test_cuda_trilinear_that_resamples_an_unchanged_length_stays_with_torch(on_cuda):
+    x, module = on_cuda(torch.randn(1, 2, 4, 4, 4)), _torch_internals.decompositions()
+    with tv.enabled():
+        assert not volops_calls(lambda: module._upsample_linear_vec(x, None, False, [1.2, 2, 2]))
