@@ -57,10 +57,11 @@ HOST_BUILD = --tests
 endif
 GPU_BENCH = $(PYTHON) -m benchmarks --device $(DEVICE) --seconds 0.04 --no-plot
 
+# Every stage runs, since some hosts refuse compute-sanitizer.
 gpu-check:
-	$(MAKE) gpu-build
-	$(MAKE) --jobs 2 --output-sync gpu-test gpu-sanitize
-	$(MAKE) gpu-bench
+	@failed=; for stage in gpu-build gpu-test gpu-sanitize gpu-bench; do \
+		$(MAKE) $$stage || failed="$$failed $$stage"; done; \
+	echo "stages that failed:$${failed:- none}"; test -z "$$failed"
 
 gpu-build:
 	VOLOPS_CUDA=1 $(PYTHON) -m buildtools.package $(HOST_BUILD)

@@ -65,7 +65,7 @@ def _built(commit: str) -> Path:
 
 
 def _expected(work: Workload, training: bool) -> tuple[list[float], float]:
-    """Checks all of our result against torch's. Returns an excerpt, and the error allowed to peers."""
+    """Checks all of our result against torch's. Gives an excerpt, and the error peers may have."""
 
     def widened(value: Any) -> Any:  # torch sums half types in half precision
         return value.float() if torch.is_tensor(value) and value.itemsize <= 2 else value

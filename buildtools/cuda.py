@@ -11,6 +11,7 @@ import torch
 from buildtools.native import SOURCES, TORCH, TORCH_FLAGS, Build
 
 COMMON_ARCHITECTURES = "7.5 8.0 9.0+PTX"
+BLACKWELL = "10.0 12.0+PTX"  # from CUDA 12.8
 
 
 def find_nvcc() -> str | None:
@@ -20,6 +21,11 @@ def find_nvcc() -> str | None:
     return shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
 
 
+def nvcc_release() -> tuple[int, ...]:
+    banner = subprocess.check_output([str(find_nvcc()), "--version"], text=True)
+    return tuple(map(int, re.findall(r"release (\d+)\.(\d+)", banner)[0]))
+
+
 def obstacle() -> str | None:
     """Why the CUDA library cannot be built here, or None if it can."""
     nvcc = find_nvcc()
@@ -27,10 +33,8 @@ def obstacle() -> str | None:
         return f"torch {torch.__version__} has no CUDA"
     if nvcc is None:
         return "nvcc was not found"
-    release = re.findall(r"release (\d+)", subprocess.check_output([nvcc, "--version"], text=True))[
-        0
-    ]
-    if release != torch.version.cuda.split(".")[0]:
+    release = nvcc_release()[0]
+    if release != int(torch.version.cuda.split(".")[0]):
         return f"nvcc is from CUDA {release} but torch uses CUDA {torch.version.cuda}"
     return None
 
@@ -52,7 +56,8 @@ def architecture_flags() -> list[str]:
         {torch.cuda.get_device_capability(i) for i in range(torch.cuda.device_count())}
     )
     visible = " ".join(f"{major}.{minor}+PTX" for major, minor in capabilities)
-    names = os.environ.get("TORCH_CUDA_ARCH_LIST") or visible or COMMON_ARCHITECTURES
+    names = os.environ.get("TORCH_CUDA_ARCH_LIST") or visible
+    names = names or f"{COMMON_ARCHITECTURES} {BLACKWELL * (nvcc_release() >= (12, 8))}"
     flags = []
     for name in names.replace(";", " ").split():
         match = re.fullmatch(r"(\d+)\.(\d[af]?)(\+PTX)?", name)
@@ -60,6 +65,8 @@ def architecture_flags() -> list[str]:
             raise SystemExit(
                 f"TORCH_CUDA_ARCH_LIST takes entries such as 8.6 or 9.0+PTX, got {name!r}"
             )
+        if int(match[1]) < 7:
+            raise SystemExit(f"the CUDA kernels need compute capability 7.0 or more, got {name}")
         number = match[1] + match[2]
         flags.append(f"-gencode=arch=compute_{number},code=sm_{number}")
         if match[3]:
@@ -80,6 +87,7 @@ def cuda_library(build: Build, package: Path, *extra_flags: str) -> Path:
     objects = [
         build.compile(source, command, "cuda") for source in sorted(SOURCES.glob("cuda/**/*.cu"))
     ]
+    objects.append(build.compile(SOURCES / "cuda/probe.cpp", [*command, "-x", "cu"], "cuda"))
     # nvcc links its runtime statically.
     flags = ["-shared", f"-L{TORCH / 'lib'}", "-ltorch_cuda", "-Xlinker=--exclude-libs=ALL"]
     return build.link(package / "libvolops_cuda.so", objects, *flags, linker=command[:1])

@@ -27,7 +27,10 @@ def seed():
 def backend(request):
     """Runs the test once on each set of kernels, and gives the device to use."""
     with backends.using(request.param) as device:
+        # This flag has torch fill fresh tensors with NaN, which poisons a GPU's outputs too.
+        torch.use_deterministic_algorithms(device == "cuda", warn_only=True)
         yield device
+        torch.use_deterministic_algorithms(False)
 
 
 @pytest.fixture(params=backends.DEVICES)

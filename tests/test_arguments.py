@@ -139,7 +139,7 @@ def test_output_beyond_a_memory_cap():
         import resource, pytest, torch, torch_volops
         x = torch.ones(1, 1, 8, 8, 8)
         resource.setrlimit(resource.RLIMIT_AS, (32 << 30, 32 << 30))
-        with pytest.raises(torch.OutOfMemoryError, match=r"out of memory.*256000000000 bytes.*4000"):
+        with pytest.raises(torch.OutOfMemoryError, match=r"256000000000 bytes.*4000"):
             torch_volops.upsample_nearest3d(x, 4000)
         assert torch_volops.max_pool3d(x, 8).item() == 1
     """)

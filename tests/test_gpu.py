@@ -17,11 +17,16 @@ from tests.specs import SHAPE
 @every_op
 def test_side_stream(spec):
     x, layer = torch.randn(SHAPE, device="cuda"), spec.layer().cuda()
-    expected, late = output_and_gradient(layer, x), torch.zeros_like(x)
+    grad = torch.randn_like(layer(x))
+    expected = output_and_gradient(layer, x, grad)
+    late, late_grad = torch.zeros_like(x), torch.zeros_like(grad)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
-        torch.cuda._sleep(20_000_000)  # a kernel on any other stream would see zeros
-        actual = output_and_gradient(layer, late.copy_(x))
+        # A kernel on any other stream would see zeros.
+        torch.cuda._sleep(200_000_000)
+        output = layer(late.copy_(x).requires_grad_())
+        torch.cuda._sleep(200_000_000)
+        actual = output, *torch.autograd.grad(output, late, late_grad.copy_(grad))
     torch.cuda.synchronize()
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import torch_volops
-from tests import cases, reference
+from tests import cases, draws, reference
 from tests.checks import assert_same_bits, assert_sum_close, check_case, check_unpooling
 from tests.specs import SPECS, ours
 
@@ -91,7 +91,9 @@ def test_corners_of_wide_padding_round_little(backend, layout):
 
 
 @pytest.mark.parametrize("op", cases.OPS)
-@pytest.mark.parametrize("shape", [(1, 1, 3, 300, 90), (1, 70, 2, 9, 150), (1, 1, 1, 2, 1100)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 3, 300, 90), (1, 70, 2, 9, 150), (1, 1, 1, 2, 1100), (1, 2, 150, 9, 8)]
+)
 def test_shapes_that_are_cut_into_blocks(backend, op, shape, threads):
     threads(3)
     rng = random.Random(f"{op} {shape}")
@@ -122,6 +124,30 @@ def test_offsets_wider_than_the_values(backend, dtype):
     assert indices.eq((40 * 42 + 39) * 42 + 38).all()
 
 
+@pytest.mark.parametrize("window", draws.COMMON_WINDOWS, ids=str)
+def test_common_windows_in_deep_volumes(backend, window, threads):
+    """Threads, and the runs of planes on a GPU, then meet inside a volume."""
+    threads(3)
+    rng, (kernel, stride) = random.Random(str(window)), window
+    for dtype, gap in ((torch.float32, 1), (torch.bfloat16, 1), (torch.float16, 3 - max(stride))):
+        x = cases.draw_values(rng, (1, 1, 131, 17, 19), dtype, True).to(backend)
+        pads = [(rng.randrange(k), rng.randrange(k)) for k in kernel]
+        args = {"kernel_size": kernel, "stride": stride, "padding": pads, "dilation": gap}
+        check_case(cases.Case("max_pool3d", 0, x, args, rng))
+
+
+@pytest.mark.parametrize("kernel", [(31, 1, 9), (8, 24, 1), (7, 7, 40), (1, 1, 70)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_long_boxes(backend, kernel, dtype, threads):
+    threads(3)
+    rng = random.Random(str(kernel))
+    for layout in (torch.contiguous_format, torch.channels_last_3d):
+        x = torch.randn(1, 2, 45, 30, 75).to(backend, dtype, memory_format=layout)
+        args = {"kernel_size": kernel, "stride": 1, "count_include_pad": rng.random() < 0.5}
+        args["padding"] = [rng.choice([k // 2, k // 3]) for k in kernel]
+        check_case(cases.Case("avg_pool3d", 0, x, args, rng))
+
+
 def test_unpooling(backend):
     for seed in SEEDS[:40]:
         check_unpooling(cases.draw_case("max_pool3d", seed, backend, volume=3000))
@@ -145,7 +171,8 @@ def test_every_half_value_is_widened_and_rounded_like_torch(backend, dtype):
     pairs = torch.stack([values, values.roll(3)], 1).view(1, 1, 1, 1, -1)
     expected = (pairs.float().view(-1, 2).sum(1) / 2).to(dtype)
     actual = torch_volops.avg_pool3d(pairs.to(backend), (1, 1, 2)).flatten().cpu()
-    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
+    fits = expected.isinf() == (pairs.double().view(-1, 2).sum(1) / 2).isinf()  # in float32's range
+    torch.testing.assert_close(actual[fits], expected[fits], rtol=0, atol=0, equal_nan=True)
 
 
 @pytest.mark.parametrize("op", cases.BLEND + cases.REMAP)

@@ -88,13 +88,15 @@ def _load_cuda() -> str | None:
     if torch.version.cuda is None:
         return f"torch {torch.__version__} was built without CUDA."
     try:
-        table = cuda_kernel_table(ctypes.CDLL(str(path)))
+        library = ctypes.CDLL(str(path))
     except OSError as error:
         return (
             f"The CUDA library of torch_volops does not load under torch {torch.__version__}: "
             f"{error}. {_REBUILD}"
         )
-    _native.volops_use_cuda_kernels(ctypes.c_void_p(table))
+    _native.volops_use_cuda_kernels(
+        ctypes.c_void_p(cuda_kernel_table(library)), library.volops_cuda_probe
+    )
     return None
 
 

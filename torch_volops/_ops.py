@@ -39,6 +39,7 @@ class Op:
         return {self.overloads[0]: self.stand_in} if self.stand_in else {}
 
 
+@dataclass
 class Linear(Op):
     """An op of the remap or blend family, with its adjoint."""
 
@@ -47,6 +48,7 @@ class Linear(Op):
         self.forward, self.backward = self.overloads
 
 
+@dataclass
 class Scatter(Op):
     """An op that follows the user's indices. `sum` is the adjoint of its backward."""
 

@@ -7,6 +7,7 @@ namespace volops {
 
 const Kernels* cpu_kernels = nullptr;
 const Kernels* cuda_kernels = nullptr;
+const char* (*cuda_probe)(int device) = nullptr;
 Forcing forcing;
 
 namespace {
@@ -31,6 +32,18 @@ const char* name_of(Dtype dtype) {
 }
 
 }  // namespace
+
+void require_working_device(int device) {
+  static std::atomic<bool> works[128];  // torch's device indices are signed bytes
+  if (works[device]) return;
+  const char* const fault = cuda_probe(device);
+  works[device] = !fault;
+  if (fault && *fault)
+    fail("the CUDA kernels do not run on device ", device, ": ", fault,
+         ". Rebuild on this machine, with an nvcc that its driver supports (see nvidia-smi) and "
+         "TORCH_CUDA_ARCH_LIST unset: VOLOPS_CUDA=1 pip install --no-build-isolation "
+         "--force-reinstall --no-deps .");
+}
 
 Report::Report(const std::string& op) {
   if (verbose()) line = "volops::" + op;

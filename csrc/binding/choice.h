@@ -13,6 +13,10 @@ namespace volops {
 extern const Kernels* cpu_kernels;
 extern const Kernels* cuda_kernels;
 
+// Throws, and says how to rebuild, unless the CUDA kernels run on the current device. Asks it once.
+void require_working_device(int device);
+extern const char* (*cuda_probe)(int device);
+
 // The named variant takes every job that it can do, whatever it prefers.
 struct Forcing {
   std::string variant;

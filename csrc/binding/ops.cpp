@@ -36,10 +36,10 @@ STABLE_TORCH_LIBRARY(volops, library) { add_ops({library, true}); }
 STABLE_TORCH_LIBRARY_IMPL(volops, CPU, library) { add_ops({library, false}); }
 
 // Call at most once.
-VOLOPS_EXPORT void volops_use_cuda_kernels(const Kernels* kernels) {
+VOLOPS_EXPORT void volops_use_cuda_kernels(const Kernels* kernels, const char* (*probe)(int)) {
   using torch::stable::detail::StableLibrary;
   static StableLibrary library(StableLibrary::Kind::IMPL, "volops", "CUDA", __FILE__, __LINE__);
-  cuda_kernels = kernels;
+  cuda_kernels = kernels, cuda_probe = probe;
   add_ops({library, false});
 }
 

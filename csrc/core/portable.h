@@ -42,6 +42,9 @@ VOLOPS_HD To bit_cast(const From& from) {
   return to;
 }
 
+template <int Value>
+using Constant = std::integral_constant<int, Value>;
+
 template <int Bytes>
 using Signed = std::conditional_t<
     Bytes == 1, int8_t,

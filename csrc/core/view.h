@@ -49,10 +49,11 @@ struct Samples {
   const char* data = nullptr;
   Dtype dtype = {};
   int64_t stride[3] = {};
+  int depth_column = 0;  // 1 if a kernel has renamed H to D
 
   VOLOPS_HD double at(int64_t n, int64_t c, int axis) const {
     if (!data) return 0;
-    const int64_t i = n * stride[0] + c * stride[1] + axis * stride[2];
+    const int64_t i = n * stride[0] + c * stride[1] + (axis ? axis : depth_column) * stride[2];
     if (dtype.bytes == 8) return reinterpret_cast<const double*>(data)[i];
     if (dtype.bytes == 4) return reinterpret_cast<const float*>(data)[i];
     const uint16_t bits = reinterpret_cast<const uint16_t*>(data)[i];

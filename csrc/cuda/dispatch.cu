@@ -3,7 +3,7 @@
 
 namespace volops::cuda {
 
-// Leaves room for a pack to start at the last index.
+// Leaves room to step past the last index.
 constexpr int64_t kLargestInt32Index = INT32_MAX - 64;
 
 int64_t largest_int32_index = kLargestInt32Index;

@@ -62,13 +62,23 @@ struct LinearAxis {
     return in == 1 ? out : greater<int64_t>(greater(pad, out - in - pad), 0) + 1;
   }
 
-  // The input that output o copies. Only for rules that copy.
+  // Replaces outputs by the inputs that they copy. Only for rules that copy.
+  template <class I, int Count>
+  VOLOPS_HD void to_sources(I (&outputs)[Count]) const {
+    const I last = I(in - 1), shift = I(pad);
+    if (kind == kReplicate) {
+      for (I& o : outputs) o = clamp(o - shift, I(0), last);
+    } else if (kind == kReflect) {
+      for (I& o : outputs) o = lesser(greater(o - shift, shift - o), 2 * last - (o - shift));
+    } else {
+      for (I& o : outputs) o = floor_within<I>((float(o) + (centred ? 0.5f : 0.f)) * float(scale));
+    }
+  }
+
   template <class I>
   VOLOPS_HD I source(I o) const {
-    const I last = I(in - 1), i = o - I(pad);
-    if (kind == kReplicate) return clamp(i, I(0), last);
-    if (kind == kReflect) return i < 0 ? -i : i > last ? 2 * last - i : i;
-    return floor_within<I>((float(o) + (centred ? 0.5f : 0.f)) * float(scale));
+    I one[] = {o};
+    return to_sources(one), one[0];
   }
 
   // The inputs that output o reads.

@@ -26,6 +26,10 @@ struct SelectRule {
 struct LinearRule {
   LinearAxis axis[3];
 
+  static LinearRule unchanged(const View& view) {
+    return {{LinearAxis::unchanged(view.size[D]), LinearAxis::unchanged(view.size[H]),
+             LinearAxis::unchanged(view.size[W])}};
+  }
   bool copies() const { return axis[0].copies() && axis[1].copies() && axis[2].copies(); }
   double typical_terms(bool transposed) const {
     return double(axis[0].typical_terms(transposed)) * double(axis[1].typical_terms(transposed)) *

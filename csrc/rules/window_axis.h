@@ -32,7 +32,13 @@ struct WindowAxis {
       const I first = o * I(in) / I(out);
       return {first, ceil_div((o + 1) * I(in), I(out)) - first};
     }
-    const I step = I(dilation), start = o * I(stride) - I(pad);
+    return pool_window(o, I(dilation));
+  }
+
+  // For kPool. `step` is the dilation, which a caller may know at compile time.
+  template <class I>
+  VOLOPS_HD Window<I> pool_window(I o, I step) const {
+    const I start = o * I(stride) - I(pad);
     const I last = lesser(start + I(kernel - 1) * step, I(in - 1));
     const I first = start >= 0 ? start : step == 1 ? 0 : start + ceil_div(-start, step) * step;
     if (first > last) return {0, 0};

@@ -34,9 +34,6 @@ using Vector = typename VectorOf<T, Lanes>::type;
 using Bytes = Vector<int8_t>;
 using Floats = Vector<float>;
 
-template <int Value>
-using Constant = std::integral_constant<int, Value>;
-
 template <class V>
 VOLOPS_INLINE V load(const void* from) {
   V v;

@@ -1,12 +1,11 @@
 // Maps threads to elements, and moves elements in packs.
 #pragma once
 
+#include <cmath>
+
 #include "cuda/common/launch.h"
 
 namespace volops::cuda {
-
-template <class T>
-constexpr int kPackSize = 16 / sizeof(T);
 
 // Elements moved by one access.
 template <class T, int Size>
@@ -16,6 +15,14 @@ struct alignas(sizeof(T) * Size) Pack {
   VOLOPS_HD static Pack load(const void* base, int64_t element) {
     const Word word = *aligned(base, element);
     return bit_cast<Pack>(word);
+  }
+  // For memory that the kernel never writes, so that the load may pass earlier stores.
+  VOLOPS_HD static Pack fetch(const T* address) {
+#ifdef __CUDA_ARCH__
+    return bit_cast<Pack>(__ldg(reinterpret_cast<const Word*>(address)));
+#else
+    return load(address, 0);
+#endif
   }
   VOLOPS_HD void store(void* base, int64_t element) const {
     *aligned(base, element) = bit_cast<Word>(*this);
@@ -50,12 +57,15 @@ VOLOPS_HD void store_one(void* base, int64_t element, T value) {
   Pack<T, 1>{{value}}.store(base, element);
 }
 
-template <class T, int Size>
-VOLOPS_HD void store_sums(const Sum<T>* sums, void* base, int64_t element) {
-  Pack<T, Size> pack;
-  VOLOPS_UNROLL
-  for (int i = 0; i < Size; ++i) pack.lane[i] = round_to<T>(sums[i]);
-  pack.store(base, element);
+template <class T>
+VOLOPS_HD T fetch(const T* base, int element) {
+  return Pack<T, 1>::fetch(base + element).lane[0];
+}
+
+// The build turns contraction off, because coordinates must round as they do on the CPU.
+template <class Real>
+VOLOPS_HD Real multiply_add(Real a, Real b, Real c) {
+  return std::fma(a, b, c);
 }
 
 // Whether `view` can be read in aligned packs of `size` elements along `dim`.

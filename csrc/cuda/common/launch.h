@@ -14,15 +14,19 @@
 
 #ifdef __CUDA_ARCH__
 #define VOLOPS_UNROLL _Pragma("unroll")
+#define VOLOPS_UNROLL_TWICE _Pragma("unroll 2")
+#define VOLOPS_KEEP_LOOP _Pragma("unroll 1")
 #else
 #define VOLOPS_UNROLL
+#define VOLOPS_UNROLL_TWICE
+#define VOLOPS_KEEP_LOOP
 #endif
 
 namespace volops::cuda {
 
 VOLOPS_DECLARE_TABLES;
 
-constexpr int kBlockThreads = 256;
+constexpr int kBlockThreads = 128;
 
 // Problems with an index beyond this take the 64-bit kernels. Tests lower it.
 extern int64_t largest_int32_index;
@@ -42,19 +46,33 @@ __global__ void __launch_bounds__(kBlockThreads, 1)
   run_thread(body, blockIdx.x, threadIdx.x, threads);
 }
 
-template <class Body>
-void launch(const Context& context, int64_t threads, const Body& body) {
+inline cudaStream_t current_stream(int device) {
   void* stream;
-  if (aoti_torch_get_current_cuda_stream(context.device(), &stream))
+  if (aoti_torch_get_current_cuda_stream(device, &stream))
     throw std::runtime_error("torch_volops: cannot get the current CUDA stream");
-  const uint32_t blocks = ceil_div<int64_t>(threads, kBlockThreads);
-  kernel<<<blocks, kBlockThreads, 0, static_cast<cudaStream_t>(stream)>>>(body, threads);
-  if (const cudaError_t error = cudaGetLastError())
+  return static_cast<cudaStream_t>(stream);
+}
+
+inline void check_launch(cudaError_t error) {
+  if (error)
     throw std::runtime_error(std::string("torch_volops: CUDA launch failed: ") +
                              cudaGetErrorString(error));
 }
 
+inline void clear(const Context& context, void* data, int64_t bytes) {
+  check_launch(cudaMemsetAsync(data, 0, bytes, current_stream(context.device())));
+}
+
+template <class Body>
+void launch(const Context& context, int64_t threads, const Body& body) {
+  const uint32_t blocks = ceil_div<int64_t>(threads, kBlockThreads);
+  kernel<<<blocks, kBlockThreads, 0, current_stream(context.device())>>>(body, threads);
+  check_launch(cudaGetLastError());
+}
+
 #else
+
+inline void clear(const Context&, void* data, int64_t bytes) { memset(data, 0, bytes); }
 
 // Runs the threads last to first, since no result may depend on their order.
 template <class Body>
@@ -89,8 +107,19 @@ bool fits_int32(const Problem& problem, const Rule& rule) {
 
 // Calls f with a value of the index type.
 template <class F>
-void with_index(bool narrow, F f) {
-  narrow ? f(int32_t{}) : f(int64_t{});
+void with_index(bool fits_32_bits, F f) {
+  fits_32_bits ? f(int32_t{}) : f(int64_t{});
+}
+
+template <class T>
+T* scratch_array(Context& context, int64_t count) {
+  return static_cast<T*>(context.scratch(count * sizeof(T)));
+}
+
+// Calls f with a value of one of kModelFloats.
+template <class F>
+void with_model_float(Dtype dtype, F f) {
+  dtype == kFloat32 ? f(float{}) : dtype == kFloat16 ? f(Float16{}) : f(BFloat16{});
 }
 
 // A dense scratch array like `view`, but `length` long on one axis.

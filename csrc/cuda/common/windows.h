@@ -2,40 +2,76 @@
 #pragma once
 
 #include "core/ordering.h"
-#include "cuda/common/grid.h"
+#include "cuda/common/tiles.h"
 
 namespace volops::cuda {
 
-// A window along W that is known at compile time, so that a row's taps stay in registers.
-template <int Kernel, int Stride, int Pad>
-struct RowWindow {
-  static constexpr int kKernel = Kernel, kStride = Stride, kPad = Pad;
+template <int Kernel, int Stride>
+struct FixedAxis {
+  static constexpr int kKernel = Kernel, kStride = Stride;
+  static constexpr int kReaders = (Kernel + Stride - 1) / Stride;  // windows over one voxel
 
+  // At stride 1, a dilated axis is several plain ones, interleaved.
   static bool matches(const WindowAxis& axis) {
     return axis.kind == WindowAxis::kPool && axis.kernel == Kernel && axis.taps == Kernel &&
-           axis.stride == Stride && axis.pad == Pad && axis.dilation == 1 &&
-           axis.in == axis.out * Stride;
+           axis.stride == Stride && (axis.dilation == 1 || Stride == 1);
+  }
+  VOLOPS_HD static int gap(const WindowAxis& axis) {
+    return Stride == 1 && Kernel > 1 ? int(axis.dilation) : 1;
   }
 };
 
-// Calls f with the RowWindow that matches, if any, and returns whether one did.
+template <class AlongD, class AlongH, class AlongW>
+struct Geometry {
+  using Depth = AlongD;
+  using Height = AlongH;
+  using Width = AlongW;
+  static constexpr int kRadixH = Width::kKernel, kRadixD = Height::kKernel * kRadixH;
+  static constexpr bool kUnitStrides = Depth::kStride * Height::kStride * Width::kStride == 1;
+  using Offset = std::conditional_t<(Depth::kKernel * kRadixD > 256), uint16_t, uint8_t>;
+
+  static bool matches(const SelectRule& rule) {
+    return Depth::matches(rule.axis[0]) && Height::matches(rule.axis[1]) &&
+           Width::matches(rule.axis[2]);
+  }
+};
+
+// Calls f with the geometry that matches, if any, and returns whether one did.
 template <class F>
-bool with_row_window(const WindowAxis& axis, F f) {
-  const auto attempt = [&](auto window) { return window.matches(axis) && (f(window), true); };
-  return attempt(RowWindow<1, 1, 0>{}) || attempt(RowWindow<2, 2, 0>{}) ||
-         attempt(RowWindow<3, 1, 1>{}) || attempt(RowWindow<3, 2, 1>{}) ||
-         attempt(RowWindow<3, 2, 0>{});
+bool with_geometry(const SelectRule& rule, F f) {
+  const auto attempt = [&](auto d, auto h, auto w) {
+    const Geometry<decltype(d), decltype(h), decltype(w)> geometry;
+    return geometry.matches(rule) && (f(geometry), true);
+  };
+  const FixedAxis<1, 1> same;
+  const FixedAxis<3, 1> three;
+  const auto cube = [&](auto axis) { return attempt(axis, axis, axis); };
+  const auto cube_or_square = [&](auto axis) { return cube(axis) || attempt(same, axis, axis); };
+  return cube_or_square(FixedAxis<2, 2>{}) || cube_or_square(FixedAxis<3, 2>{}) ||
+         cube_or_square(three) || cube(FixedAxis<5, 1>{}) || cube(FixedAxis<7, 1>{}) ||
+         attempt(three, same, same) || attempt(same, three, same) || attempt(same, same, three);
 }
 
-// Whether the packed kernels apply: they have 32-bit indices, byte offsets and one rule for all
-// channels.
-inline bool can_pack(const Problem& problem, const SelectRule& rule, Offsets offsets) {
-  const Dim dim = problem.channels_last ? C : W;
-  const int bytes = problem.dtype.bytes;
-  return packs_along(dim, problem.source, 16 / bytes, bytes) &&
-         packs_along(dim, problem.target, 16 / bytes, bytes) && fits_int32(problem, rule) &&
-         !rule.samples.data && offsets.bytes <= 1 &&
-         reinterpret_cast<uintptr_t>(offsets.data) % 16 == 0;
+inline bool has_fixed_geometry(const SelectJob& job) {
+  return with_geometry(job.rule, [](auto) {}) &&
+         fits_tiles(job, job.rule, job.rule.axis[0].dilation);
+}
+
+// Images have no depth to march along, so H takes the place of D. Offsets keep their meaning.
+inline SelectJob with_depth(SelectJob job) {
+  if (job.source.size[D] > 1 || job.target.size[D] > 1) return job;
+  for (View* view : {&job.source, &job.target}) {
+    view->size[D] = view->size[H], view->stride[D] = view->stride[H];
+    view->size[H] = 1, view->stride[H] = 0;
+  }
+  std::swap(job.rule.axis[0], job.rule.axis[1]);
+  job.rule.samples.depth_column = 1;
+  return job;
+}
+
+// Only dilation lets a window hold nothing but padding.
+inline bool is_undilated(const SelectRule& rule) {
+  return rule.axis[0].dilation == 1 && rule.axis[1].dilation == 1 && rule.axis[2].dilation == 1;
 }
 
 // Beyond this many windows per voxel, working one axis at a time is cheaper.

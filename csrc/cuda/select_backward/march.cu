@@ -1,0 +1,206 @@
+// Select backward for common windows, along W, H and then D, all in registers.
+//
+// Outputs that differ only in W, and that chose the same column, chose the same voxel in it. So
+// their gradients merge, and travel on with the remaining digits of that one offset. The same holds
+// for H, which makes 9 comparisons out of 27.
+#include "cuda/select_backward/gather.h"
+
+namespace volops::cuda::select_backward::march {
+namespace {
+
+// Takes the lowest digit off an offset with one multiply-add: offset * kFactor + key(digit) is the
+// rest of the offset if that is its digit, and is huge otherwise. An odd radix has an inverse
+// modulo 2^32. A radix of 2 moves the digit to the top bit, and leaves the rest scaled.
+template <uint32_t Radix, uint32_t Unit>
+struct Digit {
+  static constexpr uint32_t inverse() {
+    uint32_t x = Radix;
+    for (int i = 0; i < 4; ++i) x *= 2 - Radix * x;
+    return x;
+  }
+  static constexpr uint32_t kFactor = Radix == 2 ? (1u << 31) / Unit + 1 : inverse();
+  static constexpr uint32_t kNextUnit = Radix == 2 ? 2 * Unit : Unit;
+  VOLOPS_HD static constexpr uint32_t key(int digit) { return uint32_t(-digit) * Unit * kFactor; }
+};
+constexpr uint32_t kNoKey = 1u << 30, kLargestRest = 1u << 20;
+
+struct Merged {
+  float sum = 0;
+  uint32_t rest = 0;
+
+  VOLOPS_HD void offer(float gradient, uint32_t remaining) {
+    if (remaining < kLargestRest) sum += gradient, rest |= remaining;
+  }
+};
+
+// The outputs over a tile along H or D. Output j has its first tap at the tile's input j * stride.
+template <class Axis>
+struct Outputs {
+  int gap, index, first_input, first, count;
+
+  VOLOPS_HD Outputs(const WindowAxis& axis, int residue, int start)
+      : gap(Axis::gap(axis)),
+        index(start - int(axis.pad) % Axis::kStride),
+        first_input(residue + index * gap),
+        first((first_input + int(axis.pad)) / Axis::kStride),
+        count(int(axis.out)) {}
+  VOLOPS_HD bool exists(int j) const { return uint32_t(first + j * gap) < uint32_t(count); }
+  VOLOPS_HD int nearest(int j) const { return clamp(first + j * gap, 0, count - 1); }
+  // Offsets do not count the taps that fall in the padding.
+  VOLOPS_HD int skipped(int j) const { return greater(-index - j * Axis::kStride, 0); }
+};
+
+template <class T, class G>
+struct March {
+  using Depth = typename G::Depth;
+  using Height = typename G::Height;
+  using Width = typename G::Width;
+  using DigitW = Digit<Width::kKernel, 1>;
+  using DigitH = Digit<Height::kKernel, DigitW::kNextUnit>;
+  using Offset = typename G::Offset;
+  static constexpr int kRows = Height::kStride == 1 ? 7 : 8, kBefore = Height::kReaders - 1;
+  static constexpr int kOutputRows = kRows / Height::kStride + kBefore;
+  static constexpr bool kDisjoint = Depth::kReaders * Height::kReaders * Width::kReaders == 1;
+
+  Backward job;
+  Tiles tiles;
+
+  VOLOPS_HD void operator()(int64_t thread) const {
+    const Tile tile = tiles.at<G::kUnitStrides>(thread);
+    const View &target = job.target, &layout = job.layout;
+    const Outputs<Depth> d(job.rule.axis[0], tile.d.residue, tile.d.index * Depth::kStride);
+    const Outputs<Height> h(job.rule.axis[1], tile.h.residue, tile.h.index);
+
+    const WindowAxis& w = job.rule.axis[2];
+    const int gap_w = Width::gap(w), taps_before = gap_w == 1 ? tile.w : tile.w / gap_w;
+    int column[Width::kReaders], tap_w[Width::kReaders];
+    VOLOPS_UNROLL
+    for (int k = 0; k < Width::kReaders; ++k) {
+      const int o = (tile.w + int(w.pad)) / Width::kStride - k * gap_w,
+                tap = (tile.w + int(w.pad)) % Width::kStride + k * Width::kStride;
+      column[k] = clamp(o, 0, int(w.out) - 1) * int(layout.stride[W]);
+      tap_w[k] =
+          uint32_t(o) < uint32_t(w.out) && tap < Width::kKernel ? lesser(tap, taps_before) : -1;
+    }
+
+    const T* const grads = tile.volume<T>(layout, job.grad.data);
+    const Offset* const offsets = tile.volume<Offset>(layout, job.offsets.data);
+    T* const results = tile.volume<T>(target);
+    const auto write_plane = [&](int step, auto value_of) {
+      const int depth = d.first_input + step * d.gap;
+      if (uint32_t(depth) >= uint32_t(target.size[D])) return;
+      T* const plane = results + depth * target.stride[D];
+      VOLOPS_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        const int row = h.first_input + r * h.gap;
+        if (uint32_t(row) < uint32_t(target.size[H]))
+          plane[row * int(target.stride[H]) + tile.w * int(target.stride[W])] = value_of(r);
+      }
+    };
+
+    float pending[Depth::kKernel][kRows] = {};
+    VOLOPS_KEEP_LOOP
+    for (int i = 1 - Depth::kReaders; i < tile.planes; ++i) {
+      const int64_t plane = d.nearest(i) * layout.stride[D];
+      if constexpr (kDisjoint) {
+        T grad[kOutputRows];
+        int code[kOutputRows];
+        VOLOPS_UNROLL
+        for (int j = 0; j < kOutputRows; ++j) {
+          const int at = h.nearest(j) * int(layout.stride[H]) + column[0];
+          grad[j] = fetch(grads + plane, at);
+          code[j] = fetch(offsets + plane, at) +
+                    (h.exists(j) && tap_w[0] >= 0 ? h.skipped(j) * G::kRadixH - tap_w[0] : 256) +
+                    (d.exists(i) ? d.skipped(i) * G::kRadixD : 256);
+        }
+        VOLOPS_UNROLL
+        for (int t = 0; t < Depth::kKernel; ++t) {
+          write_plane(i * Depth::kStride + t, [&](int r) {
+            const int j = r / Height::kStride;
+            return code[j] == t * G::kRadixD + r % Height::kStride * G::kRadixH ? grad[j] : T{};
+          });
+        }
+      } else {
+        if (d.exists(i)) {
+          Merged rows[kRows];
+          VOLOPS_UNROLL
+          for (int j = -kBefore; j < kOutputRows - kBefore; ++j) {
+            Merged own;
+            VOLOPS_UNROLL
+            for (int k = 0; k < Width::kReaders; ++k) {
+              const int at = h.nearest(j) * int(layout.stride[H]) + column[k];
+              own.offer(promote(fetch(grads + plane, at)),
+                        fetch(offsets + plane, at) * DigitW::kFactor +
+                            (tap_w[k] < 0 ? kNoKey : DigitW::key(tap_w[k])));
+            }
+            const uint32_t product =
+                own.rest * DigitH::kFactor + (h.exists(j) ? DigitH::key(-h.skipped(j)) : kNoKey);
+            VOLOPS_UNROLL
+            for (int t = 0; t < Height::kKernel; ++t) {
+              const int r = j * Height::kStride + t;
+              if (r >= 0 && r < kRows) rows[r].offer(own.sum, product + DigitH::key(t));
+            }
+          }
+          VOLOPS_UNROLL
+          for (int t = 0; t < Depth::kKernel; ++t) {
+            VOLOPS_UNROLL
+            for (int r = 0; r < kRows; ++r) {
+              if (rows[r].rest == (t - d.skipped(i)) * DigitH::kNextUnit)
+                pending[t][r] += rows[r].sum;
+            }
+          }
+        }
+        VOLOPS_UNROLL
+        for (int t = 0; t < Depth::kKernel; ++t) {
+          if (t < Depth::kStride && i >= 0)
+            write_plane(i * Depth::kStride + t, [&](int r) { return round_to<T>(pending[t][r]); });
+          VOLOPS_UNROLL
+          for (int r = 0; r < kRows; ++r)
+            pending[t][r] =
+                t + Depth::kStride < Depth::kKernel ? pending[t + Depth::kStride][r] : 0;
+        }
+      }
+    }
+  }
+};
+
+// A gradient that does not lie as its offsets do, such as the broadcast one of a sum, is copied.
+SelectJob with_dense_gradient(Context& context, SelectJob job) {
+  View dense = View::dense(job.source.data, job.source.size, job.channels_last);
+  bool alike = true;
+  for (Dim dim : {N, C, D, H, W})
+    alike &= dense.size[dim] == 1 || dense.stride[dim] == job.source.stride[dim];
+  if (!alike) {
+    dense.data = scratch_array<char>(context, dense.numel() * job.dtype.bytes);
+    const LinearJob copy{
+        {job.dtype, job.channels_last, job.source, dense}, LinearRule::unchanged(dense), false};
+    kRemap.choose(copy).run(context, copy);
+  }
+  job.source = dense;
+  return job;
+}
+
+}  // namespace
+
+bool supports(SelectJob const& given) {
+  SelectJob job = given;
+  job.source = View::dense(nullptr, job.source.size, job.channels_last);
+  return has_fixed_geometry(job);
+}
+
+void run(Context& context, const SelectJob& given) {
+  const SelectJob job = with_dense_gradient(context, given);
+  const WindowAxis &d = job.rule.axis[0], &h = job.rule.axis[1];
+  View steps = job.target;
+  steps.size[D] = ceil_div(d.in + d.pad % d.stride, d.stride), steps.size[H] += h.pad % h.stride;
+  with_model_float(job.dtype, [&](auto value) {
+    with_geometry(job.rule, [&](auto geometry) {
+      using Body = March<decltype(value), decltype(geometry)>;
+      const Tiles tiles(steps, job.channels_last, Body::kRows, 8 * Body::Depth::kReaders,
+                        d.dilation, h.dilation);
+      launch(context, tiles.threads(), Body{Backward(job), tiles});
+    });
+  });
+}
+
+}  // namespace volops::cuda::select_backward::march
