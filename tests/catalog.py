@@ -1,5 +1,7 @@
 """Ways to run each op's small call through the stack, and to see what it reaches."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from torch import nn
@@ -19,6 +21,12 @@ class EveryWay(nn.Module):
 
     def forward(self, x):
         return torch.stack([self.layer(x), self.function(x), self.op(x)], -1)
+
+
+def following_sizes(spec):
+    """Every way that a trace can follow. torch.ops turns traced sizes into constants."""
+    sized = spec in (SPECS["upsample_nearest3d"], SPECS["max_unpool3d"])
+    return EveryWay(replace(spec, op=spec.function) if sized else spec)
 
 
 def thrice(spec):

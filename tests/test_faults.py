@@ -7,7 +7,7 @@ from torch.nn import functional
 
 import torch_volops as tv
 from benchmarks.memory import peak_megabytes
-from tests.catalog import EveryWay, every_op
+from tests.catalog import every_op, following_sizes
 from tests.checks import assert_same_bits, output_and_gradient
 from tests.specs import SHAPE
 
@@ -74,8 +74,8 @@ def test_compiled_autograd_after_an_eager_forward(spec):
 
 @every_op
 def test_a_trace_follows_the_size(spec):
-    model = EveryWay(spec)
-    traced, x = torch.jit.trace(model, torch.randn(SHAPE)), torch.randn(3, 4, 8, 11, 14)
+    model = following_sizes(spec)
+    traced, x = torch.jit.trace(model, torch.randn(SHAPE)), torch.randn(3, 4, 8, 12, 14)
     assert torch.equal(traced(x), model(x))
 
 

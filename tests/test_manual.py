@@ -51,7 +51,7 @@ def test_demo_on_a_users_file(name, tmp_path):
 
 def test_monai_example():
     pytest.importorskip("monai")
-    assert "volops::max_pool3d" in python("-m", "examples.monai_training").stdout
+    assert "volops::_max_pool3d_forward" in python("-m", "examples.monai_training").stdout
 
 
 def test_soft_skeleton_example():

@@ -28,4 +28,4 @@ def test_losses_and_gradients(name):
             *([p.grad for p in model.parameters()] for model in (ours, theirs))
         )
     with torch_volops.enabled():
-        assert "volops::max_pool3d" in volops_calls(lambda: ours(x))
+        assert "volops::_max_pool3d_forward" in volops_calls(lambda: ours(x))

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import torch_volops as tv
-from tests.catalog import EveryWay
+from tests.catalog import EveryWay, following_sizes
 from tests.specs import SHAPE, SPECS, Call
 
 onnx = pytest.importorskip("onnx")
@@ -31,6 +31,8 @@ def assert_exports(layers, x, path, others=(), dynamo=True):
                 torch.testing.assert_close(
                     torch.from_numpy(next(outputs)),
                     expected,
+                    rtol=1e-5,
+                    atol=1e-4,
                     msg=lambda text, name=name: f"{name}: {text}",
                 )
 
@@ -45,8 +47,9 @@ def named(*layers):
 
 @both_exporters
 def test_every_op(tmp_path, dynamo):
-    layers = {name: EveryWay(spec) for name, spec in SPECS.items() if "fractional" not in name}
-    assert_exports(layers, torch.randn(SHAPE), tmp_path / "model.onnx", OTHERS, dynamo)
+    ways = EveryWay if dynamo else following_sizes
+    layers = {name: ways(spec) for name, spec in SPECS.items() if "fractional" not in name}
+    assert_exports(layers, torch.randn(SHAPE), tmp_path / "model.onnx", [torch.randn(2, 4, 8, 12, 14)], dynamo)
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import torch
 from torch import SymFloat, SymInt, Tensor
 from torch.fx import Proxy
 
-from . import _torch_internals as internals
 from ._errors import refuse
 
 Size = int | Sequence[int]
@@ -63,7 +63,7 @@ def expand(name: str, value: Any, count: int = 3) -> list[Any]:
 def integer(name: str, value: Any, allowed: str = "an int") -> int:
     if type(value) is int or isinstance(value, SymInt):
         return cast(int, value)
-    if isinstance(value, Tensor) and internals.is_tracing() and not value.is_floating_point():
+    if isinstance(value, Tensor) and torch.jit.is_tracing() and not value.is_floating_point():
         return cast(int, value)
     try:
         return operator.index(value)

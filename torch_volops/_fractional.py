@@ -194,7 +194,7 @@ def fractional_max_pool2d(
     )
 
     def images(volumes: Tensor) -> Tensor:
-        if internals.is_tracing():
+        if torch.jit.is_tracing():
             return volumes.squeeze(-3).clone()  # a shape given to an op would be a constant
         return internals.without_view(volumes, (*input.shape[:-2], *size))
 

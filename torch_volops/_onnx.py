@@ -44,7 +44,11 @@ def _number(value: Any, like: Tensor, dtype: torch.dtype = torch.int64) -> Tenso
     if isinstance(value, Tensor):
         return value.to(like.device, dtype)
     if isinstance(value, float):
-        return torch.tensor(value, dtype=dtype, device=like.device)
+        # The exporter rounds a constant to float32, so a float64 one is a sum of those.
+        part = _shapes.float32(value)
+        number = torch.full((), part, device=like.device).to(dtype)
+        inexact = dtype == torch.float64 and part not in (value, 0)
+        return number + _number(value - part, like, dtype) if inexact else number
     return torch.full((), value, dtype=torch.int64, device=like.device).to(dtype)
 
 

@@ -98,7 +98,7 @@ OPS: list[Op] = [
             Route("max_pool3d", _same("max_pool3d"), always, where="composite"),
             Route("max_pool3d_with_indices", _same("max_pool3d_with_indices"), always),
             Route("quantized_max_pool3d", _same("max_pool3d"), always, where="quantized"),
-            Route("max_pool3d_with_indices", _routes.loose_max_pool, always, where="decomposition"),
+            Route("max_pool3d_with_indices", _routes.loose_max_pool, where="decomposition"),
         ],
         quantized=True,
     ),

@@ -1,6 +1,5 @@
 """Tests whether a call to one of torch's ops is ours, and translates its arguments."""
 
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -13,7 +12,7 @@ from torch import Tensor
 from . import _errors, _fractional, _library, _pooling, _resizing
 from . import _torch_internals as internals
 from ._call import call
-from ._shapes import Ints
+from ._shapes import Ints, float32
 
 volops = torch.ops.volops
 
@@ -108,10 +107,6 @@ def fractional_2d(input: Tensor, kernel_size: Ints, output_size: Ints, samples: 
     return _fractional.fractional_max_pool2d(input, kernel_size, output_size, None, True, samples)
 
 
-def _float32(value: float) -> float:
-    return struct.unpack("f", struct.pack("f", value))[0]
-
-
 @lru_cache(maxsize=1024)
 def _nearest_is_unambiguous(n: int, out: int, scale: float | None, exact: bool) -> bool:
     """Whether all of torch's CPU kernels read the voxels that we do.
@@ -121,7 +116,7 @@ def _nearest_is_unambiguous(n: int, out: int, scale: float | None, exact: bool) 
     if out < 1 or (scale is not None and not 1e-18 <= scale <= 1e18):
         return False
     step = 1 / scale if scale else n / out
-    single, half = _float32(step), 0.5 * exact
+    single, half = float32(step), 0.5 * exact
     if out in (n, 2 * n):
         return step * out == n
     for o in range(out):
@@ -129,9 +124,9 @@ def _nearest_is_unambiguous(n: int, out: int, scale: float | None, exact: bool) 
         if abs(position - round(position)) > position * 2**-21:
             continue
         product = (o + half) * single
-        forms = [position, _float32(position), product, _float32(product)]
+        forms = [position, float32(position), product, float32(product)]
         if exact:
-            forms += [_float32(_float32(form - 0.5) + 0.5) for form in forms]
+            forms += [float32(float32(form - 0.5) + 0.5) for form in forms]
         if len({min(floor(form), n - 1) for form in forms}) > 1:
             return False
     return True

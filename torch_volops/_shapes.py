@@ -3,6 +3,7 @@
 Size functions take the input's (D, H, W), then the op's arguments with the schema's defaults.
 """
 
+import struct
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -16,7 +17,11 @@ Ints = Sequence[int]
 
 def require(condition: bool, message: str, got: object) -> None:
     # Sizes are tensors under torch.jit.trace, where the op itself checks them.
-    if not isinstance(condition, Tensor):
+    if isinstance(condition, Tensor) or condition is True:
+        return
+    if torch.compiler.is_dynamo_compiling():  # its messages must be constants
+        torch._check(condition, lambda: REFUSED + message)
+    else:
         torch._check(condition, lambda: f"{REFUSED}{message}, got {got}")
 
 
@@ -24,10 +29,16 @@ def at_least(value: int, lowest: int) -> int:
     return value.clamp(min=lowest) if isinstance(value, Tensor) else torch.sym_max(value, lowest)
 
 
+def float32(value: float) -> float:
+    return struct.unpack("f", struct.pack("f", value))[0]
+
+
 def scaled(length: int, scale: float) -> int:
     """floor(length * scale) in double precision, however the length is traced."""
     if isinstance(length, Tensor):
-        return (length.double() * torch.tensor(scale, dtype=torch.float64)).floor().long()
+        # The TorchScript exporter would multiply tensors with no dimension in float32.
+        factor = torch.tensor([scale], dtype=torch.float64)
+        return (length.reshape(1).double() * factor).floor().long().reshape(())
     numerator, denominator = scale.as_integer_ratio()
     # These products are exact, and integers keep symbolic sizes simple.
     if denominator <= 1024 and numerator <= 2**20:

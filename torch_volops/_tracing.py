@@ -33,4 +33,4 @@ def record(op: OpOverload, *args: Any) -> Any:
     kinds = (argument.type for argument in op._schema.arguments)
     spelt = ", ".join(map(spell, args, kinds))
     names = ", ".join(f"t{i}" for i in range(len(tensors)))
-    return _compiled(f"def call({names}):\n  return ops.{op.overloadpacket}({spelt})")(*tensors)
+    return _compiled(f"def call({names}):\n  return torch.ops.{op.overloadpacket}({spelt})\n")(*tensors)

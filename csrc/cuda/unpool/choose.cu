@@ -15,7 +15,7 @@ const Variant<IndexJob> kGatherVariants[] = {
 };
 const Variant<IndexJob> kScatterVariants[] = {
     {"unpool/sum", kAnyFloat, sum::supports, always, sum::run},
-    {"unpool/scatter", kAnyDtype, always, always, scatter::run},
+    {"unpool/scatter", kAnyDtype, scatter::supports, always, scatter::run},
 };
 
 }  // namespace

@@ -36,6 +36,8 @@ struct Scatter {
 
 }  // namespace
 
+bool supports(const IndexJob& job) { return !job.sums; }
+
 void run(Context& context, const IndexJob& job) {
   const int64_t elements = job.target.numel(), words = elements / 32 + 2;
   uint32_t* const flags = scratch_array<uint32_t>(context, words);
