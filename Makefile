@@ -14,7 +14,7 @@ build: $(VENV)/demo.ready
 demo: build
 	$(RUN) examples.demo $(if $(VOLUME),"$(VOLUME)")
 
-test: $(VENV)/dev.ready
+test: $(VENV)/bare.ready
 	$(RUN) buildtools.package --tests
 	$(RUN) pytest --numprocesses 2 --dist worksteal $(ARGS)
 
@@ -28,8 +28,7 @@ format: $(VENV)/dev.ready
 	$(RUN) ruff format .
 	$(VENV)/bin/clang-format -i $(NATIVE_FILES)
 
-bench: $(VENV)/dev.ready build
-	$(RUN) pip install --quiet --no-deps openvino  # without its telemetry package
+bench: $(VENV)/bare.ready build
 	THP_MEM_ALLOC_ENABLE=1 $(RUN) benchmarks $(ARGS)
 
 sanitize: $(VENV)/dev.ready
@@ -83,6 +82,10 @@ gpu-bench:
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/bare.ready: requirements/bare.txt $(VENV)/dev.ready
+	$(RUN) pip install --quiet --no-deps -r $<
+	touch $@
 
 $(VENV)/%.ready: requirements/%.txt requirements/demo.txt | $(VENV)/bin/python
 	$(RUN) pip install --quiet -r $<

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "kernels.h"
-#include "rules/linear_ops.h"
+#include "rules/resize_ops.h"
 #include "rules/select_ops.h"
 
 using namespace volops;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/rules.h"
+#include "rules/warp.h"
 
 namespace volops {
 
@@ -23,11 +24,29 @@ struct LinearJob : Problem {
   bool transposed;  // maps the rule's outputs to its inputs, as gradients do
 };
 
+// The target has one channel of integers, each `label_bytes` wide.
+struct ArgmaxJob : Problem {
+  LinearRule rule;
+  int label_bytes;
+  bool rounds;  // compares half logits as they would be stored after resizing
+};
+
 // Indices are flat within a channel, and -1 is skipped.
 struct IndexJob : Problem {
   const int64_t* indices;
   bool sums;       // a scatter adds repeats up; otherwise the last wins
   bool* in_range;  // a kernel that can check without synchronising clears this on a bad index
+};
+
+// In backward, the source is the gradient and the target is the input's.
+struct WarpJob : Problem {
+  WarpRule rule;
+};
+
+// The gradient of the coordinates. The target has D, H and W as its channels, with any strides,
+// and is of the type that coordinates are worked out in.
+struct SlopesJob : WarpJob {
+  View grad;
 };
 
 // What a kernel may ask of its caller.
@@ -88,6 +107,10 @@ struct Kernels {
   const Table<SelectJob>& select_indices;  // its jobs have no source
   const Table<LinearJob>&remap, &blend;
   const Table<IndexJob>&gather, &scatter;
+  const Table<ArgmaxJob>& argmax;
+  const Table<LinearJob>& labels;
+  const Table<WarpJob>&warp, &warp_backward;
+  const Table<SlopesJob>& warp_slopes;
 };
 
 }  // namespace volops
@@ -97,11 +120,15 @@ struct Kernels {
 // Declares one device's tables in the current namespace. Each family's choose file defines its own.
 #define VOLOPS_DECLARE_TABLES                                             \
   extern const Table<SelectJob> kSelect, kSelectBackward, kSelectIndices; \
-  extern const Table<LinearJob> kRemap, kBlend;                           \
+  extern const Table<LinearJob> kRemap, kBlend, kLabels;                  \
+  extern const Table<ArgmaxJob> kArgmax;                                  \
+  extern const Table<WarpJob> kWarp, kWarpBackward;                       \
+  extern const Table<SlopesJob> kWarpSlopes;                              \
   extern const Table<IndexJob> kGather, kScatter
 
-#define VOLOPS_KERNELS(name) \
-  {name, kSelect, kSelectBackward, kSelectIndices, kRemap, kBlend, kGather, kScatter}
+#define VOLOPS_KERNELS(name)                                                               \
+  {name,     kSelect, kSelectBackward, kSelectIndices, kRemap,        kBlend,     kGather, \
+   kScatter, kArgmax, kLabels,         kWarp,          kWarpBackward, kWarpSlopes}
 
 // Declares the functions that the variant's own file defines. A general variant omits `supports`.
 #define VOLOPS_DECLARE_VARIANT(name, Job) \

@@ -4,18 +4,20 @@ import math
 import random
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
-from tests.specs import SPECS
+from tests.specs import ALL_SPECS
 
 FLOATS = [torch.float32, torch.float32, torch.float64, torch.float16, torch.bfloat16]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.bool]
 UNSIGNED = [torch.uint16, torch.uint32, torch.uint64]
-SELECT, REMAP, BLEND = (
-    [name for name, spec in SPECS.items() if spec.family == family]
-    for family in ("select", "remap", "blend")
+SELECT, REMAP, BLEND, VOTE, WARP = (
+    [name for name, spec in ALL_SPECS.items() if spec.family == family]
+    for family in ("select", "remap", "blend", "vote", "warp")
 )
-OPS = SELECT + REMAP + BLEND
+OPS = SELECT + REMAP + BLEND + VOTE + WARP
+FLOATS_ONLY = ["avg_pool3d", "adaptive_avg_pool3d", "upsample_trilinear3d", "resize_argmax3d"]
 VIEWS = ["dense"] * 5 + ["sliced", "sliced", "stepped", "permuted", "broadcast"]
 
 
@@ -84,7 +86,7 @@ class Case:
     rng: random.Random
 
     def __repr__(self):
-        args = {name: value for name, value in self.args.items() if name != "_random_samples"}
+        args = {name: value for name, value in self.args.items() if not torch.is_tensor(value)}
         return f"{self.op} seed {self.seed}: {self.x.dtype} {self.x.shape} {self.x.stride()} {args}"
 
     def args_on(self, device):
@@ -99,16 +101,23 @@ class Case:
         )
 
 
+def takes(op, dtype):
+    return op != "resize_labels3d" if dtype.is_floating_point else op not in FLOATS_ONLY
+
+
 def draw_case(op, seed, device="cpu", dtypes=None, volume=12_000):
     rng = random.Random(f"{op} {seed}")
-    dtype = rng.choice(
-        dtypes
-        or (
-            FLOATS
-            if op in BLEND or rng.random() < 0.6
-            else [*INTEGERS, torch.uint8, rng.choice(UNSIGNED)]
-        )
-    )
+    usual = FLOATS * 2 + [*INTEGERS, rng.choice(UNSIGNED)]
+    dtype = rng.choice([dtype for dtype in dtypes or usual if takes(op, dtype)] or INTEGERS)
     shape = draw_shape(rng, volume)
-    x = arrange(rng, draw_values(rng, shape, dtype, op not in BLEND), device)
-    return Case(op, seed, x, SPECS[op].draw(rng, shape, dtype), rng)
+    x = draw_values(rng, shape, dtype, op in SELECT + REMAP)
+    if op in VOTE + WARP and rng.random() < 0.6:
+        # Regions of one value, which take the paths that skip work.
+        x = (
+            x[(..., *np.ix_(*(np.arange(n) // 4 * 4 for n in shape[-3:])))]
+            if dtype not in UNSIGNED
+            else x
+        )
+    if op == "resize_labels3d" and dtype.itemsize == 8 and rng.random() < 0.5:
+        x = (x.view(torch.int64) % 5).view(dtype)
+    return Case(op, seed, arrange(rng, x, device), ALL_SPECS[op].draw(rng, shape, dtype), rng)

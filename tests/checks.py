@@ -1,9 +1,12 @@
 """Compares one call, forward and backward, with the plain reference."""
 
+from functools import partial
+
 import torch
 
 from tests import cases, draws, reference
-from tests.specs import SPECS, ours
+from tests.sampling_checks import check_argmax, check_labels, check_warp
+from tests.specs import ALL_SPECS, ours
 
 
 def assert_same_bits(actual, expected, context=""):
@@ -16,6 +19,16 @@ def assert_same_bits(actual, expected, context=""):
 def assert_sum_close(actual, exact, magnitude, context=""):
     """One rounding of the result, plus the error of summing terms of that total magnitude."""
     assert actual.shape == exact.shape, context
+    if not actual.is_floating_point():
+        low, high = (
+            (0, 1)
+            if actual.dtype == torch.bool
+            else (torch.iinfo(actual.dtype).min, torch.iinfo(actual.dtype).max)
+        )
+        allowed = 0.5 + magnitude * (1e-14 if reference.sums_in_double(actual.dtype) else 2e-6)
+        error = (actual.cpu().double() - exact.clamp(float(low), float(high))).abs()
+        assert bool((error <= allowed).all()), context
+        return
     info = torch.finfo(actual.dtype)
     summing = torch.finfo(torch.promote_types(actual.dtype, torch.float32)).eps
     allowed = info.eps * (exact.abs() / 2 + info.smallest_normal) + 16 * summing * magnitude
@@ -33,44 +46,61 @@ def assert_layout(result, x, context):
 
 def check_select(case, call):
     x = case.x.cpu()
-    indices = reference.select_indices(SPECS[case.op].reference, x, case.args)
+    indices = reference.select_indices(ALL_SPECS[case.op].reference, x, case.args)
     expected = reference.take(x, indices, reference.empty_window(x.dtype, case.op == "min_pool3d"))
     assert_same_bits(call(case.x), expected, case)
     output, actual_indices = call(case.x, return_indices=True)
     assert_same_bits(output, expected, case)
     assert_same_bits(actual_indices, indices, case)
     assert_layout(actual_indices, case.x, case)
-    return output, lambda grad: reference.add_at(grad, indices, x.shape[-3:])
+    adjoint = partial(reference.add_at, indices=indices, size=x.shape[-3:])
+    # As in torch, a voxel's gradients add up in one chain, with half an epsilon for each.
+    return (
+        output,
+        adjoint,
+        lambda grad: adjoint(grad) * (adjoint(torch.ones(grad.shape)) / 32).clamp(min=1),
+    )
+
+
+def spread(matrix):
+    """Bounds the weights' own errors too. A spline's are not relative, and its far taps are cut."""
+    return abs(matrix) + 0.02 * (matrix.min() < 0)
 
 
 def check_linear(case, call):
     x, output = case.x.cpu(), call(case.x)
-    matrices = reference.matrices(SPECS[case.op].reference, x, case.args)
+    matrices = reference.matrices(ALL_SPECS[case.op].reference, x, case.args)
     if case.op in cases.REMAP:
         assert_same_bits(output, reference.copy_by(matrices, x), case)
     else:
         assert_sum_close(
             output,
             reference.multiply(matrices, x),
-            reference.multiply(matrices, x.abs()).abs(),
+            reference.multiply(map(spread, matrices), x.double().abs()),
             case,
         )
-    return output, lambda grad: reference.multiply([matrix.T for matrix in matrices], grad)
+    transposed = [matrix.T for matrix in matrices]
+    return (
+        output,
+        partial(reference.multiply, transposed),
+        partial(reference.multiply, list(map(spread, transposed))),
+    )
 
 
 def check_case(case):
     call = ours(case.op, case.args_on(case.x.device))
-    output, adjoint = (check_select if case.op in cases.SELECT else check_linear)(case, call)
+    if case.op in cases.VOTE + cases.WARP:
+        check = {"resize_argmax3d": check_argmax, "resize_labels3d": check_labels}.get(
+            case.op, check_warp
+        )
+        return assert_layout(check(case, call), case.x, case)
+    output, adjoint, bound = (check_select if case.op in cases.SELECT else check_linear)(case, call)
     assert_layout(output, case.x, case)
     if not case.x.is_floating_point():
         return
     x, grad = case.x.detach().requires_grad_(), case.draw_grad(output)
     (actual,) = torch.autograd.grad(call(x), x, grad)
-    magnitude = adjoint(grad.cpu().abs()).abs()
-    if case.op in cases.SELECT:
-        # As in torch, a voxel's gradients add up in one chain, with half an epsilon for each.
-        magnitude *= (adjoint(torch.ones(grad.shape)) / 32).clamp(min=1)
-    assert_sum_close(actual, adjoint(grad.cpu()), magnitude, case)
+    assert_sum_close(actual, adjoint(grad.cpu()), bound(grad.cpu().abs()), case)
     assert_layout(actual, case.x, case)
     if case.op not in cases.BLEND:
         # Sums of small whole numbers are exact in any order.

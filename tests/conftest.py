@@ -6,7 +6,7 @@ import torch
 
 from tests import backends
 
-pytest.register_assert_rewrite("tests.checks")
+pytest.register_assert_rewrite("tests.checks", "tests.sampling_checks")
 
 # glibc then poisons fresh memory, so an element that a kernel leaves unwritten shows.
 M_PERTURB = -6

@@ -118,3 +118,65 @@ def fractional_args(rng, shape, dtype):
         "output_size": [rng.randint(1, n - k + 1) for n, k in zip(shape[-3:], kernel, strict=True)],
         "_random_samples": samples.view(rows, -1, 3),
     }
+
+
+def mixed_resize_args(rng, shape, dtype):
+    antialias = rng.random() < 0.25
+    modes = ["linear", "cubic"] + ["spline", "nearest", "nearest-exact", "area"] * (not antialias)
+    mode = rng.choice([rng.choice(modes), rng.choices(modes, k=3)])
+    return {**resize_args("align_corners", rng, shape, dtype), "mode": mode, "antialias": antialias}
+
+
+def gaussian_args(rng, shape, dtype):
+    return {
+        "sigma": rng.choices([0, 0.1, 0.6, 1, 2, 7.5], k=3),
+        "truncate": rng.choice([4.0, 4.0, 1.5]),
+        "padding_mode": rng.choice(["replicate", "reflect", "symmetric", "zeros"]),
+    }
+
+
+def vote_args(rng, shape, dtype):
+    mode = rng.choice(
+        ["linear", rng.choices(["linear", "linear", "nearest", "nearest-exact"], k=3)]
+    )
+    return {**resize_args("align_corners", rng, shape, dtype), "mode": mode}
+
+
+def _sampling_args(rng, dtype):
+    """Also gives a maker of coordinates."""
+    numbers = torch.Generator().manual_seed(rng.getrandbits(32))
+    real = rng.choice(
+        [
+            torch.float32,
+            torch.float32,
+            torch.float64,
+            dtype if dtype.is_floating_point else torch.float32,
+        ]
+    )
+    return {
+        "mode": rng.choice(["nearest", "labels", *["linear"] * 4 * dtype.is_floating_point]),
+        "padding_mode": rng.choice(["zeros", "zeros", "border", "reflection"]),
+        "fill": rng.choice([0, 0, 1]),
+    }, lambda *shape: torch.randn(shape, generator=numbers).to(real)
+
+
+def grid_args(rng, shape, dtype):
+    args, noise = _sampling_args(rng, dtype)
+    grid = noise(shape[0] if len(shape) == 5 else 1, *any_size(rng, shape[-3:]), 3) * rng.choice(
+        [0.1, 0.5, 2]
+    )
+    grid = rng.choice([grid, grid.movedim(-1, 1).contiguous().movedim(1, -1)])
+    return {**args, "grid": grid, "align_corners": rng.random() < 0.5}
+
+
+def warp_args(rng, shape, dtype):
+    args, noise = _sampling_args(rng, dtype)
+    batch, size = (
+        shape[0] if len(shape) == 5 else 1,
+        rng.choice([shape[-3:], any_size(rng, shape[-3:])]),
+    )
+    matrix = noise(batch, rng.choice([3, 4]), 4) * rng.choice([0.03, 0.5])
+    matrix.diagonal(0, 1, 2).add_(1)
+    given = rng.choice([["matrix"], ["displacement"], ["matrix", "displacement"]])
+    both = {"matrix": matrix, "displacement": noise(batch, 3, *size) * rng.choice([0.3, 4])}
+    return {**args, **{name: both[name] for name in given}, "size": list(size)}

@@ -162,6 +162,77 @@ def trilinear_rows(n, axis, real, align_corners=False, **target):
         yield {n - 1: 1} if low >= n - 1 else {low: 1 - float(x - low), low + 1: float(x - low)}
 
 
+def keys_cubic(t, a):
+    t = abs(t)
+    if t < 1:
+        return (a + 2) * t**3 - (a + 3) * t**2 + 1
+    return a * (t**3 - 5 * t**2 + 8 * t - 4) if t < 2 else 0
+
+
+def b_spline(t):
+    return (np.maximum(2 - abs(t), 0) ** 3 - 4 * np.maximum(1 - abs(t), 0) ** 3) / 6
+
+
+def folded(taps, place):
+    row = {}
+    for i, weight in taps:
+        row[place(i)] = row.get(place(i), 0) + weight
+    row.pop(None, None)
+    return row
+
+
+def spline_rows(n, centres, reach):
+    """Solves for the coefficients of the spline through the axis, extended by its end voxels."""
+    knots = np.arange(-40, n + 40)
+    extended = np.eye(n)[knots.clip(0, n - 1)]
+    coefficients = np.linalg.solve(b_spline(knots[:, None] - knots), extended)
+    for x in centres:
+        weights = b_spline(x - knots) @ coefficients
+        yield {i: weights[i] for i in range(n) if abs(i - x) <= reach + 1}
+
+
+def resize_rows(n, axis, real, mode="linear", align_corners=False, antialias=False, **target):
+    mode = triple(mode)[axis]
+    if mode.startswith("nearest"):
+        return nearest_rows(n, axis, real, mode != "nearest", **target)
+    if mode == "linear" and not antialias:
+        return trilinear_rows(n, axis, real, align_corners, **target)
+    reach = 13 if real is np.float32 else 27
+    real = np.float64 if mode == "spline" else real
+    out, step = resized(n, axis, real, **target)
+    if mode == "area":
+        return adaptive_average_rows(n, 0, real, out)
+    step = real(n - 1) / real(max(out - 1, 1)) * (out > 1) if align_corners else step
+    if out == n and (antialias or step == 1):
+        return [{i: 1} for i in range(n)]
+    if antialias:
+        width, rows = max(float(step), 1), []
+        for o in range(out):
+            t = [(i + 0.5 - float(step * real(o + 0.5))) / width for i in range(n)]
+            row = [keys_cubic(x, -0.5) if mode == "cubic" else max(1 - abs(x), 0) for x in t]
+            limit = 2.001 if mode == "cubic" else 1.001
+            rows.append({i: row[i] / sum(row) for i in range(n) if abs(t[i]) < limit})
+        return rows
+    half = real(0 if align_corners else 0.5)
+    centres = [float(step * (real(o) + half) - half) for o in range(out)]
+    if mode == "spline":
+        return spline_rows(n, centres, reach)
+    taps = (
+        [(i, keys_cubic(i - x, -0.75)) for i in range(math.floor(x) - 1, math.floor(x) + 3)]
+        for x in centres
+    )
+    return [folded(row, lambda i: min(max(i, 0), n - 1)) for row in taps]
+
+
+def gaussian_rows(n, axis, real, sigma, truncate=4.0, padding_mode="replicate"):
+    sigma = triple(sigma)[axis]
+    radius = int(truncate * sigma + 0.5)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / (sigma or 1)) ** 2)
+    kind = {"replicate": "edge", "zeros": "constant"}.get(padding_mode, padding_mode)
+    voxels = [i - 1 if i else None for i in np.pad(np.arange(n) + 1, radius, kind)]
+    return [folded(enumerate(weights / weights.sum(), o), voxels.__getitem__) for o in range(n)]
+
+
 def padded_positions(n, axis, padding):
     return range(-padding[4 - 2 * axis], n + padding[5 - 2 * axis])
 
@@ -192,9 +263,13 @@ def adaptive_average_rows(n, axis, real, output_size):
 TOUCHED = 1e-60
 
 
+def sums_in_double(dtype):
+    return dtype.itemsize >= (8 if dtype.is_floating_point else 4)
+
+
 def matrices(rows_of, x, args):
     """A linear op as one (outputs, inputs) matrix per axis."""
-    real = np.float64 if x.dtype == torch.float64 else np.float32
+    real = np.float64 if sums_in_double(x.dtype) else np.float32
     result = []
     for axis, n in enumerate(x.shape[-3:]):
         rows = list(rows_of(n, axis, real, **args))
@@ -215,3 +290,33 @@ def multiply(axis_matrices, x):
 def copy_by(axis_matrices, x):
     d, h, w = np.ix_(*(matrix.argmax(1) for matrix in axis_matrices))
     return torch.from_numpy(bits(x).numpy()[..., d, h, w]).view(x.dtype)
+
+
+def points_of(
+    shape, grid=None, matrix=None, displacement=None, size=None, align_corners=False, **_
+):
+    """Where each output reads, as (N, axis, D, H, W) in voxels, and voxels per coordinate."""
+    lengths = np.array(shape[-3:], float)[:, None, None, None]
+    if grid is not None:
+        gain = (lengths - align_corners) / 2
+        return np.moveaxis(grid.double().numpy()[..., ::-1], -1, 1) * gain + (lengths - 1) / 2, gain
+    matrix = np.eye(4)[None].repeat(shape[0], 0) if matrix is None else matrix.double().numpy()
+    outputs = np.concatenate([np.indices(size), np.ones((1, *size))])
+    points = np.einsum("nab,bdhw->nadhw", matrix[:, :3], outputs)
+    return points + (0 if displacement is None else displacement.double().numpy()), 1
+
+
+def corners_of(points, size, padding_mode="zeros", align_corners=False, **_):
+    """For each of the eight corners: its flat index or -1, and its weight along each axis."""
+    n = np.array(size)[:, None, None, None]
+    if padding_mode == "reflection":
+        edge, span = (0, np.maximum(n - 1, 1)) if align_corners else (-0.5, n)
+        points = span - abs((points - edge) % (2 * span) - span) + edge
+    points = points.clip(-3, n + 2) if padding_mode == "zeros" else points.clip(0, n - 1)
+    low = np.floor(points).astype(int)
+    for corner in itertools.product((0, 1), repeat=3):
+        voxel = low + np.array(corner)[:, None, None, None]
+        d, h, w = np.moveaxis(voxel, 1, 0)
+        inside = ((voxel >= 0) & (voxel < n)).all(1)
+        index = np.where(inside, (d * size[1] + h) * size[2] + w, -1)
+        yield torch.from_numpy(index)[:, None], torch.from_numpy(1 - abs(points - voxel))

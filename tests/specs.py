@@ -14,6 +14,8 @@ from tests import draws, reference
 ops = torch.ops.volops
 SHAPE = (2, 4, 6, 8, 10)
 SAMPLES = torch.rand(4, 4, 3, generator=torch.Generator().manual_seed(0))
+GRID = torch.randn(1, 3, 4, 5, 3, generator=torch.Generator().manual_seed(0)) * 0.7
+MATRIX = torch.eye(3, 4) + GRID[0, 0].flatten()[:12].view(3, 4) / 8
 PADS = (1, 2, 0, 1, 2, -1)
 
 
@@ -61,6 +63,10 @@ def torch_min_pool(x, **args):
     return (-result[0], result[1]) if isinstance(result, tuple) else -result
 
 
+def torch_resize(x, mode="linear", antialias=False, **args):
+    return functional.interpolate(x, mode="trilinear" if mode == "linear" else mode, **args)
+
+
 def torch_nearest(x, exact=False, **args):
     return functional.interpolate(x, mode="nearest-exact" if exact else "nearest", **args)
 
@@ -78,6 +84,14 @@ class Spec:
     family: str | None = None
     draw: Callable | None = None  # (rng, shape, dtype) -> keyword arguments
     reference: Callable | None = None  # the chosen indices, or the rows of one axis's matrix
+
+
+@dataclass
+class OwnSpec:
+    function: Callable
+    family: str | None = None
+    draw: Callable | None = None
+    reference: Callable | None = None
 
 
 def namesake(name, *args, **kwargs):
@@ -198,7 +212,37 @@ SPECS = {
         partial(draws.padding_args, True),
         reference.reflection_rows,
     ),
+    "resize3d": Spec(
+        lambda: tv.Resize3d((7, 9, 12)),
+        lambda: nn.Upsample((7, 9, 12), mode="trilinear"),
+        lambda x: tv.resize3d(x, (7, 9, 12)),
+        lambda x: ops.resize3d(x, (7, 9, 12)),
+        torch_resize,
+        "blend",
+        draws.mixed_resize_args,
+        reference.resize_rows,
+    ),
 }
+# Ops that torch has no layer for. They are drawn and checked alike, and test_own_ops.py takes
+# them through the stack.
+OWN_SPECS = {
+    "gaussian_blur3d": OwnSpec(
+        lambda x: tv.gaussian_blur3d(x, (0, 1, 0.6)),
+        "blend",
+        draws.gaussian_args,
+        reference.gaussian_rows,
+    ),
+    "resize_argmax3d": OwnSpec(
+        lambda x: tv.resize_argmax3d(x, scale_factor=(1, 2, 1.5)), "vote", draws.vote_args
+    ),
+    "resize_labels3d": OwnSpec(
+        lambda x: tv.resize_labels3d(x.long(), scale_factor=(1, 2, 1.5)), "vote", draws.vote_args
+    ),
+    "grid_sample3d": OwnSpec(lambda x: tv.grid_sample3d(x, GRID[0].to(x)), "warp", draws.grid_args),
+    "warp3d": OwnSpec(lambda x: tv.warp3d(x, MATRIX.to(x), fill=1), "warp", draws.warp_args),
+    "opening3d": OwnSpec(lambda x: tv.opening3d(x, (2, 3, 1))),
+}
+ALL_SPECS = SPECS | OWN_SPECS
 
 
 def ours(op, args):

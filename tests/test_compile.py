@@ -43,13 +43,11 @@ def test_meta_results_have_the_real_shapes_and_strides(op):
     def describe(case, device):
         x = torch.empty_strided(
             case.x.shape, case.x.stride(), dtype=case.x.dtype, device=device
-        ).requires_grad_()
-        output = ours(op, case.args_on(device))(x)
-        results = [
-            output,
-            *output.grad_fn.saved_tensors,
-            *torch.autograd.grad(output, x, torch.empty_like(output)),
-        ]
+        ).requires_grad_(case.x.is_floating_point())
+        results = [output := ours(op, case.args_on(device))(x)]
+        if output.requires_grad:
+            results += getattr(output.grad_fn, "saved_tensors", []) if op in cases.SELECT else []
+            results += torch.autograd.grad(output, x, torch.empty_like(output))
         return [(t.shape, t.stride(), t.dtype) for t in results]
 
     for seed in range(100):

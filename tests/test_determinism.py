@@ -13,17 +13,28 @@ from tests.processes import run_code
 from tests.specs import SHAPE, SPECS, ours
 
 
+def derivatives(case, grad):
+    """The output, and the gradient of every tensor that has one."""
+    x = case.x.detach().requires_grad_(case.x.is_floating_point())
+    names = {"grid", "matrix", "displacement"} & set(case.args)
+    leaves = {name: case.args[name].detach().requires_grad_() for name in sorted(names)}
+    output = ours(case.op, case.args | leaves)(x)
+    return [
+        output,
+        *(torch.autograd.grad(output, [x, *leaves.values()], grad) if output.requires_grad else []),
+    ]
+
+
 @pytest.mark.parametrize("op", cases.OPS)
 def test_threads_and_instruction_sets(op, threads):
     for seed in range(25):
         case = cases.draw_case(op, seed, dtypes=cases.FLOATS, volume=400_000)
-        call, results = ours(op, case.args), []
-        grad = case.draw_grad(call(case.x))
+        grad, results = case.draw_grad(ours(op, case.args)(case.x)), []
         for name in backends.CPU:
             for count in (1, 2, 5):
                 threads(count)
                 with backends.using(name):
-                    results.append(output_and_gradient(call, case.x, grad))
+                    results.append(derivatives(case, grad))
         for result in results[1:]:
             for actual, expected in zip(result, results[0], strict=True):
                 assert_same_bits(actual, expected, case)

@@ -49,7 +49,9 @@ def named(*layers):
 def test_every_op(tmp_path, dynamo):
     ways = EveryWay if dynamo else following_sizes
     layers = {name: ways(spec) for name, spec in SPECS.items() if "fractional" not in name}
-    assert_exports(layers, torch.randn(SHAPE), tmp_path / "model.onnx", [torch.randn(2, 4, 8, 12, 14)], dynamo)
+    assert_exports(
+        layers, torch.randn(SHAPE), tmp_path / "model.onnx", [torch.randn(2, 4, 8, 12, 14)], dynamo
+    )
 
 
 @pytest.mark.parametrize(

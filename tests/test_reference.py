@@ -10,8 +10,8 @@ import torch
 
 import torch_volops
 from tests import cases, draws, reference
-from tests.checks import assert_same_bits, assert_sum_close, check_case, check_unpooling
-from tests.specs import SPECS, ours
+from tests.checks import assert_same_bits, assert_sum_close, check_case, check_unpooling, spread
+from tests.specs import ALL_SPECS, ours
 
 SEEDS = range(int(os.environ.get("VOLOPS_TEST_CASES", "100")))
 
@@ -77,9 +77,10 @@ def test_many_channels_of_small_volumes(backend, op, args):
 def test_channel_slices_whose_pitch_is_no_multiple_of_the_voxel(backend, op):
     rng = random.Random(op)
     for dtype, channels in ((torch.float32, 2), (torch.bfloat16, 2), (torch.bfloat16, 4)):
+        dtype = dtype if cases.takes(op, dtype) else torch.int16
         whole = cases.draw_values(rng, (2, channels + 1, 3, 5, 9), dtype, False)
         x = whole.to(backend, memory_format=torch.channels_last_3d)[:, 1:]
-        check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, x.shape, dtype), rng))
+        check_case(cases.Case(op, 0, x, ALL_SPECS[op].draw(rng, x.shape, dtype), rng))
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
@@ -97,10 +98,11 @@ def test_corners_of_wide_padding_round_little(backend, layout):
 def test_shapes_that_are_cut_into_blocks(backend, op, shape, threads):
     threads(3)
     rng = random.Random(f"{op} {shape}")
-    x = cases.draw_values(rng, shape, torch.float32, False).to(
+    dtype = torch.float32 if cases.takes(op, torch.float32) else torch.int32
+    x = cases.draw_values(rng, shape, dtype, False).to(
         backend, memory_format=torch.channels_last_3d
     )
-    check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, shape, x.dtype), rng))
+    check_case(cases.Case(op, 0, x, ALL_SPECS[op].draw(rng, shape, x.dtype), rng))
 
 
 @pytest.mark.parametrize(
@@ -183,17 +185,17 @@ def test_nan_and_infinities_stay_within_their_sums(backend, op):
         finite = values.masked_fill(rare, 0)
         values[rare] = case.rng.choice([math.nan, math.inf, -math.inf])
         actual = apply(values.to(backend)).cpu()
-        must = reference.multiply([abs(m) > reference.TOUCHED for m in matrices], rare) > 0
+        must = reference.multiply([abs(m) > 1e-5 for m in matrices], rare) > 0
         clear = reference.multiply([m != 0 for m in matrices], rare) == 0
         assert not actual[must].isfinite().any(), case
         exact = reference.multiply(matrices, finite)
-        magnitude = reference.multiply(map(abs, matrices), finite.abs())
+        magnitude = reference.multiply(map(spread, matrices), finite.abs())
         assert_sum_close(actual[clear], exact[clear], magnitude[clear], case)
 
     for seed in SEEDS[:25]:
         case = cases.draw_case(op, seed, dtypes=cases.FLOATS)
         x, call = torch.randn_like(case.x), ours(op, case.args)
-        matrices = reference.matrices(SPECS[op].reference, x, case.args)
+        matrices = reference.matrices(ALL_SPECS[op].reference, x, case.args)
         check(call, x, matrices, case)
         leaf = x.to(backend).requires_grad_()
         output = call(leaf)

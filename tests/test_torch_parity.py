@@ -42,7 +42,10 @@ def widened(value):
     return value.cpu().to(dtype).clone(memory_format=torch.contiguous_format)
 
 
-@pytest.mark.parametrize("op", cases.OPS)
+TORCHS = [op for op in cases.OPS if op in SPECS and op != "resize3d"]
+
+
+@pytest.mark.parametrize("op", TORCHS)
 def test_random_cases(op, device):
     dtypes = cases.FLOATS + ([] if op in cases.BLEND else [torch.uint8, torch.int16])
     drawn = [cases.draw_case(op, seed, device, dtypes) for seed in range(300)]
@@ -66,7 +69,7 @@ def test_random_cases(op, device):
             torch.testing.assert_close(gradient, expected, **options | {"atol": 10 * rounding})
 
 
-@pytest.mark.parametrize("op", cases.BLEND)
+@pytest.mark.parametrize("op", [op for op in TORCHS if op in cases.BLEND])
 def test_averages_are_as_accurate_as_torchs(op):
     errors = {ours: 0.0, torchs: 0.0}
     for seed in range(60):

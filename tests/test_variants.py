@@ -15,6 +15,8 @@ OPS = {
     "select_backward": cases.SELECT,
     "remap": cases.REMAP,
     "blend": cases.BLEND + cases.REMAP,
+    "vote": cases.VOTE,
+    "warp": cases.WARP,
     "unpool": ["max_pool3d"],
 }
 
@@ -26,13 +28,16 @@ def every_variant():
 
 def reach(case):
     """The calls that a check makes, without its slow reference."""
-    call = ours(case.op, case.args_on(case.x.device))
+    args = case.args_on(case.x.device)
+    if case.op in cases.WARP:
+        args = {
+            k: v.detach().requires_grad_() if torch.is_tensor(v) else v for k, v in args.items()
+        }
+    call = ours(case.op, args)
     call(case.x, **({"return_indices": True} if case.op in cases.SELECT else {}))
-    if case.x.is_floating_point():
-        output = call(case.x.detach().requires_grad_())
+    output = call(case.x.detach().requires_grad_(case.x.is_floating_point()))
+    if output.requires_grad:
         output.backward(output.detach())
-    else:
-        call(case.x)
 
 
 @pytest.mark.parametrize(("kernels", "variant"), every_variant())
@@ -42,7 +47,7 @@ def test_forced_variant(kernels, variant):
         for turn, dtype in enumerate(backends.variants(kernels)[variant]):
             runs = 0
             for seed in range(turn * 3000, turn * 3000 + 3000):
-                ops, before = OPS[family], jobs()
+                ops, before = [op for op in OPS[family] if cases.takes(op, dtype)], jobs()
                 case = cases.draw_case(ops[seed % len(ops)], seed, device, [dtype], 6000)
                 (check_unpooling if family == "unpool" else reach)(case)
                 if jobs() > before:

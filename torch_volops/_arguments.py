@@ -24,13 +24,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def fx_leaf(function: Function) -> Function:
     """Has torch.fx record the call instead of tracing code that looks at shapes."""
 
+    first = function.__code__.co_varnames[0]
+
     @wraps(function)
-    def traceable(input: Tensor, *args: Any, **kwargs: Any) -> Any:
+    def traceable(*args: Any, **kwargs: Any) -> Any:
+        input = args[0] if args else kwargs.get(first)
         if type(input) is not Tensor:
             if isinstance(input, Proxy):
-                return input.tracer.create_proxy("call_function", traceable, (input, *args), kwargs)
-            tensor("input", input)
-        return function(input, *args, **kwargs)
+                return input.tracer.create_proxy("call_function", traceable, args, kwargs)
+            tensor(first, input)
+        return function(*args, **kwargs)
 
     return cast(Function, traceable)
 
@@ -83,11 +86,19 @@ def integers(name: str, value: Any, count: int = 3) -> list[int]:
 
 
 def reals(name: str, value: Any, count: int = 3) -> list[float]:
-    values = expand(name, value, count)
-    for item in values:
-        if not isinstance(item, (int, float, SymFloat)) and not hasattr(item, "__float__"):
-            refuse(TypeError, f"{name} must be a number or {count} numbers, got {value!r}")
-    return [float(item) for item in values]
+    return [real(name, item) for item in expand(name, value, count)]
+
+
+def real(name: str, value: Any) -> float:
+    if not isinstance(value, (int, float, SymFloat)) and not hasattr(value, "__float__"):
+        refuse(TypeError, f"{name} must be a number, got {value!r}")
+    return float(value)
+
+
+def name_of(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        refuse(TypeError, f"{name} must be a string, got {value!r}")
+    return value
 
 
 def flag(name: str, value: Any) -> bool:

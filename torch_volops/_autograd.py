@@ -79,13 +79,13 @@ class Volops(internals.SingleLevelFunction):  # type: ignore[misc]
 internals.hide_from_dynamo(Volops.backward)
 
 
-def _register(op: OpOverload, differentiate: Differentiate) -> None:
+def register(op: OpOverload, differentiate: Differentiate, follows_operands: bool = False) -> None:
     export = partial(_onnx.with_stand_in, op, _ops.STAND_INS.get(op))
 
     def kernel(keys: DispatchKeySet, input: Tensor, *rest: Any) -> Any:
         if internals.exporting_to_onnx(input):
             return export(input, *rest)
-        if internals.needs_derivative(input):
+        if kernels.needs_derivative(input, rest):
             return differentiate(keys, input, rest)
         return internals.below_autograd(op, keys, input, rest)
 
@@ -93,7 +93,8 @@ def _register(op: OpOverload, differentiate: Differentiate) -> None:
         return export(*args) if torch.onnx.is_in_onnx_export() else _tracing.record(op, *args)
 
     internals.hide_from_dynamo(kernel)
-    KERNELS[id(op)] = Kernels(differentiate, export, trace, _places_after_input(op))
+    kernels = Kernels(differentiate, export, trace, _places_after_input(op), follows_operands)
+    KERNELS[id(op)] = kernels
     registry.impl(op, kernel, "Autograd", with_keyset=True)
     registry.impl(op, trace, "Tracer")
 
@@ -111,7 +112,7 @@ def _register_rule(
     def differentiate(keys: DispatchKeySet | None, input: Tensor, rest: tuple[Any, ...]) -> Any:
         return internals.apply(Volops, input, (rule, keys, rest))
 
-    _register(op, differentiate)
+    register(op, differentiate)
     return differentiate
 
 
@@ -133,8 +134,8 @@ def _register_select(op: _ops.Select) -> None:
         like = input.shape[-3:], is_channels_last(input)
         return output, op.indices(output.detach(), offsets, *like, *args)
 
-    _register(op.values, lambda keys, input, args: with_offsets(keys, input, args)[0])
-    _register(op.with_indices, with_indices)
+    register(op.values, lambda keys, input, args: with_offsets(keys, input, args)[0])
+    register(op.with_indices, with_indices)
     _register_rule(op.gather, to_chosen)
     _register_rule(
         op.backward,
@@ -159,3 +160,5 @@ for _op in _ops.OPS:
         _register_linear(_op)
     elif isinstance(_op, _ops.Scatter):
         _register_scatter(_op)
+    elif isinstance(_op, _ops.Vote):
+        register(_op.forward, partial(internals.below_autograd, _op.forward))

@@ -24,16 +24,19 @@ def _fold_into_batch(op: OpOverload, info: Any, dims: tuple[int | None, ...], *a
     batch, channels = [1, 1, *shape[:-3]][-2:]
 
     def fold(arg: Any, dim: int | None, role: _ops.Role | None) -> Any:
-        if role is None:
+        if role is None or arg is None:
             return arg
         tensor = leading(arg, dim)
+        if role is _ops.Role.PER_SAMPLE:
+            return tensor.flatten(0, 1)
         if role is _ops.Role.PER_CHANNEL:
             return tensor[:, :batch].flatten(0, 1)
         require(tensor.shape[1:-3] == shape[:-3], "tensors must agree in N and C", tensor.shape[1:])
         return tensor.reshape(info.batch_size * batch, channels, *tensor.shape[-3:])
 
     def unfold(tensor: Tensor) -> Tensor:
-        return internals.without_view(tensor, (info.batch_size, *shape[:-3], *tensor.shape[-3:]))
+        own = (batch, *tensor.shape[1:])[-len(shape) :]
+        return internals.without_view(tensor, (info.batch_size, *own))
 
     result = op(*map(fold, args, dims, _ops.ROLES[op]))
     return (

@@ -23,6 +23,13 @@ class Kernels:
     export: Callable[..., Any]  # serves ONNX export
     trace: Callable[..., Any]  # serves torch.jit.trace
     places: list[int]  # of the tensors after the input
+    follows_operands: bool  # whether those have derivatives too
+
+    def needs_derivative(self, input: Tensor, rest: tuple[Any, ...]) -> bool:
+        return internals.needs_derivative(input) or (
+            self.follows_operands
+            and any(internals.needs_derivative(arg) for arg in rest if isinstance(arg, Tensor))
+        )
 
 
 KERNELS: dict[int, Kernels] = {}  # by the id of the op, which is quicker to hash
@@ -39,9 +46,9 @@ def call(op: OpOverload, input: Tensor, *rest: Any) -> Any:
     kernels = KERNELS[id(op)]
     plain = internals.is_plain_eager(input)
     for place in kernels.places:
-        plain = plain and internals.is_plain_eager(rest[place])
+        plain = plain and (rest[place] is None or internals.is_plain_eager(rest[place]))
     if plain:
-        if internals.needs_derivative(input):
+        if kernels.needs_derivative(input, rest):
             return kernels.differentiate(None, input, rest)
         return internals.below_autograd(op, None, input, rest)
     if internals.is_tracing():

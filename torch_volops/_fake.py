@@ -12,6 +12,7 @@ from . import _ops, _shapes
 from ._arguments import spatial_size
 from ._library import registry
 from ._shapes import Ints
+from ._torch_internals import with_defaults
 
 
 def _empty(
@@ -60,6 +61,24 @@ def _gradient_past_operand(grad: Tensor, operand: Tensor, *args: Any) -> Tensor:
     return _gradient(grad, *args)
 
 
+def _argmax(op: _ops.Vote, *given: Any) -> Tensor:
+    logits, *args, dtype, _ = with_defaults(op.forward, given)
+    resized = _output(op.size, logits, *args)
+    if logits.dim() == 3:
+        return resized.to(dtype or torch.uint8)
+    dtype = dtype or _shapes.label_dtype(logits.shape[-4])
+    return _empty(
+        logits.narrow(-4, 0, 1), resized.shape[-3:], _shapes.is_channels_last(logits), dtype
+    )
+
+
+def _slopes(op: _ops.Warp, input: Tensor, grad: Tensor, axes: int, *args: Any) -> Tensor:
+    in_double = any(isinstance(t, Tensor) and t.dtype == torch.float64 for t in (input, *args))
+    batch, _, *size = grad.shape
+    shape = (batch, *size, 3) if op.takes_grid else (batch, 3, *size)
+    return grad.new_empty(shape, dtype=torch.float64 if in_double else torch.float32)
+
+
 def _register(overload: OpOverload, kernel: Callable[..., Any]) -> None:
     def on_one_device(*args: Any) -> Any:
         # One meta tensor brings a call here, whatever the others are.
@@ -85,3 +104,13 @@ for _op in _ops.OPS:
         _register(_op.forward, partial(_output_past_operand, _op.size))
         _register(_op.sum, partial(_output_past_operand, _op.size))
         _register(_op.backward, _gradient_past_operand)
+    elif isinstance(_op, _ops.Vote):
+        _register(
+            _op.forward,
+            partial(_output, _op.size) if _op.shards_by_channel else partial(_argmax, _op),
+        )
+    elif isinstance(_op, _ops.Warp):
+        _register(_op.forward, partial(_output, _op.size))
+        _register(_op.derivative, partial(_output_past_operand, _op.size))
+        _register(_op.backward, _gradient)
+        _register(_op.slopes, partial(_slopes, _op))

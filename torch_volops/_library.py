@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-VERSION = "0.1.1"
+VERSION = "0.2.0"
 INSTRUCTION_SETS = ("avx2", "baseline")
 
 _FOLDER = Path(__file__).parent

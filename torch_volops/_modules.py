@@ -305,6 +305,53 @@ class UpsamplingTrilinear3d(_Upsample):
         super().__init__(size, _as_tuple(scale_factor), "trilinear", align_corners)  # type: ignore[arg-type]
 
 
+class Resize3d(nn.Module):
+    """The layer for `resize3d`, which explains the arguments and the output's shape.
+
+    Args:
+        size, scale_factor, mode, align_corners, antialias
+
+    Shape:
+        The input is (N, C, D, H, W), (C, D, H, W) or (D, H, W).
+
+    Example:
+        >>> torch_volops.Resize3d(5, mode="cubic", antialias=True)(torch.ones(2, 4, 8, 8, 8)).shape
+        torch.Size([2, 4, 5, 5, 5])
+    """
+
+    def __init__(
+        self,
+        size: Size | None = None,
+        scale_factor: Ratio | None = None,
+        *,
+        mode: _resizing.Mode = "linear",
+        align_corners: bool = False,
+        antialias: bool = False,
+    ) -> None:
+        super().__init__()
+        self.size, self.scale_factor, self.mode = size, scale_factor, mode
+        self.align_corners, self.antialias = align_corners, antialias
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _resizing.resize3d(
+            input,
+            self.size,
+            self.scale_factor,
+            mode=self.mode,
+            align_corners=self.align_corners,
+            antialias=self.antialias,
+        )
+
+    def extra_repr(self) -> str:
+        names = ("size", "scale_factor", "mode", "align_corners", "antialias")
+        values = ((name, getattr(self, name)) for name in names)
+        return ", ".join(
+            f"{name}={value!r}"
+            for name, value in values
+            if value is not None and value is not False
+        )
+
+
 def _as_tuple(scale_factor: Any) -> Any:
     """torch's layer takes a tuple of scales, but not a list."""
     return tuple(scale_factor) if is_sequence(scale_factor) else scale_factor

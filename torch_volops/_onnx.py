@@ -291,6 +291,92 @@ def trilinear(
     return values.to(input.dtype)
 
 
+def resize(
+    input: Tensor,
+    output_size: Ints,
+    scales: list[float] | None = None,
+    mode: str = "linear",
+    align_corners: bool = False,
+    antialias: bool = False,
+) -> Tensor:
+    size, modes = per_axis("output_size", output_size), (mode.split(",") * 3)[:3]
+    if antialias or {"cubic", "spline"} & set(modes):
+        _refuse("resize3d with a cubic, spline or antialiased axis")
+    if not input.is_floating_point() and {"linear", "area"} & set(modes):
+        _refuse("interpolating integers")
+    for name in dict.fromkeys(modes):
+        part = [
+            out if own == name else n
+            for n, out, own in zip(input.shape[2:], size, modes, strict=True)
+        ]
+        factors = scales and [
+            scale if own == name else 1.0 for scale, own in zip(scales, modes, strict=True)
+        ]
+        if name == "linear":
+            input = trilinear(input, part, factors, align_corners)
+        elif name == "area":
+            input = adaptive_average(input, part)
+        else:
+            input = nearest(input, part, factors, name == "nearest-exact")
+    return input
+
+
+def resize_argmax(logits: Tensor, *args: Any) -> Tensor:
+    resized = resize(logits if logits.dtype == torch.float64 else logits.float(), *args[:4])
+    dtype, round_logits = (*args[4:], None, None)[:2]
+    resized = resized.to(logits.dtype) if round_logits else resized
+    return resized.argmax(1, keepdim=True).to(dtype or _shapes.label_dtype(logits.shape[1]))
+
+
+def grid_sample(
+    input: Tensor,
+    grid: Tensor,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = False,
+    fill: float = 0,
+) -> Tensor:
+    if mode == "labels" or input.dtype in (torch.int32, torch.int64, torch.uint32, torch.uint64):
+        _refuse("warping labels, or integers of over 16 bits")
+    values = input if input.dtype == torch.float64 else input.float()
+    args = (
+        grid.to(values.dtype),
+        mode.replace("bi", "").replace("linear", "bilinear"),
+        padding_mode,
+        align_corners,
+    )
+    result = functional.grid_sample(values, *args)
+    if fill != 0 and padding_mode == "zeros":
+        outside = 1 - functional.grid_sample(torch.ones_like(values[:, :1]), *args)
+        result = torch.where(outside > 1e-6, result + outside * fill, result)
+    return result.to(input.dtype)
+
+
+def warp(
+    input: Tensor,
+    matrix: Tensor | None,
+    displacement: Tensor | None,
+    size: Ints,
+    mode: str = "linear",
+    padding_mode: str = "zeros",
+    fill: float = 0,
+) -> Tensor:
+    real = torch.float64 if input.dtype == torch.float64 else torch.float32
+    d, h, w = (_count(out, input).to(real) for out in per_axis("size", size))
+    zeros = 0 * (d[:, None, None] + h[:, None] + w + input[:, 0, :1, :1, :1].isnan().to(real))
+    indices, grid = (d[:, None, None], h[:, None], w), []
+    for axis in (2, 1, 0):
+        x = zeros + indices[axis]
+        if matrix is not None:
+            row = matrix[:, axis, :, None, None, None].to(real)
+            x = row[:, 0] * indices[0] + row[:, 1] * indices[1] + row[:, 3] + row[:, 2] * indices[2]
+        if displacement is not None:
+            x = x + displacement[:, axis].to(real)
+        x = (x + 0.5).floor() if mode == "nearest" else x
+        grid.append((2 * x + 1) / _number(input.shape[2 + axis], input, real) - 1)
+    return grid_sample(input, torch.stack(grid, -1), mode, padding_mode, False, fill)
+
+
 def pad(mode: str, input: Tensor, padding: Ints) -> Tensor:
     size = _shapes.padded_size(input.shape[2:], padding)
     if input.is_floating_point() and _fixed(*padding) and min(padding) >= 0:

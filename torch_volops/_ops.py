@@ -11,6 +11,7 @@ from torch._ops import OpOverload
 
 from . import _library, _onnx, _routes, _shapes
 from ._routes import FLOATS, Route, always, on_cpu
+from ._torch_internals import is_tensor
 
 SizeRule = Callable[..., list[int]]
 
@@ -19,6 +20,7 @@ class Role(Enum):
     """How a tensor argument relates to the batch and the channels of the input."""
 
     VOLUMES = auto()  # has the input's leading dimensions, then three of its own
+    PER_SAMPLE = auto()  # (N, ...), beside an input that has N
     PER_CHANNEL = auto()  # (at least N, C, values), even for an input without N or C
 
 
@@ -34,6 +36,7 @@ class Op:
     routes: list[Route]  # torch's ops that enable() sends here
     roles: dict[str, Role] = field(default_factory=dict)  # tensors are VOLUMES unless named
     overloads: list[OpOverload] = field(init=False)
+    shards_by_channel: bool = field(default=True, kw_only=True)
 
     def stand_ins(self) -> dict[OpOverload, Callable[..., Any]]:
         return {self.overloads[0]: self.stand_in} if self.stand_in else {}
@@ -46,6 +49,26 @@ class Linear(Op):
     def __post_init__(self) -> None:
         self.overloads = [_overload(name.format(self.name)) for name in ("{}", "_{}_backward")]
         self.forward, self.backward = self.overloads
+
+
+@dataclass
+class Vote(Op):
+    """An op that chooses labels, and so has no derivative."""
+
+    def __post_init__(self) -> None:
+        self.forward = _overload(self.name)
+        self.overloads = [self.forward]
+
+
+@dataclass
+class Warp(Op):
+    """An op of the warp family. `roles` names its coordinates, which follow the input."""
+
+    def __post_init__(self) -> None:
+        names = ("{}", "_{}_derivative", "_{}_backward", "_{}_slopes")
+        self.overloads = [_overload(name.format(self.name)) for name in names]
+        self.forward, self.derivative, self.backward, self.slopes = self.overloads
+        self.takes_grid = "grid" in self.roles
 
 
 @dataclass
@@ -178,6 +201,26 @@ OPS: list[Op] = [
             ),
         ],
     ),
+    Linear("resize3d", _shapes.given_size, _onnx.resize, []),
+    Linear("gaussian_blur3d", _shapes.same_size, None, []),
+    Vote("resize_argmax3d", _shapes.given_size, _onnx.resize_argmax, [], shards_by_channel=False),
+    Vote("resize_labels3d", _shapes.given_size, None, []),
+    Warp(
+        "grid_sample3d",
+        _shapes.grid_size,
+        _onnx.grid_sample,
+        [Route("grid_sampler_3d", _routes.grid_sample, dtypes=FLOATS, dims=(5,))],
+        {"grid": Role.PER_SAMPLE},
+        shards_by_channel=False,
+    ),
+    Warp(
+        "warp3d",
+        _shapes.warped_size,
+        _onnx.warp,
+        [],
+        dict.fromkeys(["matrix", "displacement"], Role.PER_SAMPLE),
+        shards_by_channel=False,
+    ),
 ]
 
 ALL = [overload for op in OPS for overload in op.overloads]
@@ -185,7 +228,7 @@ STAND_INS = {overload: function for op in OPS for overload, function in op.stand
 # For each argument, or None if it is no tensor.
 ROLES = {
     overload: [
-        op.roles.get(arg.name, Role.VOLUMES) if arg.type == torch.TensorType.get() else None
+        op.roles.get(arg.name, Role.VOLUMES) if is_tensor(arg.type) else None
         for arg in overload._schema.arguments
     ]
     for op in OPS

@@ -1,14 +1,17 @@
-"""The upsampling and padding functions."""
+"""Resizing and padding."""
 
+from collections.abc import Sequence
 from math import inf
 
 import torch
 from torch import Tensor
 
 from . import _shapes
-from ._arguments import Ratio, Size, flag, fx_leaf, integers, reals, spatial_size
+from ._arguments import Ratio, Size, expand, flag, fx_leaf, integers, name_of, reals, spatial_size
 from ._call import call
 from ._errors import refuse
+
+Mode = str | Sequence[str]
 
 volops = torch.ops.volops
 
@@ -87,6 +90,127 @@ def upsample_trilinear3d(
         volops.upsample_trilinear3d.default,
         input,
         *size_and_scales(input, size, scale_factor),
+        flag("align_corners", align_corners),
+    )
+
+
+def _modes(mode: Mode) -> str:
+    if type(mode) is str:
+        return mode
+    return ",".join([name_of("mode", one) for one in expand("mode", mode)])
+
+
+@fx_leaf
+def resize3d(
+    input: Tensor,
+    size: Size | None = None,
+    scale_factor: Ratio | None = None,
+    *,
+    mode: Mode = "linear",
+    align_corners: bool = False,
+    antialias: bool = False,
+) -> Tensor:
+    """Resizes each axis by a mode of its own, with `interpolate`'s sizes and coordinates.
+
+    Args:
+        input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
+            Integers are rounded half to even, and saturate.
+        size: the output's size, as one int or as (D, H, W).
+        scale_factor: instead of `size`, for floor(n * scale_factor) voxels along each axis.
+        mode: one name, or three for D, H and W: "nearest", "nearest-exact", "linear", "area",
+            "cubic" (torch's bicubic) or "spline" (SciPy's `zoom` of order 3, with no clipping).
+        align_corners: match the centres of the corner voxels. Nearest and area ignore it.
+        antialias: widen the kernel where an axis shrinks. For "linear" and "cubic" only.
+
+    Returns:
+        The input's leading dimensions, then the new size.
+
+    Example:
+        >>> scan = torch.randn(1, 1, 10, 64, 64)
+        >>> torch_volops.resize3d(scan, (25, 48, 48), mode=("nearest", "spline", "spline")).shape
+        torch.Size([1, 1, 25, 48, 48])
+    """
+    return call(
+        volops.resize3d.default,
+        input,
+        *size_and_scales(input, size, scale_factor),
+        _modes(mode),
+        flag("align_corners", align_corners),
+        flag("antialias", antialias),
+    )
+
+
+@fx_leaf
+def resize_argmax3d(
+    logits: Tensor,
+    size: Size | None = None,
+    scale_factor: Ratio | None = None,
+    *,
+    mode: Mode = "linear",
+    align_corners: bool = False,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """The class with the largest resized logit, without ever holding the resized logits.
+
+    A tie goes to the lowest class, and the first NaN beats everything, as in `argmax`.
+
+    Args:
+        logits: (N, classes, D, H, W), (classes, D, H, W) or (D, H, W), of a floating dtype.
+        size, scale_factor, align_corners: as in `resize3d`.
+        mode: "linear", "nearest" or "nearest-exact", or three of those for D, H and W.
+        dtype: of the result. The default is uint8 up to 256 classes, then int16, then int32.
+
+    Returns:
+        The leading dimensions with 1 for the classes, then the new size.
+
+    Example:
+        >>> logits = torch.tensor([[[[1.0, 0.0]]], [[[0.0, 4.0]]]])
+        >>> torch_volops.resize_argmax3d(logits, (1, 1, 4))
+        tensor([[[[0, 1, 1, 1]]]], dtype=torch.uint8)
+    """
+    if dtype is not None and not isinstance(dtype, torch.dtype):
+        refuse(TypeError, f"dtype must be a torch.dtype or None, got {dtype!r}")
+    return call(
+        volops.resize_argmax3d.default,
+        logits,
+        *size_and_scales(logits, size, scale_factor),
+        _modes(mode),
+        flag("align_corners", align_corners),
+        dtype,
+    )
+
+
+@fx_leaf
+def resize_labels3d(
+    labels: Tensor,
+    size: Size | None = None,
+    scale_factor: Ratio | None = None,
+    *,
+    mode: Mode = "linear",
+    align_corners: bool = False,
+) -> Tensor:
+    """The label whose interpolated indicator is largest, at a cost that ignores their number.
+
+    A tie goes to the nearest voxel's label if that is among the tied, or else to the lowest.
+
+    Args:
+        labels: (N, C, D, H, W), (C, D, H, W) or (D, H, W), bool or integers of any value. Each
+            channel is a map of its own.
+        size, scale_factor, align_corners: as in `resize3d`.
+        mode: "linear", "nearest" or "nearest-exact", or three of those for D, H and W.
+
+    Returns:
+        The leading dimensions, then the new size.
+
+    Example:
+        >>> torch_volops.resize_labels3d(torch.tensor([[[7, 500]]]), (1, 1, 4))
+        tensor([[[  7,   7, 500, 500]]])
+    """
+    return call(
+        volops.resize_labels3d.default,
+        labels,
+        *size_and_scales(labels, size, scale_factor),
+        _modes(mode),
         flag("align_corners", align_corners),
     )
 

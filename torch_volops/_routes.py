@@ -90,8 +90,20 @@ def same_arguments(name: str) -> Callable[..., Any]:
     return partial(call, getattr(volops, name).default)
 
 
+def grid_sample(input: Tensor, grid: Tensor, mode: int, padding: int, align_corners: bool) -> Any:
+    if (
+        _halves_on_cpu(input)
+        or grid.dtype != input.dtype
+        or mode not in (0, 1)
+        or padding not in (0, 1, 2)
+    ):
+        return NotImplemented
+    names = ("bilinear", "nearest")[mode], ("zeros", "border", "reflection")[padding]
+    return call(volops.grid_sample3d.default, input, grid, *names, align_corners, 0.0)
+
+
 def _halves_on_cpu(input: Tensor) -> bool:
-    """There torch places fractional windows in half precision."""
+    """There torch works out coordinates in half precision."""
     return input.is_cpu and input.dtype in (torch.float16, torch.bfloat16)
 
 

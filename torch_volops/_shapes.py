@@ -135,6 +135,22 @@ def given_size(size: Ints, output_size: Ints, *_: Any) -> list[int]:
     return per_axis("output_size", output_size)
 
 
+def same_size(size: Ints, *_: Any) -> list[int]:
+    return list(size)
+
+
+def grid_size(size: Ints, grid: Tensor, *_: Any) -> list[int]:
+    require(grid.dim() == 5, "grid must be (N, D, H, W, 3)", grid.shape)
+    require(grid.shape[4] == 3, "grid must be (N, D, H, W, 3)", grid.shape)
+    return list(grid.shape[1:4])
+
+
+def warped_size(
+    size: Ints, matrix: Any, displacement: Any, output_size: Ints, *_: Any
+) -> list[int]:
+    return per_axis("size", output_size, 0)
+
+
 def padded_size(size: Ints, padding: Ints) -> list[int]:
     require(len(padding) == 6, "padding must have 6 values", padding)
     result = [n + padding[4 - 2 * axis] + padding[5 - 2 * axis] for axis, n in enumerate(size)]
@@ -167,3 +183,7 @@ def offset_dtype(window: Ints) -> torch.dtype:
     if taps <= 2**8:
         return torch.uint8
     return torch.int16 if taps <= 2**15 else torch.int32 if taps <= 2**31 else torch.int64
+
+
+def label_dtype(classes: int) -> torch.dtype:
+    return offset_dtype([classes, 1, 1])

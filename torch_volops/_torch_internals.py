@@ -85,8 +85,18 @@ def apply(function: Any, *args: Any) -> Any:
         return function.apply(*args)
 
 
+def is_tensor(kind: Any) -> bool:
+    """Whether a schema's type is a tensor, or an optional one."""
+    return kind in (torch.TensorType.get(), torch.OptionalType.ofTensor())
+
+
+def with_defaults(op: OpOverload, args: Sequence[Any]) -> list[Any]:
+    """The dispatcher leaves out trailing arguments that equal their defaults."""
+    return [*args, *(arg.default_value for arg in op._schema.arguments[len(args) :])]
+
+
 def tensor_places(op: OpOverload) -> list[int]:
-    return [i for i, arg in enumerate(op._schema.arguments) if arg.type == torch.TensorType.get()]
+    return [i for i, arg in enumerate(op._schema.arguments) if is_tensor(arg.type)]
 
 
 def has_unknown_dispatch(tensor: Tensor) -> bool:
@@ -115,6 +125,15 @@ def forget_dispatch(op: OpOverload) -> None:
 def without_view(tensor: Tensor, shape: Sequence[int]) -> Tensor:
     """A fresh result in another shape. A view would refuse some later in-place operations."""
     return torch.ops.aten._unsafe_view(tensor, shape)
+
+
+def without_leading(tensor: Tensor, dims: int) -> Tensor:
+    """A fresh result, without the leading dimensions of 1 that were added to its input."""
+    if tensor.dim() == dims:
+        return tensor
+    if torch.jit.is_tracing():
+        return tensor[(0,) * (tensor.dim() - dims)].clone()  # a shape would become a constant
+    return without_view(tensor, tensor.shape[-dims:])
 
 
 def decompositions() -> ModuleType:

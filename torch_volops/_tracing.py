@@ -5,11 +5,14 @@ record a call to TorchScript, which may read ints from traced tensors.
 """
 
 from functools import lru_cache
+from math import isfinite
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch._ops import OpOverload
+
+from ._torch_internals import is_tensor
 
 
 @lru_cache(maxsize=256)
@@ -23,14 +26,18 @@ def record(op: OpOverload, *args: Any) -> Any:
     def spell(value: Any, kind: Any) -> str:
         if isinstance(value, list | tuple):
             items = ", ".join(spell(item, None) for item in value)
-            return f"[{items}]" if value else "annotate(List[int], [])"
+            return f"[{items}]" if value else "torch.jit.annotate(List[int], [])"
         if not isinstance(value, Tensor):
-            return repr(value)
+            return (
+                f"float('{value}')" if type(value) is float and not isfinite(value) else repr(value)
+            )
         tensors.append(value)
         name = f"t{len(tensors) - 1}"
-        return name if kind == torch.TensorType.get() else f"int({name})"
+        return name if is_tensor(kind) else f"int({name})"
 
     kinds = (argument.type for argument in op._schema.arguments)
     spelt = ", ".join(map(spell, args, kinds))
     names = ", ".join(f"t{i}" for i in range(len(tensors)))
-    return _compiled(f"def call({names}):\n  return torch.ops.{op.overloadpacket}({spelt})\n")(*tensors)
+    return _compiled(f"def call({names}):\n  return torch.ops.{op.overloadpacket}({spelt})\n")(
+        *tensors
+    )

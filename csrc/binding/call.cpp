@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 namespace volops {
-namespace {
 
 Dtype dtype_of(const char* name, ScalarType type) {
   switch (type) {
@@ -44,6 +43,8 @@ Dtype dtype_of(const char* name, ScalarType type) {
 }
 
 Ints sizes_of(const Tensor& tensor) { return tensor.sizes().vec(); }
+
+namespace {
 
 View view_of(const Tensor& tensor, const void* data) {
   View view{static_cast<char*>(const_cast<void*>(data)), {1, 1}};
@@ -120,8 +121,9 @@ Volume Call::volume(const Ints& input_size) const {
   return {size, dtype_};
 }
 
-Ints Call::shape(const Triple& size) const {
-  const int64_t all[] = {view_.size[N], view_.size[C], size[0], size[1], size[2]};
+Ints Call::shape(const Triple& size, int64_t channels) const {
+  const int64_t all[] = {view_.size[N], channels >= 0 ? channels : view_.size[C], size[0], size[1],
+                         size[2]};
   return {all + 5 - source_.dim(), all + 5};
 }
 
@@ -142,14 +144,15 @@ Tensor Call::empty(const Ints& sizes, const int64_t* strides, ScalarType type,
   return tensor;
 }
 
-Tensor Call::allocate(const Triple& size, ScalarType type) const {
-  const Ints sizes = shape(size);
+Tensor Call::allocate(const Triple& size, ScalarType type, int64_t channels) const {
+  const Ints sizes = shape(size, channels);
   const int bytes = dtype_of("output", type).bytes;
   double bound = bytes;
   for (int64_t length : sizes) bound *= double(greater<int64_t>(length, 1));
   VOLOPS_CHECK(bound <= 0x1p62, "an output of shape ", sizes, " is too large to address");
-  const View view = View::dense(nullptr, {view_.size[N], view_.size[C], size[0], size[1], size[2]},
-                                channels_last_);
+  const View view = View::dense(
+      nullptr, {view_.size[N], channels >= 0 ? channels : view_.size[C], size[0], size[1], size[2]},
+      channels_last_);
   return empty(sizes, view.stride + 5 - sizes.size(), type, view.numel() * bytes);
 }
 
@@ -182,6 +185,11 @@ Tensor Call::dense_operand(const char* name, const Tensor& tensor, const Triple&
   if (!channels_last_ && tensor.is_contiguous()) return tensor;
   return torch::stable::contiguous(
       tensor, channels_last_ ? MemoryFormat::ChannelsLast3d : MemoryFormat::Contiguous);
+}
+
+View Call::operand(const char* name, const Tensor& tensor) const {
+  check_memory(name, tensor);
+  return view_of(tensor, tensor.const_data_ptr());
 }
 
 Samples Call::samples(const Tensor& tensor) const {

@@ -13,6 +13,8 @@ using torch::stable::Tensor;
 
 // Whether torch would call these strides channels-last.
 bool is_channels_last(const Tensor&);
+Dtype dtype_of(const char* name, ScalarType);
+Ints sizes_of(const Tensor&);
 
 class Call final : public Context {
  public:
@@ -29,15 +31,20 @@ class Call final : public Context {
   Volume volume() const;
   // The input of the forward op that a backward op belongs to.
   Volume volume(const Ints& input_size) const;
+  int64_t batch() const { return view_.size[N]; }
+  int64_t channels() const { return view_.size[C]; }
   Triple source_size() const { return {view_.size[D], view_.size[H], view_.size[W]}; }
 
-  Tensor allocate(const Triple& size, ScalarType) const;
+  // `channels` replaces the source's, unless it is negative.
+  Tensor allocate(const Triple& size, ScalarType, int64_t channels = -1) const;
   Tensor allocate(const Triple& size) const { return allocate(size, source_.scalar_type()); }
   Problem problem(const Tensor& target) const;
 
   void check_shape(const char* name, const Tensor&, const Triple& size) const;
   // Checks a tensor of offsets or indices and returns it dense in the call's layout.
   Tensor dense_operand(const char* name, const Tensor&, const Triple& size, ScalarType) const;
+  // Checks the device and the storage of any other tensor.
+  View operand(const char* name, const Tensor&) const;
   Samples samples(const Tensor&) const;
 
   int device() const override { return source_.get_device_index(); }
@@ -46,7 +53,7 @@ class Call final : public Context {
   void* scratch(int64_t bytes) override;
 
  private:
-  Ints shape(const Triple& size) const;
+  Ints shape(const Triple& size, int64_t channels = -1) const;
   void check_memory(const char* name, const Tensor&) const;
   Tensor empty(const Ints& sizes, const int64_t* strides, ScalarType, int64_t bytes) const;
 

@@ -82,6 +82,8 @@ VOLOPS_EXPORT const char* volops_variants(const Kernels* kernels) {
   };
   list(kernels->select), list(kernels->select_backward), list(kernels->select_indices);
   list(kernels->remap), list(kernels->blend), list(kernels->gather), list(kernels->scatter);
+  list(kernels->argmax), list(kernels->labels);
+  list(kernels->warp), list(kernels->warp_backward), list(kernels->warp_slopes);
   return text.c_str();
 }
 

@@ -26,7 +26,7 @@ struct Registrar {
 };
 
 template <class Rule>
-Triple output_size(const Rule& rule) {
+Triple output_size_of(const Rule& rule) {
   return {rule.axis[0].out, rule.axis[1].out, rule.axis[2].out};
 }
 
@@ -107,17 +107,17 @@ struct SelectOp<MakeRule> {
   }
 
   static Tensor checked_offsets(const Call& call, const SelectRule& rule, const Tensor& offsets) {
-    return call.dense_operand("offsets", offsets, output_size(rule), offset_type(rule));
+    return call.dense_operand("offsets", offsets, output_size_of(rule), offset_type(rule));
   }
 
   static Tensor select(Call& call, const SelectRule& rule, Offsets offsets) {
-    return produce(call, call.allocate(output_size(rule)), [&](const Problem& problem) {
+    return produce(call, call.allocate(output_size_of(rule)), [&](const Problem& problem) {
       call.run(call.kernels().select, {problem, rule, offsets});
     });
   }
 
   static Tensor decode(Call& call, const SelectRule& rule, const Tensor& offsets) {
-    return produce(call, call.allocate(output_size(rule), ScalarType::Long),
+    return produce(call, call.allocate(output_size_of(rule), ScalarType::Long),
                    [&](const Problem& problem) {
                      call.run(call.kernels().select_indices, {problem, rule, offsets_in(offsets)});
                    });
@@ -132,7 +132,7 @@ struct SelectOp<MakeRule> {
   static std::tuple<Tensor, Tensor> with_choices(const Tensor& input, Boxed<Args>... args) {
     Call call("input", input);
     const SelectRule rule = MakeRule(call.volume(), unbox(call, args)...);
-    const Tensor offsets = call.allocate(output_size(rule), offset_type(rule));
+    const Tensor offsets = call.allocate(output_size_of(rule), offset_type(rule));
     const Tensor output = select(call, rule, offsets_in(offsets));
     return {output, Decoded ? decode(call, rule, offsets) : offsets};
   }
@@ -148,7 +148,7 @@ struct SelectOp<MakeRule> {
     Call call("grad", grad, channels_last);
     const Volume volume = call.volume(input_size);
     const SelectRule rule = MakeRule(volume, unbox(call, args)...);
-    check_gradient(call, grad, volume, output_size(rule));
+    check_gradient(call, grad, volume, output_size_of(rule));
     const Tensor dense = checked_offsets(call, rule, offsets);
     if (grad.numel() == 0) return zeros(call, volume.size);
     return produce(call, call.allocate(volume.size), [&](const Problem& problem) {
@@ -161,7 +161,7 @@ struct SelectOp<MakeRule> {
     Call call("input", input);
     const SelectRule rule = MakeRule(call.volume(), unbox(call, args)...);
     const Tensor chosen = decode(call, rule, checked_offsets(call, rule, offsets));
-    return produce(call, call.allocate(output_size(rule)), [&](const Problem& problem) {
+    return produce(call, call.allocate(output_size_of(rule)), [&](const Problem& problem) {
       follow_indices(call, call.kernels().gather, problem, chosen, problem.source.voxels());
     });
   }
@@ -191,7 +191,7 @@ struct LinearOp<MakeRule> {
   static Tensor forward(const Tensor& input, Args... args) {
     Call call("input", input);
     const LinearRule rule = MakeRule(call.volume(), args...);
-    return produce(call, call.allocate(output_size(rule)), [&](const Problem& problem) {
+    return produce(call, call.allocate(output_size_of(rule)), [&](const Problem& problem) {
       call.run(rule.copies() ? call.kernels().remap : call.kernels().blend, {problem, rule, false});
     });
   }
@@ -201,7 +201,7 @@ struct LinearOp<MakeRule> {
     Call call("grad", grad, channels_last);
     const Volume volume = call.volume(input_size);
     const LinearRule rule = MakeRule(volume, args...);
-    check_gradient(call, grad, volume, output_size(rule));
+    check_gradient(call, grad, volume, output_size_of(rule));
     if (grad.numel() == 0) return zeros(call, volume.size);
     return produce(call, call.allocate(volume.size), [&](const Problem& problem) {
       call.run(call.kernels().blend, {problem, rule, true});
@@ -210,5 +210,7 @@ struct LinearOp<MakeRule> {
 };
 
 void add_unpool_ops(Registrar&);
+void add_vote_ops(Registrar&);
+void add_warp_ops(Registrar&);
 
 }  // namespace volops

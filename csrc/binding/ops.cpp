@@ -1,6 +1,6 @@
 // The table of ops, and their registration for each device.
 #include "binding/families.h"
-#include "rules/linear_ops.h"
+#include "rules/resize_ops.h"
 #include "rules/select_ops.h"
 
 namespace volops {
@@ -26,7 +26,12 @@ void add_ops(Registrar ops) {
       "count_include_pad=True, int? divisor_override=None");
   LinearOp<adaptive_average_rule>::add(ops, "adaptive_avg_pool3d", "SymInt[3] output_size");
   LinearOp<trilinear_rule>::add(ops, "upsample_trilinear3d", resize + "bool align_corners=False");
-  add_unpool_ops(ops);
+  LinearOp<resize_rule>::add(
+      ops, "resize3d",
+      resize + "str mode='linear', bool align_corners=False, bool antialias=False");
+  LinearOp<gaussian_rule>::add(ops, "gaussian_blur3d",
+                               "float[] sigma, float truncate=4.0, str padding_mode='replicate'");
+  add_unpool_ops(ops), add_vote_ops(ops), add_warp_ops(ops);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Element types, and their conversion to the type that sums run in.
 #pragma once
 
+#include <cmath>
+
 #include "core/portable.h"
 
 #ifdef __CUDACC__
@@ -16,7 +18,7 @@ struct Dtype {
   int bytes;
 
   VOLOPS_HD bool floating() const { return kind >= kFloat; }
-  VOLOPS_HD int sum_bytes() const { return bytes == 8 ? 8 : 4; }
+  VOLOPS_HD int sum_bytes() const { return bytes == 8 || (bytes == 4 && !floating()) ? 8 : 4; }
   VOLOPS_HD bool operator==(const Dtype& other) const {
     return kind == other.kind && bytes == other.bytes;
   }
@@ -50,6 +52,7 @@ constexpr NamedDtype kDtypes[] = {{"bool", kBool},
 constexpr uint32_t kAnyDtype = ~0u;
 constexpr uint32_t kModelFloats = kFloat32.bit() | kFloat16.bit() | kBFloat16.bit();
 constexpr uint32_t kAnyFloat = kModelFloats | kFloat64.bit();
+constexpr uint32_t kAnyInteger = ~kAnyFloat;
 constexpr uint32_t kMaskDtypes = kBool.bit() | kUInt8.bit();
 
 struct Float16 {
@@ -60,7 +63,13 @@ struct BFloat16 {
 };
 
 template <class T>
-using Sum = std::conditional_t<sizeof(T) == 8, double, float>;
+using Sum =
+    std::conditional_t<sizeof(T) == 8 || (sizeof(T) == 4 && std::is_integral_v<T>), double, float>;
+
+template <class T, class = std::enable_if_t<std::is_integral_v<T>>>
+VOLOPS_HD Sum<T> promote(T x) {
+  return Sum<T>(x);
+}
 
 VOLOPS_HD float promote(float x) { return x; }
 VOLOPS_HD double promote(double x) { return x; }
@@ -77,10 +86,20 @@ VOLOPS_HD float promote(Float16 x) {
 #endif
 }
 
-// Rounds to nearest, ties to even.
+// Rounds to nearest, ties to even. Integers saturate.
 template <class T>
 VOLOPS_HD T round_to(Sum<T> x) {
-  return x;
+  if constexpr (std::is_same_v<T, bool>) {
+    return x > 0.5f;
+  } else if constexpr (std::is_integral_v<T>) {
+    constexpr T kHighest = T(Unsigned<sizeof(T)>(-1) >> std::is_signed_v<T>),
+                kLowest = T(~kHighest);
+    const Sum<T> whole = greater(Sum<T>(kLowest), std::rint(x));
+    if constexpr (sizeof(T) < 8) return T(lesser(whole, Sum<T>(kHighest)));
+    return whole < Sum<T>(kHighest) ? T(whole) : kHighest;
+  } else {
+    return x;
+  }
 }
 
 template <>
@@ -114,6 +133,19 @@ void with_float(Dtype dtype, F f) {
   if (dtype.bytes == 2) return f(Float16{});
   if (dtype.bytes == 4) return f(float{});
   return f(double{});
+}
+
+template <class F>
+void with_integer(Dtype dtype, F f) {
+  if (dtype.kind == Dtype::kBool) return f(bool{});
+  with_width(dtype.bytes, [&](auto word) {
+    dtype.kind == Dtype::kSigned ? f(Signed<sizeof(word)>{}) : f(word);
+  });
+}
+
+template <class F>
+void with_number(Dtype dtype, F f) {
+  dtype.floating() ? with_float(dtype, f) : with_integer(dtype, f);
 }
 
 }  // namespace volops

@@ -7,8 +7,18 @@
 
 #ifdef __CUDACC__
 #define VOLOPS_HD __host__ __device__ __forceinline__
+#elif defined(VOLOPS_ISA) && !defined(__SANITIZE_ADDRESS__)
+#define VOLOPS_HD [[gnu::always_inline]] inline
 #else
 #define VOLOPS_HD inline
+#endif
+
+#if defined(__CUDA_ARCH__)
+#define VOLOPS_UNROLL _Pragma("unroll")
+#elif defined(VOLOPS_ISA) && !defined(__SANITIZE_ADDRESS__)
+#define VOLOPS_UNROLL _Pragma("GCC unroll 16")
+#else
+#define VOLOPS_UNROLL
 #endif
 
 namespace volops {
@@ -80,6 +90,17 @@ VOLOPS_HD I first_where(float guess, I end, Predicate holds) {
   while (o > 0 && holds(o - 1)) --o;
   while (o < end && !holds(o)) ++o;
   return o;
+}
+
+// The same, with no guess.
+template <class I, class Predicate>
+VOLOPS_HD I bisect(I end, Predicate holds) {
+  I first = 0;
+  while (first < end) {
+    const I middle = first + (end - first) / 2;
+    holds(middle) ? end = middle : first = middle + 1;
+  }
+  return first;
 }
 
 }  // namespace volops

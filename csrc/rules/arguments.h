@@ -1,7 +1,9 @@
 // What the argument checks of all ops share.
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <string>
 
 #include "rules/check.h"
 #include "rules/rules.h"
@@ -32,6 +34,16 @@ inline Triple per_axis(const char* name, const Ints& values, int64_t low, int64_
                  values);
   }
   return {values.front(), values[values.size() / 2], values.back()};
+}
+
+// The place of `value` among the names.
+inline int named(const char* name, std::string_view value,
+                 std::initializer_list<const char*> names) {
+  const auto found = std::find(names.begin(), names.end(), value);
+  if (found != names.end()) return found - names.begin();
+  std::string allowed;
+  for (const char* one : names) allowed += (allowed.empty() ? "'" : ", '") + std::string(one) + "'";
+  refuse(name, " must be one of ", allowed, ", got '", value, "'");
 }
 
 template <class Rule, class MakeAxis>

@@ -1,7 +1,7 @@
 // Axis rules of the remap and blend families: sparse matrices from inputs to outputs.
 #pragma once
 
-#include "core/portable.h"
+#include "rules/filter.h"
 
 namespace volops {
 
@@ -20,16 +20,24 @@ struct Terms {
   }
 };
 
+// The two inputs that an output lies between. If it reads only one, each half weighs on that.
+template <class I, class Real>
+struct Between {
+  I low, high;
+  Real fraction;
+};
+
 struct LinearAxis {
-  enum Kind { kReplicate, kReflect, kNearest, kAverage, kAdaptive, kInterpolate };
+  enum Kind { kReplicate, kReflect, kNearest, kAverage, kAdaptive, kInterpolate, kFilter };
   Kind kind;
   int64_t in, out;
   int64_t pad = 0, kernel = 1, stride = 1;
   int64_t fixed_divisor = 0;  // kAverage: replaces the window's size unless 0
   bool count_padding = false;
-  double scale = 1;        // kNearest, kInterpolate: input voxels per output voxel
+  double scale = 1;        // kNearest, kInterpolate, kFilter: input voxels per output voxel
   bool centred = false;    // coordinates refer to voxel centres
-  bool in_double = false;  // kInterpolate: evaluate in float64
+  bool in_double = false;  // kInterpolate, kFilter: evaluate in float64
+  Filter filter = {};
 
   static LinearAxis unchanged(int64_t size) { return {kReplicate, size, size}; }
 
@@ -47,6 +55,10 @@ struct LinearAxis {
   // About how many terms a sum has.
   int64_t typical_terms(bool transposed) const {
     if (pads()) return 1;
+    if (kind == kFilter) {
+      const double terms = std::ceil(2 * filter.reach / (transposed ? greater(scale, 1e-18) : 1));
+      return int64_t(clamp(terms, 1.0, double(transposed ? out : in)));
+    }
     if (kind == kAverage)
       return transposed ? lesser(ceil_div(kernel, stride), out) : lesser(kernel, in);
     const int64_t ratio = transposed          ? ceil_div(out, in)
@@ -60,6 +72,11 @@ struct LinearAxis {
     if (!transposed || !pads()) return typical_terms(transposed);
     if (kind == kReflect) return 3;
     return in == 1 ? out : greater<int64_t>(greater(pad, out - in - pad), 0) + 1;
+  }
+
+  // About how many other outputs share inputs with one.
+  int64_t shared_outputs() const {
+    return kind == kFilter ? typical_terms(true) - 1 : (kernel - 1) / stride;
   }
 
   // Replaces outputs by the inputs that they copy. Only for rules that copy.
@@ -90,8 +107,11 @@ struct LinearAxis {
       return {greater(start, I(0)), lesser(start + I(kernel), I(in))};
     }
     if (copies()) return {source(o), source(o) + 1};
-    const I first =
-        in_double ? floor_within<I>(coordinate<double>(o)) : floor_within<I>(coordinate<float>(o));
+    if (kind == kFilter) {
+      const Range run = filter.window(centre(o), in);
+      return {I(run.first), I(run.end)};
+    }
+    const I first = lower_input(o);
     return {first, lesser(first + 2, I(in))};
   }
 
@@ -107,6 +127,10 @@ struct LinearAxis {
     }
     if (kind == kNearest) return {{first_reaching(i), first_reaching(i + 1)}};
     if (kind == kInterpolate) return {{first_reaching(i - 1), first_reaching(i + 1)}};
+    if (kind == kFilter) {
+      return {{bisect(end, [&](I other) { return window(other).end > i; }),
+               bisect(end, [&](I other) { return window(other).first > i; })}};
+    }
     const Span<I> same = {clamp(o, I(0), end), clamp(o + 1, I(0), end)};
     if (kind == kReplicate) return {{i == 0 ? 0 : same.first, i == last ? end : same.end}};
     const I before = I(pad) - i, after = I(pad) + 2 * last - i;
@@ -131,6 +155,9 @@ struct LinearAxis {
   // Forward averages divide once, at the end, so that the mean of equal whole numbers is exact.
   template <class Real, class I>
   VOLOPS_HD Real weight(I target, I term, bool transposed) const {
+    if (kind == kFilter)
+      return Real(
+          filter.weight(centre(transposed ? term : target), transposed ? target : term, in));
     if (kind != kInterpolate) return transposed && averages() ? 1 / divisor<Real>(term) : 1;
     const Real x = coordinate<Real>(transposed ? term : target);
     const I first = floor_within<I>(x);
@@ -139,7 +166,32 @@ struct LinearAxis {
     return (transposed ? target : term) == first ? 1 - fraction : fraction;
   }
 
+  // For rules that copy or interpolate.
+  template <class Real, class I>
+  VOLOPS_HD Between<I, Real> between(I o) const {
+    const I low = lower_input(o);
+    if (copies() || low == I(in - 1)) return {low, low, Real(0.5)};
+    if (!in_double) return {low, low + 1, lesser(coordinate<float>(o) - float(low), 1.f)};
+    // Rounding must not change which input is nearer.
+    const double fraction = coordinate<double>(o) - double(low);
+    constexpr Real kUnderHalf = Real(0.5 - (sizeof(Real) == 4 ? 0x1p-25 : 0x1p-54));
+    return {low, low + 1, lesser(Real(fraction), fraction < 0.5 ? kUnderHalf : Real(1))};
+  }
+
+  // The outputs whose lower input is i. For rules that resize by nearest or linear.
+  template <class I>
+  VOLOPS_HD Span<I> starting_at(I i) const {
+    return pads() ? Span<I>{i, i + 1} : Span<I>{first_reaching(i), first_reaching(i + 1)};
+  }
+
  private:
+  VOLOPS_HD double centre(int64_t o) const {
+    const bool shifted = centred || filter.antialiases();
+    if (in_double) return shifted ? scale * (double(o) + 0.5) - 0.5 : scale * double(o);
+    const float x = float(scale) * (float(o) + (shifted ? 0.5f : 0.f));
+    return filter.antialiases() ? x - 0.5 : x - (shifted ? 0.5f : 0.f);
+  }
+
   template <class Real, class I>
   VOLOPS_HD Real coordinate(I o) const {
     return centred ? greater(Real(scale) * (Real(o) + Real(0.5)) - Real(0.5), Real(0))
@@ -151,6 +203,13 @@ struct LinearAxis {
     return x < Real(in) ? lesser(I(x), I(in - 1)) : I(in - 1);
   }
 
+  template <class I>
+  VOLOPS_HD I lower_input(I o) const {
+    if (copies()) return source(o);
+    return in_double ? floor_within<I>(coordinate<double>(o))
+                     : floor_within<I>(coordinate<float>(o));
+  }
+
   // The first output whose window starts at or after input i. Searching with the forward rule
   // makes backward its exact adjoint, whatever the rounding.
   template <class I>
@@ -158,7 +217,7 @@ struct LinearAxis {
     if (i <= 0 || i >= I(in)) return i <= 0 ? 0 : I(out);
     const float x = float(i) + (centred && kind == kInterpolate ? 0.5f : 0.f);
     return first_where(x / greater(float(scale), 1e-30f), I(out),
-                       [&](I o) { return window(o).first >= i; });
+                       [&](I o) { return lower_input(o) >= i; });
   }
 };
 

@@ -1,4 +1,4 @@
-// Checks the arguments of each remap and blend op and turns them into its rule.
+// Checks the arguments of padding, averaging and blurring, and turns them into rules.
 #pragma once
 
 #include "rules/arguments.h"
@@ -9,16 +9,6 @@ inline void require_float(const Volume& in) {
   VOLOPS_CHECK(in.dtype.floating(),
                "input dtype must be float16, bfloat16, float32 or float64 for an op that averages, "
                "got an integer or bool type");
-}
-
-inline double voxels_per_output(int64_t in, int64_t out, const Scales& scales, int axis,
-                                bool in_double) {
-  if (!scales) return in_double ? double(in) / double(out) : float(in) / float(out);
-  VOLOPS_CHECK(scales->size() == 3, "scales must have 3 values, got ", scales->size());
-  const double scale = (*scales)[axis];
-  VOLOPS_CHECK(scale >= 1e-18 && scale <= 1e18, "scales must be positive, from 1e-18 to 1e18, got ",
-               scale);
-  return 1 / scale;
 }
 
 inline LinearRule padding_rule(LinearAxis::Kind kind, const Volume& in, const Ints& padding) {
@@ -34,17 +24,6 @@ inline LinearRule padding_rule(LinearAxis::Kind kind, const Volume& in, const In
                  kAxisName[a], ", got ", padding);
     return before == 0 && after == 0 ? LinearAxis::unchanged(n)
                                      : LinearAxis{kind, n, n + before + after, before};
-  });
-}
-
-inline LinearRule nearest_rule(const Volume& in, const Ints& output_size, const Scales& scales,
-                               bool exact) {
-  const Triple out = per_axis("output_size", output_size, 1, kLongestAxis);
-  return each_axis<LinearRule>([&](int a) {
-    LinearAxis axis{LinearAxis::kNearest, in.size[a], out[a]};
-    axis.scale = voxels_per_output(axis.in, axis.out, scales, a, false);
-    axis.centred = exact;
-    return axis.in == axis.out && axis.scale == 1 ? LinearAxis::unchanged(axis.in) : axis;
   });
 }
 
@@ -77,28 +56,34 @@ inline LinearRule average_rule(const Volume& in, const Ints& kernel_size, const 
   });
 }
 
+inline LinearAxis adaptive_average_axis(int64_t in, int64_t out) {
+  return in == out ? LinearAxis::unchanged(in) : LinearAxis{LinearAxis::kAdaptive, in, out};
+}
+
 inline LinearRule adaptive_average_rule(const Volume& in, const Ints& output_size) {
   require_float(in);
   const Triple out = adaptive_size(in, output_size);
-  return each_axis<LinearRule>([&](int a) {
-    return in.size[a] == out[a] ? LinearAxis::unchanged(out[a])
-                                : LinearAxis{LinearAxis::kAdaptive, in.size[a], out[a]};
-  });
+  return each_axis<LinearRule>([&](int a) { return adaptive_average_axis(in.size[a], out[a]); });
 }
 
-inline LinearRule trilinear_rule(const Volume& in, const Ints& output_size, const Scales& scales,
-                                 bool align_corners) {
-  require_float(in);
-  const Triple out = per_axis("output_size", output_size, 1, kLongestAxis);
+inline LinearRule gaussian_rule(const Volume& in, const std::vector<double>& sigma, double truncate,
+                                const std::string& padding_mode) {
+  constexpr double kLargestRadius = 1 << 20;
+  VOLOPS_CHECK(sigma.size() == 3, "sigma must have 3 values, got ", sigma.size());
+  VOLOPS_CHECK(truncate >= 0 && truncate <= kLargestRadius, "truncate must be from 0 to 2^20, got ",
+               truncate);
+  const int border =
+      named("padding_mode", padding_mode, {"replicate", "reflect", "symmetric", "zeros"});
   return each_axis<LinearRule>([&](int a) {
-    LinearAxis axis{LinearAxis::kInterpolate, in.size[a], out[a]};
-    axis.in_double = in.dtype.bytes == 8;
-    axis.centred = !align_corners;
-    axis.scale = voxels_per_output(axis.in, axis.out, scales, a, axis.in_double);
-    if (align_corners)
-      axis.scale =
-          axis.out == 1 ? 0 : voxels_per_output(axis.in - 1, axis.out - 1, {}, a, axis.in_double);
-    return axis.in == axis.out ? LinearAxis::unchanged(axis.in) : axis;
+    VOLOPS_CHECK(sigma[a] >= 0 && sigma[a] * truncate <= kLargestRadius,
+                 "sigma must be from 0 to 2^20 / truncate, got ", sigma[a]);
+    const int radius = int(truncate * sigma[a] + 0.5);
+    if (radius == 0) return LinearAxis::unchanged(in.size[a]);
+    LinearAxis axis{LinearAxis::kFilter, in.size[a], in.size[a]};
+    axis.in_double = true;
+    axis.filter = {Filter::kGaussian, Filter::Border(border), radius + 0.5, sigma[a], 0};
+    for (int i = -radius; i <= radius; ++i) axis.filter.total += axis.filter.at(i);
+    return axis;
   });
 }
 

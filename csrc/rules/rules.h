@@ -42,6 +42,10 @@ struct LinearRule {
                double(axis[2].estimated_longest_sum(transposed)) >
            64;
   }
+  bool has(LinearAxis::Kind kind) const {
+    return axis[0].kind == kind || axis[1].kind == kind || axis[2].kind == kind;
+  }
+
   VOLOPS_HD bool averages() const {
     return axis[0].averages() || axis[1].averages() || axis[2].averages();
   }

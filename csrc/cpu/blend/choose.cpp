@@ -7,6 +7,8 @@ namespace blend {
 
 VOLOPS_DECLARE_VARIANT(long_sums, LinearJob)
 VOLOPS_DECLARE_VARIANT(permuted, LinearJob)
+VOLOPS_DECLARE_VARIANT(boxes, LinearJob)
+VOLOPS_DECLARE_VARIANT(bands, LinearJob)
 VOLOPS_DECLARE_VARIANT(voxels, LinearJob)
 VOLOPS_DECLARE_VARIANT(bundles, LinearJob)
 VOLOPS_DECLARE_VARIANT(passes, LinearJob)
@@ -18,11 +20,20 @@ bool sums_are_long(const LinearJob& job) {
   constexpr int64_t kLongestChain = 512, kMostOverlap = 64;
   for (const LinearAxis& axis : job.rule.axis) {
     if (axis.estimated_longest_sum(job.transposed) > kLongestChain) return true;
-    if (axis.averages() && axis.typical_terms(true) > kMostOverlap && axis.typical_terms(false) > 1)
+    if (axis.averages() && !boxes::supports(job) && axis.typical_terms(true) > kMostOverlap &&
+        axis.typical_terms(false) > 1)
       return true;
   }
   return false;
 }
+
+bool boxes_are_long(const LinearJob& job) {
+  constexpr int64_t kShortestBox = 5;
+  const LinearAxis* axis = job.rule.axis;
+  return greater(axis[0].kernel, greater(axis[1].kernel, axis[2].kernel)) >= kShortestBox;
+}
+
+bool sums_share_many_terms(const LinearJob& job) { return job.rule.has(LinearAxis::kFilter); }
 
 // Passes pay by sharing partial sums.
 bool summing_at_once_pays(const LinearJob& job) {
@@ -45,11 +56,13 @@ bool bundling_pays(const LinearJob& job) {
 }
 
 const Variant<LinearJob> kVariants[] = {
-    {"blend/long_sums", kAnyFloat, always, sums_are_long, long_sums::run},
-    {"blend/permuted", kAnyFloat, permuted::supports, always, permuted::run},
+    {"blend/long_sums", kAnyDtype, always, sums_are_long, long_sums::run},
+    {"blend/permuted", kAnyDtype, permuted::supports, always, permuted::run},
+    {"blend/boxes", kAnyFloat, boxes::supports, boxes_are_long, boxes::run},
+    {"blend/bands", kAnyDtype, bands::supports, sums_share_many_terms, bands::run},
     {"blend/voxels", kAnyFloat, voxels::supports, summing_at_once_pays, voxels::run},
     {"blend/bundles", kAnyFloat, bundles::supports, bundling_pays, bundles::run},
-    {"blend/passes", kAnyFloat, always, always, passes::run},
+    {"blend/passes", kAnyDtype, always, always, passes::run},
 };
 
 }  // namespace

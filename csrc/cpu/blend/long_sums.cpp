@@ -50,7 +50,7 @@ void sum_all(Context& context, const LinearJob& job) {
 }  // namespace
 
 void run(Context& context, const LinearJob& job) {
-  with_float(job.dtype, [&](auto value) { sum_all<decltype(value)>(context, job); });
+  with_number(job.dtype, [&](auto value) { sum_all<decltype(value)>(context, job); });
 }
 
 }  // namespace volops::VOLOPS_ISA::blend::long_sums

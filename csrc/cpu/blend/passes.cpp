@@ -1,7 +1,7 @@
 // Weighted sums, one axis at a time: blend forward, and the backward of blend and remap.
 #include <algorithm>
 
-#include "cpu/blend/loops.h"
+#include "cpu/blend/plane_writer.h"
 #include "cpu/blend/sums.h"
 #include "cpu/common/tiling.h"
 
@@ -11,18 +11,17 @@ namespace {
 template <class Real>
 class Blender {
  public:
-  Blender(const Volumes& source, const Volumes& target, Dtype dtype, const LinearRule& rule,
-          bool transposed)
+  Blender(const Volumes& source, const Volumes& target, const LinearJob& job)
       : source_(source),
         target_(target),
-        dtype_(dtype),
-        rule_(rule),
-        transposed_(transposed),
-        divides_(!transposed && rule.averages()) {}
+        dtype_(job.dtype),
+        rule_(job.rule),
+        transposed_(job.transposed),
+        writer_(target, job) {}
 
   void operator()(const Block& block) {
     source_.seek(block.volume);
-    target_.seek(block.volume);
+    target_.seek(block.volume), writer_.seek(block);
     d_.update(rule_.axis[0], transposed_, block.d);
     h_.update(rule_.axis[1], transposed_, block.h);
     if (w_.update(rule_.axis[2], transposed_, block.w)) plan_w();
@@ -30,18 +29,22 @@ class Blender {
     const int64_t rows = block.h.size(), length = block.w.size() * channels();
 
     for (int64_t i = 0; i < block.d.size(); ++i) {
-      const Rows output = target_.open(block.d.first + i, block.h, block.w, staged_);
-      if (d_.terms(i) == 0) {
-        for (int64_t row = 0; row < rows; ++row) memset(output[row], 0, length * dtype_.bytes);
-      } else if (repeats_previous(i)) {
-        const Rows previous = target_.open(block.d.first + i - 1, block.h, block.w, staged_);
-        const bool flat = output.pitch == length * dtype_.bytes;
-        for (int64_t row = 0; row < (flat ? 1 : rows); ++row)
-          memmove(output[row], previous[row], (flat ? rows : 1) * length * dtype_.bytes);
-      } else {
-        sum_by_axis(i, output);
+      const int64_t d = block.d.first + i;
+      if (!target_.adjacent() || (d_.terms(i) > 0 && !repeats_previous(i))) {
+        const Rows sums = writer_.open(d);
+        sum_plane(sum_d(i), sums);
+        writer_.commit(d, sums);
+        continue;
       }
-      target_.commit(block.d.first + i, block.h, block.w, output);
+      const Rows output = target_.at(d, block.h.first, block.w.first);
+      const int64_t together = target_.dense(block.w) ? rows : 1,
+                    bytes = together * length * dtype_.bytes;
+      for (int64_t row = 0; row < rows; row += together) {
+        d_.terms(i) == 0
+            ? memset(output[row], 0, bytes)
+            : memcpy(output[row], target_.at(d - 1, block.h.first + row, block.w.first).data,
+                     bytes);
+      }
     }
   }
 
@@ -65,32 +68,8 @@ class Blender {
            d_.sources[at] == d_.sources[at - 1] && d_.weights[at] == d_.weights[at - 1];
   }
 
-  void sum_by_axis(int64_t i, Rows output) {
-    const int64_t rows = h_.targets.size(), length = w_.targets.size() * channels();
-    const bool halves = dtype_.bytes == 2;
-    Rows result = halves || divides_ ? scratch(sums_, rows, length) : output;
-    sum_plane(sum_d(i), result);
-    if (divides_) {
-      const Rows means = halves ? scratch(means_, rows, length) : output;
-      for (int64_t row = 0; row < rows; ++row)
-        divide_row(result[row], divisors_.data(), d_.divisors[i] * h_.divisors[row], means[row],
-                   length);
-      result = means;
-    }
-    if (!halves) return;
-    const bool flat = result.pitch == 4 * length && output.pitch == 2 * length;
-    for (int64_t row = 0; row < (flat ? 1 : rows); ++row)
-      round_row(dtype_, reinterpret_cast<const float*>(result[row]), output[row],
-                flat ? rows * length : length);
-  }
-
   void plan_w() {
     const int64_t outputs = w_.targets.size(), taps = w_.most_terms;
-    if (divides_) {
-      divisors_.assign(outputs * channels() + kLanes<Real>, 1);
-      for (int64_t o = 0; o < outputs; ++o)
-        std::fill_n(&divisors_[o * channels()], channels(), w_.divisors[o]);
-    }
     if (taps > kMostPlannedTaps) return;
     std::vector<int64_t> sources(outputs * taps, -1);
     for (int64_t o = 0; o < outputs; ++o)
@@ -199,12 +178,13 @@ class Blender {
   Volumes source_, target_;
   Dtype dtype_;
   const LinearRule& rule_;
-  bool transposed_, divides_;
+  bool transposed_;
+  PlaneWriter<Real> writer_;
   Sums<Real> d_, h_, w_;
   RowPlan plan_;
-  std::vector<Real> tap_weights_, divisors_;
+  std::vector<Real> tap_weights_;
   Plane planes_[kFoldedAtOnce];
-  Buffer staged_, sums_, means_, folded_d_, between_, partial_[2], columns_, summed_columns_;
+  Buffer folded_d_, between_, partial_[2], columns_, summed_columns_;
 };
 
 }  // namespace
@@ -214,15 +194,12 @@ void run(Context& context, const LinearJob& problem) {
   const Dtype dtype = problem.dtype;
   const Volumes source(problem.source, dtype.bytes, problem.channels_last),
       target(problem.target, dtype.bytes, problem.channels_last);
-  const auto shared = [&](int axis) {
-    return (rule.axis[axis].kernel - 1) / rule.axis[axis].stride;
-  };
+  const auto shared = [&](int axis) { return rule.axis[axis].shared_outputs(); };
   const auto sum_in = [&](auto real) {
-    for_each_block(
-        context, source, target, target.channels() * sizeof(real), shared(1), shared(2),
-        [&] { return Blender<decltype(real)>(source, target, dtype, rule, problem.transposed); });
+    for_each_block(context, source, target, target.channels() * sizeof(real), shared(1), shared(2),
+                   [&] { return Blender<decltype(real)>(source, target, problem); });
   };
-  dtype.bytes == 8 ? sum_in(double{}) : sum_in(float{});
+  dtype.sum_bytes() == 8 ? sum_in(double{}) : sum_in(float{});
 }
 
 }  // namespace volops::VOLOPS_ISA::blend::passes

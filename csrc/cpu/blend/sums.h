@@ -15,7 +15,7 @@ struct Sums {
   Range targets{}, inputs{};
   int64_t most_terms = 0;
   std::vector<int64_t> starts, sources;  // sources are relative to `inputs`
-  std::vector<Real> weights, divisors;
+  std::vector<Real> weights;
   std::vector<Run> runs;
 
   int64_t terms(int64_t i) const { return starts[i + 1] - starts[i]; }
@@ -25,8 +25,8 @@ struct Sums {
     if (targets == new_targets) return false;
     targets = new_targets, inputs = {0, 1}, most_terms = 1;
     starts.assign(1, 0);
-    sources.clear(), weights.clear(), divisors.clear(), runs.clear();
-    starts.reserve(targets.size() + 1), divisors.reserve(targets.size());
+    sources.clear(), weights.clear(), runs.clear();
+    starts.reserve(targets.size() + 1);
     sources.reserve(2 * targets.size()), weights.reserve(2 * targets.size());
     for (int64_t target = targets.first; target < targets.end; ++target) {
       axis.terms(target, transposed).for_each([&](int64_t term) {
@@ -35,7 +35,6 @@ struct Sums {
       });
       most_terms = greater<int64_t>(most_terms, sources.size() - starts.back());
       starts.push_back(sources.size());
-      if (!transposed) divisors.push_back(axis.divisor<Real>(target));
       extend_runs(target - targets.first);
     }
     if (sources.empty()) return true;

@@ -1,15 +1,10 @@
 #include "cpu/common/rows.h"
 
 #include <algorithm>
-#include <utility>
+#include <limits>
 
 namespace volops::VOLOPS_ISA {
 namespace {
-
-template <class F>
-void with_half(Dtype half, F f) {
-  half.kind == Dtype::kBFloat ? f(BFloat16{}) : f(Float16{});
-}
 
 template <class F>
 void with_widths(int first, int second, F f) {
@@ -39,13 +34,6 @@ void resize_rows(Rows from, int from_bytes, Rows to, int to_bytes, int64_t to_st
                    reinterpret_cast<const decltype(from_word)*>(from[row]), 1, length);
     }
   });
-}
-
-// Interleaves the lower or upper halves of a and b, in each block of `Size` lanes.
-template <int Half, int Size, class V, size_t... I>
-VOLOPS_INLINE V interleave(V a, V b, std::index_sequence<I...>) {
-  return __builtin_shufflevector(
-      a, b, (I / Size * Size + Half * Size / 2 + I % Size / 2 + I % 2 * sizeof...(I))...);
 }
 
 // Transposes `Squares` squares of one block a side at once, which lie below each other.
@@ -199,38 +187,52 @@ void Volumes::resize(Rows target, Range h, Range w, Rows rows, int from_bytes) c
               w.size() * channels_);
 }
 
-void promote_row(Dtype half, const char* from, float* to, int64_t length) {
-  with_half(half, [=](auto value) {
+void promote_row(Dtype dtype, const char* from, char* to, int64_t length) {
+  with_number(dtype, [=](auto value) {
     using T = decltype(value);
-    if (length >= kLanes<float>)
-      return for_each_vector<kLanes<float>>(
-          length, [=](int64_t i) { store(to + i, load_promoted<T>(from + i * sizeof(T))); });
-    for (int64_t i = 0; i < length; ++i) to[i] = promote(load<T>(from + i * sizeof(T)));
+    Sum<T>* __restrict const sums = reinterpret_cast<Sum<T>*>(to);
+    if constexpr (!std::is_integral_v<T>) {
+      if (length >= kLanes<Sum<T>>)
+        return for_each_vector<kLanes<Sum<T>>>(
+            length, [=](int64_t i) { store(sums + i, load_promoted<T>(from + i * sizeof(T))); });
+    }
+    for (int64_t i = 0; i < length; ++i) sums[i] = promote(reinterpret_cast<const T*>(from)[i]);
   });
 }
 
-void round_row(Dtype half, const float* from, char* to, int64_t length) {
-  with_half(half, [=](auto value) {
+void round_row(Dtype dtype, const char* from, char* to, int64_t length) {
+  with_number(dtype, [=](auto value) {
     using T = decltype(value);
-    if (length >= kLanes<float>)
-      return for_each_vector<kLanes<float>>(length, [=](int64_t i) {
-        store_rounded<T>(to + i * sizeof(T), load<Vector<float>>(from + i));
-      });
-    for (int64_t i = 0; i < length; ++i) store(to + i * sizeof(T), round_to<T>(from[i]));
+    const Sum<T>* __restrict const sums = reinterpret_cast<const Sum<T>*>(from);
+    if constexpr (!std::is_integral_v<T>) {
+      if (length >= kLanes<Sum<T>>)
+        return for_each_vector<kLanes<Sum<T>>>(length, [=](int64_t i) {
+          store_rounded<T>(to + i * sizeof(T), load<Vector<Sum<T>>>(sums + i));
+        });
+    } else if constexpr (sizeof(T) <= 2 && !std::is_same_v<T, bool>) {
+      // Compilers do not vectorise rint(). Adding 1.5 * 2^23 leaves the rounded value in the low
+      // bits.
+      constexpr int kHighest = std::numeric_limits<T>::max(),
+                    kLowest = std::numeric_limits<T>::min();
+      for (int64_t i = 0; i < length; ++i)
+        reinterpret_cast<T*>(to)[i] =
+            T(clamp(bit_cast<int32_t>(sums[i] + 0x1.8p23f) - 0x4b400000, kLowest, kHighest));
+      return;
+    }
+    for (int64_t i = 0; i < length; ++i) reinterpret_cast<T*>(to)[i] = round_to<T>(sums[i]);
   });
 }
 
 Rows SumReader::read(const Volumes& volumes, Dtype dtype, int64_t d, Range h, Range w) {
   const Rows source = volumes.read(d, h, w, packed_);
-  if (dtype.bytes > 2) return source;
+  if (is_summed_in_place(dtype)) return source;
   const int64_t length = w.size() * volumes.channels();
-  const Rows wide = promoted_.rows(h.size(), length * sizeof(float));
-  const bool flat = source.pitch == 2 * length && wide.pitch == 4 * length;
-  for (int64_t row = 0; row < (flat ? 1 : h.size()); ++row) {
-    promote_row(dtype, source[row], reinterpret_cast<float*>(wide[row]),
-                flat ? length * h.size() : length);
-  }
-  return wide;
+  const Rows sums = promoted_.rows(h.size(), length * dtype.sum_bytes());
+  const bool flat =
+      source.pitch == length * dtype.bytes && sums.pitch == length * dtype.sum_bytes();
+  for (int64_t row = 0; row < (flat ? 1 : h.size()); ++row)
+    promote_row(dtype, source[row], sums[row], flat ? length * h.size() : length);
+  return sums;
 }
 
 }  // namespace volops::VOLOPS_ISA

@@ -53,6 +53,8 @@ class Volumes {
   int64_t n() const { return n_; }
   int64_t c() const { return c_; }
 
+  bool adjacent() const { return adjacent_; }
+
   // Whether consecutive rows over this range follow each other with no gap.
   bool dense(Range w) const {
     return adjacent_ && w.size() == size(2) && view_.stride[H] == w.size() * channels_;
@@ -88,8 +90,11 @@ class Volumes {
 // Swaps rows and columns of a matrix whose elements are `bytes` wide.
 void transpose(Rows from, Rows to, int64_t rows, int64_t columns, int64_t bytes);
 
-void promote_row(Dtype half, const char* from, float* to, int64_t length);
-void round_row(Dtype half, const float* from, char* to, int64_t length);
+inline bool is_summed_in_place(Dtype dtype) { return dtype.floating() && dtype.bytes > 2; }
+
+// Convert to and from the type that sums run in.
+void promote_row(Dtype, const char* from, char* to, int64_t length);
+void round_row(Dtype, const char* from, char* to, int64_t length);
 
 // Reads rows in the type that sums run in.
 class SumReader {

@@ -23,6 +23,18 @@ void for_each_group(int64_t first, int64_t end, int64_t size, F f) {
   }
 }
 
+// Calls f(n, c, d, h) for every row of a view.
+template <class F>
+void for_each_row(const Context& context, const View& view, F f) {
+  const int64_t* size = view.size;
+  parallel(context, view.numel() / size[W], 8 * view.numel(), [&](int64_t first, int64_t end) {
+    for (int64_t row = first; row < end; ++row) {
+      const int64_t plane = row / size[H], volume = plane / size[D];
+      f(volume / size[C], volume % size[C], plane % size[D], row % size[H]);
+    }
+  });
+}
+
 struct Block {
   int64_t volume;
   Range d, h, w;
@@ -52,7 +64,7 @@ void for_each_block(const Context& context, const Volumes& source, const Volumes
   const int64_t bands = ceil_div(height, band);
   const int64_t voxels =
       greater(depth * height * width, source.size(0) * source.size(1) * source.size(2));
-  parallel(context, tiles * volumes * bands * depth, voxels * volumes * target.channels(),
+  parallel(context, tiles * volumes * bands * depth, voxels * volumes * source.channels(),
            [&](int64_t first, int64_t end) {
              auto worker = make_worker();
              for_each_group(first, end, depth, [&](int64_t group, Range d) {

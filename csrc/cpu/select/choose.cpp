@@ -6,6 +6,7 @@ namespace select {
 
 VOLOPS_DECLARE_VARIANT(long_windows, SelectJob)
 VOLOPS_DECLARE_VARIANT(permuted, SelectJob)
+VOLOPS_DECLARE_VARIANT(direct, SelectJob)
 VOLOPS_DECLARE_VARIANT(voxels, SelectJob)
 VOLOPS_DECLARE_VARIANT(per_channel, SelectJob)
 VOLOPS_DECLARE_VARIANT(bundles, SelectJob)
@@ -20,6 +21,11 @@ bool windows_outgrow_tiles(const SelectJob& job) {
   const WindowAxis* axis = job.rule.axis;
   return greater(axis[1].taps, axis[2].taps) > kMostKeptRows ||
          (axis[0].taps > kMostKeptPlanes && !axis[0].barely_overlaps());
+}
+
+bool fills_vectors(const SelectJob& job) {
+  constexpr int64_t kShortestOutputRow = 4;
+  return job.rule.axis[2].out >= kShortestOutputRow;
 }
 
 // Compares the vectors read for each output with those that passes would read and write.
@@ -57,6 +63,7 @@ bool searching_pays(const SelectJob& job) {
 const Variant<SelectJob> kVariants[] = {
     {"select/long_windows", kAnyDtype, always, windows_outgrow_tiles, long_windows::run},
     {"select/permuted", kAnyDtype, permuted::supports, always, permuted::run},
+    {"select/direct", kModelFloats | kMaskDtypes, direct::supports, fills_vectors, direct::run},
     {"select/voxels", kAnyDtype, voxels::supports, scanning_pays, voxels::run},
     {"select/per_channel", kAnyDtype, per_channel::supports, always, per_channel::run},
     {"select/bundles", kAnyDtype, bundles::supports, bundling_pays, bundles::run},

@@ -64,7 +64,7 @@ class Scatterer {
   void retire(int64_t done) {
     const int64_t summed = lesser(done, live_.end) - live_.first, plane_bytes = plane_ * 2;
     if (summed > 0) {
-      round_row(problem_.dtype, reinterpret_cast<const float*>(sums_),
+      round_row(problem_.dtype, reinterpret_cast<const char*>(sums_),
                 target_ + live_.first * plane_bytes, summed * plane_);
       memmove(sums_, sums_ + summed * plane_, (live_.size() - summed) * plane_ * sizeof(Real));
     }

@@ -49,12 +49,40 @@ VOLOPS_INLINE Floats load_halves(const char* from) {
 
 template <class Half>
 VOLOPS_INLINE void store_halves(char* to, Floats v) {
-  using Words = Vector<uint32_t>;
-  const Words words = Words(blend_bytes(Bytes(v != v), Bytes(Words{} + 0x7fc00000), Bytes(v)));
+  using Bits = Vector<uint32_t>;
+  const Bits words = Bits(blend_bytes(Bytes(v != v), Bytes(Bits{} + 0x7fc00000), Bytes(v)));
   if constexpr (std::is_same_v<Half, Float16>)
     return store(to, _mm256_cvtps_ph(__m256(words), _MM_FROUND_TO_NEAREST_INT));
   const __m256i high = __m256i((words + 0x7fff + (words >> 16 & 1)) >> 16);
   store(to, _mm_packus_epi32(_mm256_castsi256_si128(high), _mm256_extracti128_si256(high, 1)));
 }
+
+VOLOPS_INLINE Vector<int16_t> with_sign_of(Vector<int16_t> magnitude, Vector<int16_t> sign) {
+  return Vector<int16_t>(_mm256_sign_epi16(__m256i(magnitude), __m256i(sign)));
+}
+
+VOLOPS_INLINE Bytes swap_middle_quarters(Bytes v) {
+  return Bytes(_mm256_permute4x64_epi64(__m256i(v), 0xd8));
+}
+
+template <class V>
+VOLOPS_INLINE void store_low_bytes(char* to, V v) {
+  constexpr int kWidth = sizeof(v[0]);
+  if constexpr (kWidth == 1) return store(to, v);
+  const __m128i low = _mm256_castsi256_si128(__m256i(v)),
+                high = _mm256_extracti128_si256(__m256i(v), 1);
+  if constexpr (kWidth == 2) return store(to, _mm_packus_epi16(low, high));
+  const __m128i words = _mm_packus_epi32(low, high);
+  store(to, _mm_cvtsi128_si64(_mm_packus_epi16(words, words)));
+}
+
+VOLOPS_INLINE Words permute_words(Words v, Words places) {
+  return Words(_mm256_permutevar8x32_epi32(__m256i(v), __m256i(places)));
+}
+
+VOLOPS_INLINE bool any_bit(Bytes v) { return !_mm256_testz_si256(__m256i(v), __m256i(v)); }
+
+VOLOPS_INLINE Floats round_down(Floats v) { return _mm256_floor_ps(v); }
+VOLOPS_INLINE Vector<double> round_down(Vector<double> v) { return _mm256_floor_pd(v); }
 
 }  // namespace volops::VOLOPS_ISA

@@ -37,4 +37,21 @@ VOLOPS_INLINE void store_halves(char* to, Floats v) {
   for (int i = 0; i < kLanes<float>; ++i) store(to + i * sizeof(Half), round_to<Half>(v[i]));
 }
 
+VOLOPS_INLINE Vector<int16_t> with_sign_of(Vector<int16_t> magnitude, Vector<int16_t> sign) {
+  return (magnitude ^ sign >> 15) - (sign >> 15);
+}
+
+VOLOPS_INLINE Bytes swap_middle_quarters(Bytes v) { return v; }
+
+template <class V>
+VOLOPS_INLINE void store_low_bytes(char* to, V v) {
+  store(to, __builtin_convertvector(v, Vector<uint8_t, sizeof(V) / sizeof(v[0])>));
+}
+
+VOLOPS_INLINE Bytes shuffle_bytes(Bytes blocks, Bytes control);
+
+VOLOPS_INLINE Words permute_words(Words v, Words places) {
+  return Words(shuffle_bytes(Bytes(v), Bytes(places * 0x04040404 + 0x03020100)));
+}
+
 }  // namespace volops::VOLOPS_ISA

@@ -11,4 +11,9 @@ VOLOPS_INLINE Bytes shuffle_bytes(Bytes blocks, Bytes control) {
   return Bytes(_mm_shuffle_epi8(__m128i(blocks), __m128i(control)));
 }
 
+VOLOPS_INLINE bool any_bit(Bytes v) { return !_mm_testz_si128(__m128i(v), __m128i(v)); }
+
+VOLOPS_INLINE Floats round_down(Floats v) { return _mm_floor_ps(v); }
+VOLOPS_INLINE Vector<double> round_down(Vector<double> v) { return _mm_floor_pd(v); }
+
 }  // namespace volops::VOLOPS_ISA

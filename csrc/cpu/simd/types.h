@@ -7,11 +7,11 @@
 // Instrumenting every inlined and unrolled copy would take minutes.
 #define VOLOPS_INLINE inline
 #define VOLOPS_INLINE_LAMBDA
-#define VOLOPS_UNROLL
+#define VOLOPS_FLATTEN
 #else
+#define VOLOPS_FLATTEN [[gnu::flatten]]
 #define VOLOPS_INLINE [[gnu::always_inline]] inline
 #define VOLOPS_INLINE_LAMBDA __attribute__((always_inline))
-#define VOLOPS_UNROLL _Pragma("GCC unroll 16")
 #endif
 
 namespace volops::VOLOPS_ISA {
@@ -32,6 +32,7 @@ template <class T, int Lanes = kLanes<T>>
 using Vector = typename VectorOf<T, Lanes>::type;
 
 using Bytes = Vector<int8_t>;
+using Words = Vector<int32_t>;
 using Floats = Vector<float>;
 
 template <class V>

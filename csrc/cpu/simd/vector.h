@@ -8,7 +8,13 @@
 //   either_is_nan(a, b)
 //   greater_or_second(a, b), lesser_or_second(a, b)   give b on a tie or a NaN
 //   load_halves<Half>(from), store_halves<Half>(to, v)
+//   with_sign_of(magnitude, sign)    on 16-bit lanes; the magnitude is 0 where `sign` is
+//   swap_middle_quarters(v)          of a vector of two blocks; leaves one block as it is
+//   store_low_bytes(to, v)           stores lanes from 0 to 255 as a byte each
+//   permute_words(v, places), any_bit(v), round_down(v)
 #pragma once
+
+#include <utility>
 
 #if defined(__AVX2__)
 #include "cpu/simd/avx2.h"
@@ -99,9 +105,7 @@ VOLOPS_INLINE void for_each_vector_group(int64_t length, F f) {
 
 template <class V>
 VOLOPS_INLINE bool any(V mask) {
-  uint64_t bits = 0;
-  for (int i = 0; i < kLanes<uint64_t>; ++i) bits |= Vector<uint64_t>(mask)[i];
-  return bits;
+  return any_bit(Bytes(mask));
 }
 
 // Calls f with the count as a compile-time constant if it is small.
@@ -110,6 +114,50 @@ VOLOPS_INLINE void with_count(int count, F f) {
   if (count == 2) return f(Constant<2>{});
   if (count == 3) return f(Constant<3>{});
   return f(count);
+}
+
+template <class V>
+VOLOPS_INLINE V larger(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+VOLOPS_INLINE V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <int Odd, class V, size_t... I>
+VOLOPS_INLINE V alternate_lanes(V a, V b, std::index_sequence<I...>) {
+  constexpr size_t kSize = sizeof...(I) / kBlocks;
+  return __builtin_shufflevector(
+      a, b, (I / kSize * kSize + 2 * I % kSize + Odd + (2 * I / kSize % 2) * sizeof...(I))...);
+}
+
+// The even or odd lanes of a and then b. They stay within their blocks, which is cheap, and
+// in_order() sorts them later.
+template <int Odd, class V>
+VOLOPS_INLINE V alternate_lanes(V a, V b) {
+  return alternate_lanes<Odd>(a, b, std::make_index_sequence<sizeof(V) / sizeof(a[0])>{});
+}
+
+template <class V>
+VOLOPS_INLINE V in_order(V v) {
+  return V(swap_middle_quarters(Bytes(v)));
+}
+
+// Interleaves the lower or upper halves of a and b, in each block of `Size` lanes.
+template <int Half, int Size, class V, size_t... I>
+VOLOPS_INLINE V interleave(V a, V b, std::index_sequence<I...>) {
+  return __builtin_shufflevector(
+      a, b, (I / Size * Size + Half * Size / 2 + I % Size / 2 + I % 2 * sizeof...(I))...);
+}
+
+// The first or second vector of a[0], b[0], a[1], b[1], ...
+template <int Half, class V>
+VOLOPS_INLINE V zip(V a, V b) {
+  constexpr int kCount = sizeof(V) / sizeof(a[0]);
+  return interleave<Half, kCount / kBlocks>(in_order(a), in_order(b),
+                                            std::make_index_sequence<kCount>{});
 }
 
 }  // namespace volops::VOLOPS_ISA

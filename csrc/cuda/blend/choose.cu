@@ -4,6 +4,7 @@
 namespace volops::cuda {
 namespace blend {
 
+VOLOPS_DECLARE_VARIANT(integers, LinearJob)
 VOLOPS_DECLARE_VARIANT(crop, LinearJob)
 VOLOPS_DECLARE_VARIANT(march, LinearJob)
 VOLOPS_DECLARE_VARIANT(by_axis, LinearJob)
@@ -11,6 +12,7 @@ VOLOPS_DECLARE_VARIANT(by_axis, LinearJob)
 namespace {
 
 const Variant<LinearJob> kBlendVariants[] = {
+    {"blend/integers", kAnyInteger, always, always, integers::run},
     {"blend/crop", kAnyFloat, crop::supports, always, crop::run},
     {"blend/march", kModelFloats, march::supports, always, march::run},
     {"blend/by_axis", kAnyFloat, always, always, by_axis::run},

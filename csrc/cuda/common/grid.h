@@ -144,4 +144,24 @@ class Grid {
   bool channels_last_;
 };
 
+// For kernels so long that a second copy for 64-bit indices is not worth its size.
+class AnyGrid {
+ public:
+  AnyGrid(const View& view, bool channels_last)
+      : fits_(view.numel() <= largest_int32_index),
+        small_(fits_ ? view : View::dense(nullptr, {1, 1, 1, 1, 1}, false), channels_last),
+        large_(view, channels_last) {}
+
+  VOLOPS_HD Point<int64_t> operator()(int64_t element) const {
+    if (!fits_) return large_(element);
+    const Point<int> p = small_(int(element));
+    return {uint32_t(p.n), uint32_t(p.c), uint32_t(p.d), uint32_t(p.h), uint32_t(p.w)};
+  }
+
+ private:
+  bool fits_;
+  Grid<int> small_;
+  Grid<int64_t> large_;
+};
+
 }  // namespace volops::cuda

@@ -13,11 +13,9 @@
 #endif
 
 #ifdef __CUDA_ARCH__
-#define VOLOPS_UNROLL _Pragma("unroll")
 #define VOLOPS_UNROLL_TWICE _Pragma("unroll 2")
 #define VOLOPS_KEEP_LOOP _Pragma("unroll 1")
 #else
-#define VOLOPS_UNROLL
 #define VOLOPS_UNROLL_TWICE
 #define VOLOPS_KEEP_LOOP
 #endif

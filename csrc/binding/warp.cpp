@@ -1,0 +1,159 @@
+// The warp family's ops: checks their coordinates, and generates their schemas and entry points.
+#include "binding/families.h"
+
+namespace volops {
+namespace {
+
+using OptionalTensor = std::optional<Tensor>;
+
+Coordinates coordinates(const Call& call, const char* name, const Tensor& tensor,
+                        const Ints& shape) {
+  VOLOPS_CHECK(sizes_of(tensor) == shape, name, " must have shape ", shape, ", got ",
+               sizes_of(tensor));
+  const Dtype dtype = dtype_of(name, tensor.scalar_type());
+  VOLOPS_CHECK(dtype.floating(), name, " must have a floating dtype, got ",
+               torch::headeronly::toString(tensor.scalar_type()));
+  return {call.operand(name, tensor), dtype};
+}
+
+// A grid's (N, D, H, W, xyz) as (N, zyx, D, H, W).
+View as_field(const View& grid, int bytes) {
+  const int64_t *size = grid.size, *stride = grid.stride;
+  return {grid.data + 2 * stride[4] * bytes,
+          {size[0], 3, size[1], size[2], size[3]},
+          {stride[0], -stride[4], stride[1], stride[2], stride[3]}};
+}
+
+WarpRule completed(WarpRule rule, const Volume& in, const Triple& out, const std::string& mode,
+                   const std::string& padding_mode, double fill) {
+  const int sampler = named("mode", mode, {"bilinear", "linear", "nearest", "labels"});
+  rule.sampler = WarpRule::Sampler(greater(sampler - 1, 0));
+  rule.border =
+      WarpRule::Border(named("padding_mode", padding_mode, {"zeros", "border", "reflection"}));
+  VOLOPS_CHECK(rule.sampler != WarpRule::kLinear || in.dtype.floating(),
+               "input must have a floating dtype for mode '", mode,
+               "'; 'nearest' and 'labels' take any");
+  rule.in_double =
+      in.dtype == kFloat64 || rule.field.dtype.bytes == 8 || rule.matrix.dtype.bytes == 8;
+  for (int a = 0; a < 3; ++a) {
+    VOLOPS_CHECK(in.size[a] < INT32_MAX, "input must have under 2^31 voxels in ", kAxisName[a],
+                 ", got ", in.size[a]);
+    rule.in[a] = in.size[a], rule.out[a] = out[a];
+    rule.in_double |= greater(in.size[a], out[a]) > 1 << 23;  // float32 could not tell voxels apart
+  }
+  rule.fill = rule.border == WarpRule::kZeros ? fill : 0;
+  with_number(in.dtype, [&](auto value) {
+    using T = decltype(value);
+    value = round_to<T>(Sum<T>(in.dtype.floating() || rule.fill == rule.fill ? rule.fill : 0));
+    VOLOPS_CHECK(in.dtype.floating() || promote(value) == rule.fill,
+                 "fill must be a value of the input's dtype, got ", fill);
+    memcpy(&rule.fill_bits, &value, sizeof(T));
+  });
+  return rule;
+}
+
+WarpRule grid_rule(const Call& call, const Volume& in, const Tensor& grid, const std::string& mode,
+                   const std::string& padding_mode, bool align_corners, double fill) {
+  VOLOPS_CHECK(grid.dim() == 5, "grid must be (N, D, H, W, 3), got shape ", sizes_of(grid));
+  const Triple out{grid.size(1), grid.size(2), grid.size(3)};
+  WarpRule rule{};
+  rule.field = coordinates(call, "grid", grid, {call.batch(), out[0], out[1], out[2], 3});
+  rule.is_grid = true, rule.align_corners = align_corners;
+  if (grid.numel() > 0) rule.field.view = as_field(rule.field.view, rule.field.dtype.bytes);
+  return completed(rule, in, out, mode, padding_mode, fill);
+}
+
+WarpRule matrix_rule(const Call& call, const Volume& in, OptionalTensor matrix,
+                     OptionalTensor displacement, const Ints& size, const std::string& mode,
+                     const std::string& padding_mode, double fill) {
+  const Triple out = per_axis("size", size, 0, kLongestAxis);
+  WarpRule rule{};
+  if (matrix) rule.matrix = coordinates(call, "matrix", *matrix, {call.batch(), 3, 4});
+  if (displacement)
+    rule.field =
+        coordinates(call, "displacement", *displacement, {call.batch(), 3, out[0], out[1], out[2]});
+  return completed(rule, in, out, mode, padding_mode, fill);
+}
+
+template <auto MakeRule>
+struct WarpOp;
+
+template <class... Args, WarpRule (*MakeRule)(const Call&, const Volume&, Args...)>
+struct WarpOp<MakeRule> {
+  // Bit a of `axes` takes the derivative by the coordinate along axis a. With that, each private
+  // op's derivatives are made of the three.
+  static void add(Registrar& ops, const std::string& name, const std::string& args) {
+    ops.add<&forward>(name, "(Tensor input, " + args + ") -> Tensor");
+    ops.add<&derivative>("_" + name + "_derivative",
+                         "(Tensor input, int axes, " + args + ") -> Tensor");
+    ops.add<&backward>(
+        "_" + name + "_backward",
+        "(Tensor grad, SymInt[] input_size, bool channels_last, int axes, " + args + ") -> Tensor");
+    ops.add<&slopes>("_" + name + "_slopes",
+                     "(Tensor input, Tensor grad, int axes, " + args + ") -> Tensor");
+  }
+
+ private:
+  static WarpRule rule_for(const Call& call, const Tensor& source, const Volume& in, int64_t axes,
+                           Args... args) {
+    VOLOPS_CHECK(source.dim() == 5, "input must be (N, C, D, H, W), got shape ", sizes_of(source));
+    WarpRule rule = MakeRule(call, in, args...);
+    VOLOPS_CHECK(axes == 0 || (axes > 0 && axes < 8 && rule.sampler == WarpRule::kLinear),
+                 "axes must be from 0 to 7, or 0 unless linear, got ", axes);
+    rule.differentiated = axes;
+    return rule;
+  }
+
+  static Triple size_of(const WarpRule& rule) { return {rule.out[0], rule.out[1], rule.out[2]}; }
+
+  static Tensor forward(const Tensor& input, Args... args) { return derivative(input, 0, args...); }
+
+  static Tensor derivative(const Tensor& input, int64_t axes, Args... args) {
+    Call call("input", input);
+    const WarpRule rule = rule_for(call, input, call.volume(), axes, args...);
+    return produce(call, call.allocate(size_of(rule)),
+                   [&](const Problem& problem) { call.run(call.kernels().warp, {problem, rule}); });
+  }
+
+  static Tensor backward(const Tensor& grad, const Ints& input_size, bool channels_last,
+                         int64_t axes, Args... args) {
+    Call call("grad", grad, channels_last);
+    const Volume volume = call.volume(input_size);
+    const WarpRule rule = rule_for(call, grad, volume, axes, args...);
+    check_gradient(call, grad, volume, size_of(rule));
+    if (grad.numel() == 0) return zeros(call, volume.size);
+    return produce(call, call.allocate(volume.size), [&](const Problem& problem) {
+      call.run(call.kernels().warp_backward, {problem, rule});
+    });
+  }
+
+  // Has the shape of a grid or a displacement, and is float64 if the input or a coordinate is.
+  static Tensor slopes(const Tensor& input, const Tensor& grad, int64_t axes, Args... args) {
+    Call call("input", input, false);
+    const Volume volume = call.volume();
+    const WarpRule rule = rule_for(call, input, volume, axes, args...);
+    check_gradient(call, grad, volume, size_of(rule));
+    VOLOPS_CHECK(grad.scalar_type() == input.scalar_type(), "grad must have the input's dtype");
+    const ScalarType type = rule.in_double ? ScalarType::Double : ScalarType::Float;
+    const Tensor result = rule.is_grid
+                              ? call.allocate({rule.out[1], rule.out[2], 3}, type, rule.out[0])
+                              : call.allocate(size_of(rule), type, 3);
+    return produce(call, result, [&](Problem problem) {
+      if (rule.is_grid) problem.target = as_field(problem.target, result.element_size());
+      call.run(call.kernels().warp_slopes, {{problem, rule}, call.operand("grad", grad)});
+    });
+  }
+};
+
+}  // namespace
+
+void add_warp_ops(Registrar& ops) {
+  WarpOp<grid_rule>::add(ops, "grid_sample3d",
+                         "Tensor grid, str mode='bilinear', str padding_mode='zeros', bool "
+                         "align_corners=False, float fill=0.0");
+  WarpOp<matrix_rule>::add(ops, "warp3d",
+                           "Tensor? matrix, Tensor? displacement, SymInt[] size, str "
+                           "mode='linear', str padding_mode='zeros', float fill=0.0");
+}
+
+}  // namespace volops

@@ -1,0 +1,39 @@
+// The windows that have direct kernels: 2 at stride 2, and 3 at stride 1 or 2.
+#pragma once
+
+#include "cpu/common/tiling.h"
+
+namespace volops::VOLOPS_ISA {
+
+template <int Kernel, int Stride>
+struct FixedAxis {
+  static constexpr int kKernel = Kernel, kStride = Stride;
+
+  // Every window then holds a real voxel.
+  static bool matches(const WindowAxis& axis) {
+    return axis.kind == WindowAxis::kPool && axis.kernel == Kernel && axis.stride == Stride &&
+           axis.in >= axis.extent() && (axis.dilation == 1 || Stride == 1);
+  }
+};
+
+// Calls f with the fixed forms of H and W, if there are any, and returns whether there were.
+template <class F>
+bool with_fixed_plane(const SelectRule& rule, F f) {
+  const auto attempt = [&](auto h, auto w) {
+    return h.matches(rule.axis[1]) && w.matches(rule.axis[2]) && (f(h, w), true);
+  };
+  const FixedAxis<1, 1> same;
+  const auto any_form = [&](auto axis) {
+    return attempt(axis, axis) || attempt(axis, same) || attempt(same, axis);
+  };
+  return any_form(FixedAxis<2, 2>{}) || any_form(FixedAxis<3, 2>{}) ||
+         any_form(FixedAxis<3, 1>{}) || attempt(same, same);
+}
+
+inline bool has_small_windows(const SelectRule& rule) {
+  const WindowAxis& d = rule.axis[0];
+  return d.kind == WindowAxis::kPool && d.kernel <= 3 && d.in >= d.extent() &&
+         (d.dilation == 1 || d.stride == 1) && with_fixed_plane(rule, [](auto, auto) {});
+}
+
+}  // namespace volops::VOLOPS_ISA

@@ -1,0 +1,82 @@
+// A thread finds the point that one output voxel reads, once for all of its channels.
+#pragma once
+
+#include "cuda/common/grid.h"
+
+namespace volops::cuda::warp {
+
+template <class Real>
+struct Located {
+  Point<int64_t> output;  // in the thread's first channel
+  Slots<Real> slots[3];
+  int64_t offset;  // of the first corner, in channel 0
+  bool inside;     // all corners are real
+
+  // `absent` stands for the corners that are not real. Loading them all the same spares branches.
+  template <class T, class Value, class Convert>
+  VOLOPS_HD void read(const T* first, const CornerSteps& steps, Value absent, Convert convert,
+                      Value (&corners)[8]) const {
+    VOLOPS_UNROLL
+    for (int k = 0; k < 8; ++k) corners[k] = convert(fetch(first + steps[k], 0));
+    if (inside) return;
+    VOLOPS_UNROLL
+    for (int k = 0; k < 8; ++k) corners[k] = is_real(slots, k) ? corners[k] : absent;
+  }
+};
+
+template <class Real>
+struct Points {
+  WarpRule rule;
+  View volume;  // the input, or its gradient
+  CornerSteps steps;
+  WarpAxis<Real> axes[3];
+  int lanes;  // neighbouring threads that share a voxel's channels, so that channels-last coalesces
+  AnyGrid grid;
+
+  Points(const WarpRule& rule, const View& volume, bool shares_channels)
+      : rule(rule),
+        volume(volume),
+        steps(volume),
+        axes{{rule, 0}, {rule, 1}, {rule, 2}},
+        lanes(shares_channels ? int(clamp<int64_t>(volume.size[C] / 4, 1, 8)) : 1),
+        grid(shape(), true) {}
+
+  View shape() const {
+    return {nullptr, {volume.size[N], lanes, rule.out[0], rule.out[1], rule.out[2]}};
+  }
+
+  VOLOPS_HD Located<Real> operator()(int64_t thread) const {
+    Located<Real> point{grid(thread)};
+    const Point<int64_t> p = point.output;
+    Real x[3] = {};
+    if (rule.field.view.data) {
+      const int64_t at = rule.field.view.offset<int64_t>(p.n, 0, p.d, p.h, p.w);
+      VOLOPS_UNROLL
+      for (int a = 0; a < 3; ++a) x[a] = rule.field.at<Real>(at + a * rule.field.view.stride[C]);
+    }
+    point.inside = rule.sampler != WarpRule::kNearest;
+    VOLOPS_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      if (rule.is_grid) {
+        x[a] = axes[a].from_grid(x[a]);
+      } else {
+        const MatrixRow<Real> row(rule, a, p.n);
+        x[a] = row.start(Real(p.d), Real(p.h)) + row.step() * Real(p.w) + x[a];
+      }
+      point.inside &= axes[a].is_inside(x[a]);
+    }
+    const auto floor = [](Real value) { return std::floor(value); };
+    if (point.inside) {
+      VOLOPS_UNROLL
+      for (int a = 0; a < 3; ++a) point.slots[a] = axes[a].inner_slots(x[a], floor);
+    } else {
+      VOLOPS_UNROLL
+      for (int a = 0; a < 3; ++a) point.slots[a] = axes[a].slots(x[a], floor);
+    }
+    const auto base = [&](int a) { return int64_t(uint32_t(point.slots[a].base)); };
+    point.offset = volume.offset<int64_t>(p.n, 0, base(0), base(1), base(2));
+    return point;
+  }
+};
+
+}  // namespace volops::cuda::warp

@@ -1,0 +1,135 @@
+"""Compares the ops that vote or warp with the plain reference. Near ties may go either way."""
+
+import numpy as np
+import torch
+
+from tests import reference
+
+
+def check_argmax(case, call):
+    x, labels = case.x.cpu(), call(case.x)
+    scores = reference.multiply(reference.matrices(reference.resize_rows, x, case.args), x)
+    rounding = 1e-12 if x.dtype == torch.float64 else 1e-5
+    assert labels.dtype == torch.uint8, case
+    assert bool(
+        (scores.gather(-4, labels.cpu().long()) >= scores.amax(-4, True) - rounding).all()
+    ), case
+    return labels
+
+
+def assert_elected(labels, corners, weights, rounding, case):
+    def score(label):
+        return sum(
+            weight * (corner == label) for corner, weight in zip(corners, weights, strict=True)
+        )
+
+    best = torch.stack([score(corner) for corner in corners]).amax(0)
+    assert bool((score(reference.bits(labels.cpu())) >= best - rounding).all()), case
+
+
+def check_labels(case, call):
+    x, labels = reference.bits(case.x.cpu()), call(case.x)
+    matrices = reference.matrices(reference.resize_rows, x.double(), case.args)
+    corners, weights = [], []
+    for corner in np.ndindex(2, 2, 2):
+        # The heavier and the lighter input of each output. An axis of one voxel has only one.
+        voxels = [
+            (-m).argsort(1)[:, min(side, m.shape[1] - 1)]
+            for m, side in zip(matrices, corner, strict=True)
+        ]
+        d, h, w = (
+            m[range(len(m)), v] * (side < m.shape[1])
+            for m, v, side in zip(matrices, voxels, corner, strict=True)
+        )
+        corners.append(x[(..., *np.ix_(*voxels))])
+        weights.append(torch.from_numpy(d[:, None, None] * h[:, None] * w))
+    assert labels.dtype == case.x.dtype, case
+    assert_elected(labels, corners, weights, 1e-5, case)
+    return labels
+
+
+def check_warp(case, call):
+    args, output = case.args, call(case.x)
+    x = case.x.cpu()[(None,) * (5 - case.x.dim())]
+    actual = output.cpu()[(None,) * (5 - case.x.dim())]
+    fill = args["fill"] * (args["padding_mode"] == "zeros")
+    points, gain = reference.points_of(x.shape, **args)
+    tensors = [value for value in (x, *args.values()) if torch.is_tensor(value)]
+    in_double = any(tensor.dtype == torch.float64 for tensor in tensors)
+    # How far rounding may move a point.
+    slack = (1e-15 if in_double else 4e-7) * (abs(points).max() + max(x.shape[2:]) + 8)
+    indices, along = zip(*reference.corners_of(points, x.shape[2:], **args), strict=True)
+    indices = [index.expand(actual.shape) for index in indices]
+    corners = [reference.take(x, index, fill) for index in indices]
+    weights = [weight.prod(1, True) for weight in along]
+    assert actual.dtype == x.dtype, case
+    if args["mode"] == "labels":
+        assert_elected(actual, list(map(reference.bits, corners)), weights, 4 * slack + 1e-6, case)
+        return output
+    if args["mode"] == "nearest":
+        near = [weight.amin(1, True) > 0.5 - slack for weight in along]
+        same = [reference.bits(corner) == reference.bits(actual) for corner in corners]
+        assert bool(sum(a & b for a, b in zip(near, same, strict=True)).all()), case
+        weights = [part.double() for part in near]
+    else:
+        exact = sum(weight * corner for weight, corner in zip(weights, corners, strict=True))
+        assert_near(actual, exact, 30 * slack, case)
+    if x.is_floating_point():
+        check_warp_gradients(case, call, indices, weights, slack)
+    if args["mode"] == "linear" and x.dtype == torch.float64:
+        check_slopes(case, call, x, points, gain, fill)
+    return output
+
+
+def assert_near(actual, exact, error, case):
+    allowed = torch.finfo(actual.dtype).eps * (exact.abs() + 4) * 2 + error
+    assert bool(((actual.cpu().double().view(exact.shape) - exact).abs() <= allowed).all()), case
+
+
+def check_warp_gradients(case, call, indices, weights, slack):
+    x = case.x.detach().requires_grad_()
+    output = call(x)
+    grad = case.draw_grad(output)
+    (actual,) = torch.autograd.grad(output, x, grad)
+    # A nearest voxel within rounding of a tie makes the weights add up to more than one.
+    doubtful = sum(weights) > 1.5
+    grad = grad.cpu().double().reshape(indices[0].shape)
+
+    def spread(values):
+        return sum(
+            reference.add_at(v.expand(grad.shape), i, x.shape[-3:])
+            for v, i in zip(values, indices, strict=True)
+        )
+
+    terms = spread([torch.ones(())] * 8)
+    rounding = (
+        torch.finfo(torch.promote_types(x.dtype, torch.float32)).eps * terms.sqrt() + 3 * slack
+    )
+    error = spread([grad.abs()] * 8) * rounding + spread([grad.abs() * doubtful] * 8)
+    assert_near(actual.contiguous(), spread([weight * grad for weight in weights]), error, case)
+
+
+def check_slopes(case, call, x, points, gain, fill):
+    """Against central differences of the reference, where no kink lies between them."""
+    name = "grid" if "grid" in case.args else "displacement"
+    if name not in case.args:
+        return
+    field = case.args[name].to(case.x.device).requires_grad_()
+    output = call(case.x, **{name: field})
+    grad = case.draw_grad(output)
+    actual = torch.autograd.grad(output, field, grad)[0].cpu()
+    field.requires_grad_(False)
+
+    def value(points):
+        corners = reference.corners_of(points, x.shape[2:], **case.args)
+        shape = (*x.shape[:2], *points.shape[2:])
+        sampled = sum(
+            w.prod(1, True) * reference.take(x, i.expand(shape), fill) for i, w in corners
+        )
+        return (sampled * grad.cpu()).sum(1)
+
+    steps = 1e-5 * np.eye(3)[:, :, None, None, None]
+    exact = torch.stack([value(points + step) - value(points - step) for step in steps], 1) / 2e-5
+    smooth = torch.from_numpy(abs(2 * points - (2 * points).round()) > 1e-4)
+    actual = actual.flip(-1).movedim(-1, 1) if name == "grid" else actual
+    assert_near(actual[smooth], (exact * torch.as_tensor(gain))[smooth], 1e-5, case)

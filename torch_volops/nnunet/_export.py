@@ -1,0 +1,83 @@
+"""Turns predicted logits into a segmentation, without holding the resampled logits."""
+
+import importlib
+from inspect import signature
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._resizing import resize3d
+from ._resampling import as_tensor, kept, with_nearest
+
+
+class _Overlay:
+    """An object with some of its attributes replaced."""
+
+    def __init__(self, base: Any, **replaced: Any) -> None:
+        vars(self).update(replaced, _base=base)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._base, name)
+
+
+def _segment(logits: Tensor, size: list[int], axis: int | None, labels: Any) -> Tensor:
+    within_slices = kept(size, logits, axis)
+    if labels.has_regions:
+        result = torch.zeros(1, *within_slices, dtype=torch.int16)
+        # A sigmoid is over one half where its logit is positive. Later regions cover earlier ones.
+        for region, label in zip(logits, labels.regions_class_order, strict=True):
+            result.masked_fill_(resize3d(region[None], within_slices) > 0, label)
+    else:
+        # nnU-Net stores the resampled logits in float16, where near ties go to the lower class.
+        result = torch.ops.volops.resize_argmax3d(logits, within_slices, round_logits=True)
+    return with_nearest(result, size, range(3))[0]
+
+
+def convert_logits(
+    original: Any,
+    predicted_logits: Any,
+    plans_manager: Any,
+    configuration_manager: Any,
+    label_manager: Any,
+    properties_dict: Any,
+    return_probabilities: bool = False,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    """Lets nnU-Net do all else, with a resampling step that already gives the labels."""
+    module = importlib.import_module("nnunetv2.preprocessing.resampling.default_resampling")
+    resampling = configuration_manager.resampling_fn_probabilities
+    if (
+        return_probabilities
+        or getattr(resampling, "func", None) is not module.resample_data_or_seg_to_shape
+    ):
+        return NotImplemented
+    options = {name: value.default for name, value in signature(resampling).parameters.items()}
+    if (
+        (options["is_seg"], options["order"], options["order_z"]) != (False, 1, 0)
+        or type(label_manager).__module__ != "nnunetv2.utilities.label_handling.label_handling"
+        or (label_manager.has_regions and label_manager.inference_nonlin is not torch.sigmoid)
+        or len(predicted_logits) != label_manager.num_segmentation_heads
+    ):
+        return NotImplemented
+
+    def resample(logits: Any, shape: Any, spacing: Any, new_spacing: Any) -> Any:
+        _, axis = module.determine_do_sep_z_and_axis(
+            options["force_separate_z"],
+            spacing,
+            new_spacing,
+            options["separate_z_anisotropy_threshold"],
+        )
+        return _segment(as_tensor(logits), list(map(int, shape)), axis, label_manager).numpy()
+
+    return original(
+        predicted_logits,
+        plans_manager,
+        _Overlay(configuration_manager, resampling_fn_probabilities=resample),
+        _Overlay(label_manager, convert_logits_to_segmentation=lambda segmentation: segmentation),
+        properties_dict,
+        False,
+        *args,
+        **kwargs,
+    )
