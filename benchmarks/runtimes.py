@@ -19,6 +19,8 @@ def _node(
     op: str, args: dict[str, Any], x: Tensor, out: torch.Size
 ) -> tuple[str, list[Any], dict[str, Any]]:
     """The operator, its constant inputs and its attributes."""
+    if op == "Resize":
+        return op, [None, None, np.array(out)], args
     if op in ("max_pool3d", "avg_pool3d"):
         attributes = {
             "kernel_shape": _triple(args["kernel_size"]),

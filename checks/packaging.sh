@@ -28,7 +28,7 @@ VOLOPS_CUDA=0 install_and_run "$cpu_python" from-git "git+file://$root"
 
 make -C source gpu-check DEVICE=cpu PYTHON="$cuda_python" ARGS="--filter avg-down"
 
-cp -r source/{tests,benchmarks,examples,README.md,pyproject.toml} .
+cp -r source/{tests,benchmarks,examples,docs,README.md,pyproject.toml} .
 export PYTHONPATH=$work/from-wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
 for python in "$cuda_python" "$cpu_python"; do
   "$python" -m pytest --numprocesses 2 --dist worksteal

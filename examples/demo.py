@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from matplotlib.figure import Figure
 from nibabel.filebasedimages import ImageFileError
 from torch import Tensor
 
 import torch_volops
 from benchmarks.timing import milliseconds
 from examples import volumes
+from examples.pictures import draw
 from torch_volops import _library
 
 Pool = Callable[[Tensor], Tensor]
@@ -30,21 +30,6 @@ def saved_megabytes(pool: Pool, volume: Tensor) -> float:
     with torch.autograd.graph.saved_tensors_hooks(lambda t: sizes.append(t.nbytes), lambda _: None):
         pool(volume.detach().requires_grad_())
     return sum(sizes) / 1e6
-
-
-def draw(images: dict[str, Tensor], path: Path) -> None:
-    figure = Figure(figsize=(9, 9), layout="constrained")
-    for column, (title, image) in zip(
-        figure.subplots(3, len(images)).T, images.items(), strict=True
-    ):
-        column[0].set_title(title)
-        for axis, panel in enumerate(column):
-            panel.imshow(
-                image[0, 0].select(axis, image.shape[2 + axis] // 2).T, cmap="gray", origin="lower"
-            )
-            panel.axis("off")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path)
 
 
 def main() -> None:
@@ -82,7 +67,6 @@ def main() -> None:
         {"input": volume, "dilated max pool": pooled, "gradient (log)": gradient.log1p()},
         options.picture,
     )
-    print(f"wrote {options.picture}")
 
 
 if __name__ == "__main__":

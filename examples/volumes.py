@@ -1,11 +1,14 @@
 """Reads volumes: the user's own, or the MNI ICBM152 2009a templates that nilearn ships."""
 
+from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
 import nibabel
 import numpy as np
 import torch
+
+import torch_volops
 
 
 def template(tissue: str) -> Path:
@@ -25,3 +28,26 @@ def read(path: Path) -> torch.Tensor:
     if not 3 <= array.ndim <= 5 or array.size == 0:
         raise ValueError(f"expected a volume with 3 to 5 dimensions, got shape {array.shape}")
     return torch.from_numpy(np.ascontiguousarray(array, np.float32)).view(1, -1, *array.shape[-3:])
+
+
+def brain(size: Sequence[int] | None = None, tissue: str = "t1") -> torch.Tensor:
+    """A template as (1, 1, D, H, W), from 0 to 1."""
+    volume = read(template(tissue))
+    volume /= volume.max()
+    return volume if size is None else torch_volops.resize3d(volume, size, antialias=True)
+
+
+def brain_logits(size: Sequence[int], classes: int = 32) -> torch.Tensor:
+    """Smooth scores like a network's: a background, then grey and white matter cut into regions."""
+    grey, white = (brain(size, tissue)[0, 0] for tissue in ("gm", "wm"))
+    places = torch.stack(
+        torch.meshgrid(*(torch.linspace(0, 1, n) for n in size), indexing="ij"), -1
+    )
+    centres = 0.2 + 0.6 * torch.rand(classes // 2, 3, generator=torch.Generator().manual_seed(0))
+    distances = torch.stack([(places - centre).square().sum(-1) for centre in centres])
+    remoteness = distances - distances.amin(0)
+    scores = [
+        1 - grey - white,
+        *(tissue - 8 * far for far in remoteness for tissue in (grey, white)),
+    ]
+    return 10 * torch.stack(scores[:classes])[None]

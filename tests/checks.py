@@ -63,8 +63,8 @@ def check_select(case, call):
 
 
 def spread(matrix):
-    """Bounds the weights' own errors too. A spline's are not relative, and its far taps are cut."""
-    return abs(matrix) + 0.02 * (matrix.min() < 0)
+    """Bounds the weights' own errors too. Cubics cancel, and a spline's far taps are cut."""
+    return abs(matrix) + abs(matrix).max() * (0.5 * (matrix != 0) + 0.02 * (matrix.min() < 0))
 
 
 def check_linear(case, call):

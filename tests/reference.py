@@ -306,7 +306,7 @@ def points_of(
     return points + (0 if displacement is None else displacement.double().numpy()), 1
 
 
-def corners_of(points, size, padding_mode="zeros", align_corners=False, **_):
+def corners_of(points, size, /, padding_mode="zeros", align_corners=False, **_):
     """For each of the eight corners: its flat index or -1, and its weight along each axis."""
     n = np.array(size)[:, None, None, None]
     if padding_mode == "reflection":

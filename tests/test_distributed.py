@@ -68,6 +68,13 @@ def check_dtensor():
             assert tv.FractionalMaxPool3d(2, 3)(sharded).placements == (Shard(dim),)
         assert traffic.get_total_counts() == 0
     check_sharded(mesh, lambda x: tv.max_pool3d(x, 2), 0, x[0])
+    check_sharded(mesh, lambda x: tv.gaussian_blur3d(x, 1), 1, x)
+    check_sharded(mesh, tv.grid_sample3d, 0, x, torch.randn(3, 2, 3, 4, 3))
+    check_sharded(mesh, tv.warp3d, 0, x, torch.randn(3, 3, 4))
+    for dim in (0, 1):
+        sharded = distribute_tensor(x, mesh, [Shard(dim)])
+        for call in (lambda x: tv.resize_argmax3d(x, 5), lambda x: tv.resize_labels3d(x.int(), 5)):
+            assert torch.equal(call(sharded).full_tensor(), call(x))
 
 
 def worker(rank, rendezvous):

@@ -13,9 +13,12 @@ from tests.processes import python, run_code
 from torch_volops.__main__ import main
 
 
-def test_readme_code():
+@pytest.mark.parametrize("page", ["README.md", "docs/recipes.md"])
+def test_code_in_pages(page):
+    if "recipes" in page:
+        pytest.importorskip("monai")
     blocks = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[1] / "README.md").read_text(), re.DOTALL
+        r"```python\n(.*?)```", (Path(__file__).parents[1] / page).read_text(), re.DOTALL
     )
     assert blocks
     run_code("\n".join(blocks))
@@ -65,6 +68,31 @@ def test_soft_skeleton_example():
     )
     assert usual[0].any()
     torch.testing.assert_close(ours, usual)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("coarse_segmentation", ["--size", 48, 56, 48], r"resize_argmax3d .* (100\.00|99\.99)"),
+        (
+            "registration",
+            ["--size", 40, 48, 40, "--steps", 30],
+            r"same bits twice; mean error 0\.0[1-9].* 0\.00",
+        ),
+    ],
+)
+def test_examples_that_draw(name, options, expected, tmp_path):
+    pytest.importorskip("nilearn")
+    done = python("-m", f"examples.{name}", *options, "--picture", tmp_path / "out.png")
+    assert re.search(expected, done.stdout), done.stdout
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_chunked_example():
+    pytest.importorskip("zarr")
+    done = python("-m", "examples.larger_than_memory", "--size", 3000, 96, 110)
+    volume, peak = map(int, re.findall(r"(\d+) MB", done.stdout))
+    assert peak < volume / 2
 
 
 def test_benchmark_writes_its_files(tmp_path):

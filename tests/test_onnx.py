@@ -5,7 +5,7 @@ import torch
 
 import torch_volops as tv
 from tests.catalog import EveryWay, following_sizes
-from tests.specs import SHAPE, SPECS, Call
+from tests.specs import GRID, MATRIX, SHAPE, SPECS, Call
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -42,7 +42,7 @@ OTHERS = [torch.randn(2, 4, 7, 12, 9), torch.randn(2, 4, 11, 7, 50)]
 
 
 def named(*layers):
-    return {repr(layer): layer for layer in layers}
+    return {f"{i} {layer}": layer for i, layer in enumerate(layers)}
 
 
 @both_exporters
@@ -83,6 +83,21 @@ def test_options(part, others, dynamo, tmp_path):
     assert_exports(layers, torch.randn(SHAPE)[part], tmp_path / "model.onnx", others, dynamo)
 
 
+@both_exporters
+def test_resizing_and_warping(tmp_path, dynamo):
+    grid, matrix = GRID[0], MATRIX
+    layers = named(
+        tv.Resize3d(scale_factor=(2, 1.5, 0.5), mode=("nearest", "linear", "area")),
+        Call(lambda x: tv.resize_argmax3d(x, (5, 9, 12))),
+        Call(lambda x: tv.grid_sample3d(x, grid, fill=2)),
+        Call(lambda x: tv.grid_sample3d(x, grid, "nearest", "reflection", True)),
+        Call(lambda x: tv.warp3d(x, matrix, padding_mode="border")),
+        Call(lambda x: tv.warp3d(x, None, x[:, :3])),
+        Call(lambda x: tv.opening3d(x, (2, 3, 1))),
+    )
+    assert_exports(layers, torch.randn(SHAPE), tmp_path / "model.onnx", OTHERS[:1], dynamo)
+
+
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8])
 def test_masks(dtype, tmp_path):
     layers = named(
@@ -105,7 +120,9 @@ def test_torchs_layers_while_enabled(tmp_path):
         )
 
 
-@pytest.mark.parametrize("layer", [tv.FractionalMaxPool3d(2, 3)], ids=repr)
+@pytest.mark.parametrize(
+    "layer", [tv.FractionalMaxPool3d(2, 3), tv.Resize3d(4, mode="spline")], ids=repr
+)
 def test_clear_error_without_an_equivalent(layer, tmp_path):
     with pytest.raises(Exception, match="ONNX has no equivalent"):
         torch.onnx.export(layer.eval(), (torch.randn(SHAPE),), tmp_path / "model.onnx")

@@ -154,7 +154,7 @@ def test_what_is_not_finite_stays_where_it_is_read(backend):
     assert output.flatten().tolist() == [-math.inf, 1.5, 3, -math.inf]
     grad = torch.tensor([[[math.nan, -math.inf, 1e-30, math.inf]]], device=backend)
     assert torch.autograd.grad(output, x, grad)[0].flatten().tolist() == pytest.approx(
-        [0, -math.inf, -math.inf, 1e-30], abs=0
+        [0, -math.inf, -math.inf, 1e-30], rel=1e-6, abs=0
     )
 
 

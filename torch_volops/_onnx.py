@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from . import _shapes
 from ._shapes import Ints, at_least, per_axis
+from ._torch_internals import depends_on_data
 
 # For one axis: the positions that each output reads, as (outputs, taps), and which are real.
 Windows = tuple[Tensor, Tensor]
@@ -270,7 +271,8 @@ def trilinear(
     if input.dtype != torch.float64:
         if _multiplies(input, size, scales):
             return functional.interpolate(input, None, scales, "trilinear", align_corners)
-        if align_corners or not scales:
+        # Torch's op cannot be traced with sizes that _shapes.scaled() worked out in the graph.
+        if (align_corners or not scales) and not depends_on_data(size):
             return functional.interpolate(input, size, None, "trilinear", align_corners)
     real = torch.float64 if input.dtype == torch.float64 else torch.float32
     values = input.to(real)

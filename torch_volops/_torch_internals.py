@@ -113,6 +113,12 @@ def exporting_to_onnx(tensor: Tensor) -> bool:
     return (type(tensor) is not Tensor or is_tracing()) and torch.onnx.is_in_onnx_export()
 
 
+def depends_on_data(size: Sequence[Any]) -> bool:
+    from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols  # slow to import
+
+    return bool(free_unbacked_symbols([n for n in size if isinstance(n, torch.SymInt)]))
+
+
 def current_kernel(op: OpOverload, key: str) -> Callable[..., Any]:
     return torch.library.get_kernel(op, key).call_boxed
 

@@ -7,8 +7,6 @@
 
 #ifdef __CUDACC__
 #define VOLOPS_HD __host__ __device__ __forceinline__
-#elif defined(VOLOPS_ISA) && !defined(__SANITIZE_ADDRESS__)
-#define VOLOPS_HD [[gnu::always_inline]] inline
 #else
 #define VOLOPS_HD inline
 #endif

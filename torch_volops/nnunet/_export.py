@@ -25,9 +25,10 @@ def _segment(logits: Tensor, size: list[int], axis: int | None, labels: Any) -> 
     within_slices = kept(size, logits, axis)
     if labels.has_regions:
         result = torch.zeros(1, *within_slices, dtype=torch.int16)
-        # A sigmoid is over one half where its logit is positive. Later regions cover earlier ones.
+        # Later regions cover earlier ones.
         for region, label in zip(logits, labels.regions_class_order, strict=True):
-            result.masked_fill_(resize3d(region[None], within_slices) > 0, label)
+            inside = labels.apply_inference_nonlin(resize3d(region[None], within_slices)) > 0.5
+            result.masked_fill_(inside, label)
     else:
         # nnU-Net stores the resampled logits in float16, where near ties go to the lower class.
         result = torch.ops.volops.resize_argmax3d(logits, within_slices, round_logits=True)

@@ -70,9 +70,9 @@ class BandBlender {
     for (size_t k = 0; k < planes_.size(); ++k) planes_[k] = plane(band.sources.first + k);
     Rows sums[kBandRows];
     for (int t = 0; t < kBandRows; ++t)
-      sums[t] = t >= count     ? sums[t - 1]
-                : depth_first_ ? scratch(summed_d_[t], h, w)
-                               : writers_[t].open(first + t);
+      sums[t] = t > 0 && t >= count ? sums[t - 1]
+                : depth_first_      ? scratch(summed_d_[t], h, w)
+                                    : writers_[t].open(first + t);
     for (int64_t row = 0; row < h.size(); ++row) {
       for (size_t k = 0; k < planes_.size(); ++k) lines_[k] = planes_[k][row];
       multiply_lines(lines_.data(), d_.weights.data() + band.first_weight, lines_.size(),

@@ -4,7 +4,7 @@
 namespace volops::VOLOPS_ISA::blend::long_sums {
 namespace {
 
-template <class T>
+template <class Real>
 void sum_all(Context& context, const LinearJob& job) {
   const bool transposed = job.transposed;
   const auto fold = [&](int axis, int64_t, int64_t, int64_t length, double* target,
@@ -16,7 +16,7 @@ void sum_all(Context& context, const LinearJob& job) {
       std::fill_n(target, targets * length, 0);
       for (int64_t o = 0; o < targets; ++o) {
         along.terms(o, transposed).for_each([&](int64_t term) {
-          const double weight = along.weight<Sum<T>>(o, term, transposed);
+          const double weight = along.weight<Real>(o, term, transposed);
           read(term, scratch.data());
           for (int64_t i = 0; i < length; ++i) target[o * length + i] += weight * scratch[i];
         });
@@ -39,18 +39,30 @@ void sum_all(Context& context, const LinearJob& job) {
     fold_long_windows(windows, length, 0.0, target, scratch, read_term, std::plus<double>());
     for (int64_t o = 0; !transposed && o < targets; ++o) divide(target + o * length, o);
   };
+  double (*read)(const char*, int64_t);
+  void (*write)(char*, int64_t, double);
+  with_number(job.dtype, [&](auto value) {
+    using T = decltype(value);
+    read = [](const char* from, int64_t at) {
+      return double(promote(load<T>(from + at * sizeof(T))));
+    };
+    write = [](char* to, int64_t at, double sum) {
+      store(to + at * sizeof(T), round_to<T>(Sum<T>(sum)));
+    };
+  });
+  const bool is_float32 = job.dtype == kFloat32;
   fold_long_volumes<double>(
       context, job, job.channels_last ? job.source.size[C] : 1,
-      [&](int64_t at) { return double(promote(load<T>(job.source.data + at * sizeof(T)))); }, fold,
-      [&](int64_t at, double sum) {
-        store(job.target.data + at * sizeof(T), round_to<T>(Sum<T>(sum)));
-      });
+      [&](int64_t at) {
+        return is_float32 ? load<float>(job.source.data + at * 4) : read(job.source.data, at);
+      },
+      fold, [&](int64_t at, double sum) { write(job.target.data, at, sum); });
 }
 
 }  // namespace
 
 void run(Context& context, const LinearJob& job) {
-  with_number(job.dtype, [&](auto value) { sum_all<decltype(value)>(context, job); });
+  (job.dtype.sum_bytes() == 8 ? sum_all<double> : sum_all<float>)(context, job);
 }
 
 }  // namespace volops::VOLOPS_ISA::blend::long_sums

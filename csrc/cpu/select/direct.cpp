@@ -31,7 +31,7 @@ struct Pass {
   const Column *columns, *columns_end;
   const Row* rows;
   int64_t outputs, tap_distance;
-  const char *source, *next_source;
+  const char *source, *next_source, *next_values, *next_offsets;
   uint32_t plane_code, first_plane_code;
   char* kept;
   int earlier_planes;  // -1 to only keep this plane
@@ -51,7 +51,7 @@ bool reduce_band(const Ordering& ordering, const Pass& given) {
   const auto ordered = [](auto v) { return Width::kStride == 2 ? in_order(v) : v; };
   const Pass pass = given;
   Keys keys(ordering);
-  int64_t slot = 0, fetched = 0;
+  int64_t slot = 0, fetched = 0, written = 0;
   for (const Column* column = pass.columns; column != pass.columns_end; ++column) {
     const char* const source = pass.source + column->source * kBytes;
     const auto reduce_row = [&](const Row& row) VOLOPS_INLINE_LAMBDA {
@@ -104,6 +104,8 @@ bool reduce_band(const Ordering& ordering, const Pass& given) {
       if (pass.earlier_planes < 0) continue;
       if (pass.earlier_planes > 0) best = recall(0).then(best);
       if (pass.earlier_planes > 1) best = recall(1).then(best);
+      prefetch(pass.next_values, written), written += sizeof(V);
+      if constexpr (Tracked) prefetch(pass.next_offsets, written / kBytes);
       store(values, Keys::decoded(ordered(best.key)));
       values += pass.values.pitch;
       if constexpr (Tracked) {
@@ -129,8 +131,8 @@ std::vector<Column> columns_of(const SelectRule& rule) {
     column.target = greater<int64_t>(lesser<int64_t>(i * kCount, axis.out - kCount), 0);
     column.source = column.target * axis.stride - axis.pad;
     for (int t = 0; t < axis.kernel; ++t) {
-      typename Keys::V limit;
-      Vector<Unsigned<sizeof(Lane)>> code;
+      typename Keys::V limit{};
+      Vector<Unsigned<sizeof(Lane)>> code{};
       for (int lane = 0; lane < kCount; ++lane) {
         const int64_t at = column.source + lane * axis.stride + t * axis.dilation;
         limit[lane] = Keys::extreme((at >= 0 && at < axis.in) != rule.minimum);
@@ -169,8 +171,7 @@ class Marcher {
       const char* const band =
           source.data + source.offset<int64_t>(n, c, d, first_row_, 0) * bytes_;
       pass_.source = readable(band);
-      pass_.next_source = reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(band) +
-                                                        source.stride[D] * gap * bytes_);
+      pass_.next_source = beyond(band, source.stride[D] * gap * bytes_);
       pass_.plane_code = code(step * job_.rule.radix(0)), pass_.kept = ring[step % 3];
       return reduce_(ordering_, pass_);
     };
@@ -188,6 +189,9 @@ class Marcher {
         const int64_t at = target.offset<int64_t>(n, c, od, first, 0);
         pass_.values = open(job_.target.data, at, bytes_, values_);
         if (job_.offsets.data) pass_.offsets = open(job_.offsets.data, at, 1, offsets_);
+        const int64_t next = at + target.stride[D] * gap;
+        pass_.next_values = beyond(target.data, next * bytes_),
+        pass_.next_offsets = beyond(job_.offsets.data, next);
         if (!reduce_plane(d + (planes - 1) * gap, last)) return false;
         commit(job_.target.data, at, bytes_, pass_.values);
         if (job_.offsets.data) commit(job_.offsets.data, at, 1, pass_.offsets);

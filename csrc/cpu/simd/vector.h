@@ -26,9 +26,13 @@
 
 namespace volops::VOLOPS_ISA {
 
-// The address may lie outside any allocation.
+// For prefetches, whose addresses may lie outside any allocation.
+VOLOPS_INLINE const char* beyond(const char* base, int64_t offset) {
+  return reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset);
+}
+
 VOLOPS_INLINE void prefetch(const char* base, int64_t offset) {
-  __builtin_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset));
+  __builtin_prefetch(beyond(base, offset));
 }
 
 // Lanes of `mask` are all ones or all zeros.

@@ -58,7 +58,7 @@ class Voter {
     if (beyond) fits_ = false;
   }
 
-  void vote_in_row(float d, float h, char* output) const {
+  VOLOPS_FLATTEN void vote_in_row(float d, float h, char* output) const {
     const int64_t width = w_.targets.size();
     const char* const rows[] = {rows_[0], rows_[1], rows_[2], rows_[3]};
     const int nearest_row = 2 * (d >= 0.5f) + (h >= 0.5f);

@@ -95,7 +95,7 @@ class Points {
 
   VOLOPS_INLINE V at(int axis, int i) const { return load<V>(x_[axis] + i); }
 
-  void find_coordinates(int axis) {
+  VOLOPS_FLATTEN void find_coordinates(int axis) {
     const WarpAxis<Real> along = axes_[axis];
     const bool has_field = rule_.field.view.data;
     Real* const x = x_[axis];
@@ -115,7 +115,7 @@ class Points {
     std::fill_n(x + count_, -count_ & (kCount - 1), x[count_ - 1]);
   }
 
-  bool touches(Range planes) const {
+  VOLOPS_FLATTEN bool touches(Range planes) const {
     const WarpAxis<Real> along = axes_[0];
     for (int i = 0; i < count_; i += kCount) {
       const V base = any(!along.is_inside(at(0, i))) ? along.slots(at(0, i), kFloor).base
@@ -125,7 +125,7 @@ class Points {
     return false;
   }
 
-  void find_places() {
+  VOLOPS_FLATTEN void find_places() {
     const WarpAxis<Real> d = axes_[0], h = axes_[1], w = axes_[2];
     alignas(64) int32_t bases[3][kRun];
     for (int i = 0; i < count_; i += kCount) {

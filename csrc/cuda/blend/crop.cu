@@ -37,6 +37,7 @@ struct Copies {
 
 template <class T>
 struct Crop {
+  static constexpr int kMostRegisters = sizeof(T) == 8 ? 128 : 64;
   View source, target;
   LinearRule rule;
   Tiles tiles;
@@ -46,11 +47,17 @@ struct Crop {
     const TileRows<kRows> rows(tile, target);
     const LinearAxis& height = rule.axis[1];
     const Copies columns(rule.axis[2], tile.w);
-    // Only rows this near a border can have copies.
-    const int reflects = height.kind == LinearAxis::kReflect, pad = int(height.pad),
-              after = int(height.out - height.in) - pad;
-    const bool border = (pad > 0 && rows.row[0] <= reflects * pad) ||
-                        (after > 0 && rows.row[kRows - 1] >= int(height.in) - 1 - reflects * after);
+    // The rows of padding that copy the tile's rows. Row p copies origin - p if it reflects.
+    const bool reflects = height.kind == LinearAxis::kReflect;
+    const int pad = int(height.pad), last = int(height.in) - 1, top = rows.row[0],
+              bottom = rows.row[kRows - 1];
+    const auto padding = [&](int edge, Span<int> all) {
+      if (!reflects) return Span<int>{all.first, top <= edge && edge <= bottom ? all.end : 0};
+      return Span<int>{greater(pad + 2 * edge - bottom, all.first),
+                       lesser(pad + 2 * edge - top + 1, all.end)};
+    };
+    const Span<int> before = padding(0, {0, pad}),
+                    after = padding(last, {pad + last + 1, int(height.out)});
     const T* const volume = tile.volume<T>(source);
     const Span<int> depths = tile.depths(target);
     T* results = tile.volume<T>(target) + depths.first * target.stride[D];
@@ -59,22 +66,28 @@ struct Crop {
       Sum<T> sums[kRows] = {};
       Copies(rule.axis[0], d).for_each([&](int od) {
         columns.for_each([&](int ow) {
-          const T* const column = volume + od * source.stride[D] + ow * int(source.stride[W]);
+          const T* const column =
+              element_at(volume + od * source.stride[D], ow * int(source.stride[W]));
           VOLOPS_UNROLL
           for (int r = 0; r < kRows; ++r)
             sums[r] += promote(fetch(column, (rows.row[r] + pad) * int(source.stride[H])));
-          if (!border) return;
-          VOLOPS_UNROLL
-          for (int r = 0; r < kRows; ++r) {
-            const Copies copies(height, rows.row[r]);
+          const auto add_rows = [&](Span<int> copies, int edge) {
             VOLOPS_KEEP_LOOP
-            for (int t = 0; t < copies.extra; ++t)
-              sums[r] += promote(fetch(column, copies.other(t) * int(source.stride[H])));
-          }
+            for (int p = copies.first; p < copies.end; ++p) {
+              const Sum<T> value = promote(fetch(column, p * int(source.stride[H])));
+              const int own = (reflects ? pad + 2 * edge - p : edge) - top;
+              VOLOPS_UNROLL
+              for (int r = 0; r < kRows; ++r) {
+                if (own == r) sums[r] += value;
+              }
+            }
+          };
+          add_rows(before, 0), add_rows(after, last);
         });
       });
+      // Rows beyond the end fall on the last, which goes last.
       VOLOPS_UNROLL
-      for (int r = 0; r < kRows; ++r) results[rows.at[r]] = round_to<T>(sums[r]);
+      for (int r = kRows - 1; r >= 0; --r) *element_at(results, rows.at[r]) = round_to<T>(sums[r]);
     }
   }
 };

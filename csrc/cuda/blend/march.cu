@@ -7,7 +7,9 @@ namespace {
 
 constexpr int kMostShortTerms = 4;
 
-// With `Terms` slots, the last `count` are used, and slot k reads source end - Terms + k.
+// With `Terms` slots, the last `count` are used, and slot k reads source end - Terms + k. Along H
+// and W the other slots read the first source again and share its weight, by halves so that nothing
+// rounds. A weight of zero would turn an infinity into NaN, and a test would cost as much as a sum.
 struct alignas(16) ShortSum {
   float weight[kMostShortTerms];
   int end, count;
@@ -37,17 +39,21 @@ struct FillShortSums {
     ShortSum sum{{}, run.end, run.size(), transposed ? 1 : axis.divisor<float>(target), 0};
     VOLOPS_UNROLL
     for (int k = 0; k < kMostShortTerms; ++k) {
-      const int term = run.end - slots + k;
-      if (term >= run.first && k < slots)
-        sum.weight[k] = axis.weight<float>(target, term, transposed);
+      const int spare = along == 0 ? 0 : slots - run.size(), term = run.end - slots + k;
+      if (k < slots && run.size() > 0)
+        sum.weight[k] = axis.weight<float>(target, greater(term, run.first), transposed) /
+                        float(1 << greater(spare + 1 - greater(k, 1), 0));
     }
     table[i] = sum;
   }
 };
 
-template <class T, int Terms>
+template <class T, int Terms, int Rows>
 struct March {
-  static constexpr int kRows = Terms == 1 ? 8 : Terms == 4 ? 2 : 4;
+  static constexpr int kRows = Rows;
+  static constexpr int kMostRegisters = Terms * Rows <= 6 && Terms <= 2 ? 64
+                                        : Terms == 2                    ? 96
+                                                                        : 160;
   View source, target;
   const ShortSum* table;
   Tiles tiles;
@@ -59,7 +65,6 @@ struct March {
                                       Pack<uint32_t, 4>::fetch(halves + 4)};
     return bit_cast<ShortSum>(both);
   }
-  // Unused slots are skipped, since a weight of zero would turn an infinity into NaN.
   VOLOPS_HD static bool uses(const ShortSum& sum, int slot) { return slot >= Terms - sum.count; }
 
   VOLOPS_HD void operator()(int64_t thread) const {
@@ -70,7 +75,7 @@ struct March {
     VOLOPS_UNROLL
     for (int r = 0; r < kRows; ++r) h[r] = look_up(table + int(target.size[D]) + rows.row[r]);
     const auto place = [](const ShortSum& sum, int slot) {
-      return greater(sum.end - Terms + slot, 0);
+      return greater(sum.end - lesser(Terms - slot, greater(sum.count, 1)), 0);
     };
 
     const T* const volume = tile.volume<T>(source);
@@ -93,10 +98,11 @@ struct March {
             for (int k = 0; k < Terms; ++k) {
               const float value = promote(fetch(plane, place(h[r], j) * int(source.stride[H]) +
                                                            place(w, k) * int(source.stride[W])));
-              if (uses(w, k)) line = multiply_add(w.weight[k], value, line);
+              line = k == 0 ? w.weight[0] * value : multiply_add(w.weight[k], value, line);
             }
-            if (uses(h[r], j)) sum = multiply_add(h[r].weight[j], line, sum);
+            sum = multiply_add(h[r].weight[j], line, sum);
           }
+          if (w.count == 0 || h[r].count == 0) sum = 0;
           VOLOPS_UNROLL
           for (int t = 0; t < Terms; ++t) planes[t][r] = t + 1 < Terms ? planes[t + 1][r] : sum;
         }
@@ -114,7 +120,7 @@ struct March {
         for (int r = 0; r < kRows; ++r) sums[r] /= d.divisor * (h[r].divisor * w.divisor);
       }
       VOLOPS_UNROLL
-      for (int r = 0; r < kRows; ++r) results[rows.at[r]] = round_to<T>(sums[r]);
+      for (int r = 0; r < kRows; ++r) *element_at(results, rows.at[r]) = round_to<T>(sums[r]);
     }
   }
 };
@@ -150,15 +156,18 @@ void run(Context& context, const LinearJob& job) {
   launch(context, entries,
          FillShortSums{job.rule, job.transposed, terms, int(size[D]), int(size[H]), table});
   with_model_float(job.dtype, [&](auto value) {
-    const auto march = [&](auto slots) {
-      using Body = March<decltype(value), slots.value>;
+    const auto march = [&](auto slots, auto rows) {
+      using Body = March<decltype(value), slots.value, rows.value>;
       const Tiles tiles(job.target, job.channels_last, Body::kRows, 16);
       launch(context, tiles.threads(), Body{job.source, job.target, table, tiles, divides(job)});
     };
-    terms == 1   ? march(Constant<1>{})
-    : terms == 2 ? march(Constant<2>{})
-    : terms == 3 ? march(Constant<3>{})
-                 : march(Constant<4>{});
+    // Growing makes few loads for each store, and needs more rows to pay for a plane's set-up.
+    const bool grows = job.target.size[D] > job.source.size[D];
+    terms == 1 ? march(Constant<1>{}, Constant<6>{})
+    : terms == 2
+        ? (grows ? march(Constant<2>{}, Constant<4>{}) : march(Constant<2>{}, Constant<2>{}))
+    : terms == 3 ? march(Constant<3>{}, Constant<4>{})
+                 : march(Constant<4>{}, Constant<2>{});
   });
 }
 

@@ -57,9 +57,30 @@ VOLOPS_HD void store_one(void* base, int64_t element, T value) {
   Pack<T, 1>{{value}}.store(base, element);
 }
 
+// base + element. Left to itself, nvcc keeps each offset that a loop reuses in two registers, and
+// adds it with two instructions.
+template <class T>
+VOLOPS_HD T* element_at(T* base, int element) {
+#ifdef __CUDA_ARCH__
+  // blockDim.y is 1. A constant size would become two shifts on the busiest pipe.
+  uint64_t address = __cvta_generic_to_global(base);
+  asm("mad.wide.s32 %0, %1, %2, %0;"
+      : "+l"(address)
+      : "r"(element), "r"(int(blockDim.y * sizeof(T))));
+  return static_cast<T*>(__cvta_global_to_generic(address));
+#else
+  return base + element;
+#endif
+}
+
+template <class T>
+VOLOPS_HD T fetch(const T* address) {
+  return Pack<T, 1>::fetch(address).lane[0];
+}
+
 template <class T>
 VOLOPS_HD T fetch(const T* base, int element) {
-  return Pack<T, 1>::fetch(base + element).lane[0];
+  return fetch(element_at(base, element));
 }
 
 // The build turns contraction off, because coordinates must round as they do on the CPU.

@@ -37,9 +37,15 @@ VOLOPS_HD void run_thread(const Body& body, uint32_t block, uint32_t thread, int
 
 #ifdef __CUDACC__
 
-// Without the second bound, ptxas spills registers to fit more blocks.
+// A body that names kMostRegisters gets no more. The others get all they want, so that none spills.
+template <class Body, class = void>
+constexpr int kLeastBlocks = 1;
 template <class Body>
-__global__ void __launch_bounds__(kBlockThreads, 1)
+constexpr int kLeastBlocks<Body, std::void_t<decltype(Body::kMostRegisters)>> =
+    65536 / kBlockThreads / Body::kMostRegisters;
+
+template <class Body>
+__global__ void __launch_bounds__(kBlockThreads, kLeastBlocks<Body>)
     kernel(const __grid_constant__ Body body, int64_t threads) {
   run_thread(body, blockIdx.x, threadIdx.x, threads);
 }

@@ -9,6 +9,7 @@ constexpr int kRows = 8;
 // `Columns` neighbours along W share one store.
 template <class Word, int Columns>
 struct Copy {
+  static constexpr int kMostRegisters = 64;
   View source, target;  // the target counts in packs of columns
   LinearRule rule;
   Tiles tiles;
@@ -41,7 +42,7 @@ struct Copy {
         }
       }
       VOLOPS_UNROLL
-      for (int r = 0; r < kRows; ++r) values[r].store(results + rows.at[r], 0);
+      for (int r = 0; r < kRows; ++r) values[r].store(element_at(results, rows.at[r]), 0);
     }
   }
 };

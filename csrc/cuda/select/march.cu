@@ -26,6 +26,7 @@ struct March {
   using Height = typename G::Height;
   using Bits = typename Choice<T>::Bits;
   static constexpr int kRows = G::kUnitStrides ? 4 : 2;
+  static constexpr int kMostRegisters = Height::kKernel <= 2 ? 64 : 256;
   static constexpr int kInputRows = (kRows - 1) * Height::kStride + Height::kKernel;
 
   View source, target;
@@ -52,9 +53,10 @@ struct March {
       Choice<T> rows[kInputRows];
       VOLOPS_UNROLL
       for (int j = 0; j < kInputRows; ++j) {
-        rows[j] =
-            columns.template best<T>(plane + h.position(h.real(j)) * int(source.stride[H]), flip)
-                .plus(h.real(j) * G::kRadixH + step * G::kRadixD);
+        rows[j] = columns
+                      .template best<T>(
+                          element_at(plane, h.position(h.real(j)) * int(source.stride[H])), flip)
+                      .plus(h.real(j) * G::kRadixH + step * G::kRadixD);
       }
       VOLOPS_UNROLL
       for (int r = 0; r < kRows; ++r) {
@@ -90,8 +92,8 @@ struct March {
                   code = best.code() - h.real(r * Height::kStride) * G::kRadixH -
                          d.real(i * Depth::kStride) * G::kRadixD;
         const bool inside = r == 0 || oh + r * gap_h < int(target.size[H]);
-        if (inside) (values + plane)[at] = best.bits(flip);
-        if (inside && offsets) (codes + plane)[at] = typename G::Offset(code);
+        if (inside) *element_at(values + plane, at) = best.bits(flip);
+        if (inside && offsets) *element_at(codes + plane, at) = typename G::Offset(code);
       }
     }
   }

@@ -31,10 +31,11 @@ struct Windows {
       Choice<T> best{};
       VOLOPS_KEEP_LOOP
       for (int t = 0; t < window.count; ++t, plane += source.stride[D]) {
-        Choice<T> own = columns.template best<T>(plane + rows.at[0], flip);
+        Choice<T> own = columns.template best<T>(element_at(plane, rows.at[0]), flip);
         VOLOPS_UNROLL
         for (int r = 1; r < Rows; ++r)
-          own = own.then(columns.template best<T>(plane + rows.at[r], flip).plus(rows.code[r]));
+          own = own.then(
+              columns.template best<T>(element_at(plane, rows.at[r]), flip).plus(rows.code[r]));
         best = t == 0 ? own : best.then(own.plus(t * int(rule.radix(0))));
       }
       store_one(target.data, at, best.bits(flip));

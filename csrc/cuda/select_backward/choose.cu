@@ -14,9 +14,12 @@ namespace {
 
 bool windows_overlap_heavily(const SelectJob& job) { return overlaps_heavily(job.rule); }
 
+bool windows_overlap_little(const SelectJob& job) { return !overlaps_heavily(job.rule); }
+
 const Variant<SelectJob> kSelectBackwardVariants[] = {
     {"select_backward/march", kModelFloats, march::supports, always, march::run},
-    {"select_backward/readers", kModelFloats, readers::supports, always, readers::run},
+    {"select_backward/readers", kModelFloats, readers::supports, windows_overlap_little,
+     readers::run},
     {"select_backward/by_axis", kAnyFloat, always, windows_overlap_heavily, by_axis::run},
     {"select_backward/general", kAnyFloat, always, always, general::run},
 };

@@ -3,24 +3,26 @@
 // Outputs that differ only in W, and that chose the same column, chose the same voxel in it. So
 // their gradients merge, and travel on with the remaining digits of that one offset. The same holds
 // for H, which makes 9 comparisons out of 27.
-#include "cuda/select_backward/gather.h"
+#include "cuda/select_backward/dense_gradient.h"
 
 namespace volops::cuda::select_backward::march {
 namespace {
 
-// Takes the lowest digit off an offset with one multiply-add: offset * kFactor + key(digit) is the
+// Takes the lowest digit off an offset with one multiply-add: offset * factor() + key(digit) is the
 // rest of the offset if that is its digit, and is huge otherwise. An odd radix has an inverse
 // modulo 2^32. A radix of 2 moves the digit to the top bit, and leaves the rest scaled.
 template <uint32_t Radix, uint32_t Unit>
 struct Digit {
-  static constexpr uint32_t inverse() {
+  VOLOPS_HD static constexpr uint32_t inverse() {
     uint32_t x = Radix;
     for (int i = 0; i < 4; ++i) x *= 2 - Radix * x;
     return x;
   }
-  static constexpr uint32_t kFactor = Radix == 2 ? (1u << 31) / Unit + 1 : inverse();
+  VOLOPS_HD static constexpr uint32_t factor() {
+    return Radix == 2 ? (1u << 31) / Unit + 1 : inverse();
+  }
   static constexpr uint32_t kNextUnit = Radix == 2 ? 2 * Unit : Unit;
-  VOLOPS_HD static constexpr uint32_t key(int digit) { return uint32_t(-digit) * Unit * kFactor; }
+  VOLOPS_HD static constexpr uint32_t key(int digit) { return uint32_t(-digit) * Unit * factor(); }
 };
 constexpr uint32_t kNoKey = 1u << 30, kLargestRest = 1u << 20;
 
@@ -62,16 +64,18 @@ struct March {
   static constexpr int kOutputRows = kRows / Height::kStride + kBefore;
   static constexpr bool kDisjoint = Depth::kReaders * Height::kReaders * Width::kReaders == 1;
 
-  Backward job;
+  static constexpr int kMostRegisters = kDisjoint ? 64 : 256;
+  View layout, target;  // the gradient lies as the offsets do
+  SelectRule rule;
+  char* saved;
   Tiles tiles;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Tile tile = tiles.at<G::kUnitStrides>(thread);
-    const View &target = job.target, &layout = job.layout;
-    const Outputs<Depth> d(job.rule.axis[0], tile.d.residue, tile.d.index * Depth::kStride);
-    const Outputs<Height> h(job.rule.axis[1], tile.h.residue, tile.h.index);
+    const Outputs<Depth> d(rule.axis[0], tile.d.residue, tile.d.index * Depth::kStride);
+    const Outputs<Height> h(rule.axis[1], tile.h.residue, tile.h.index);
 
-    const WindowAxis& w = job.rule.axis[2];
+    const WindowAxis& w = rule.axis[2];
     const int gap_w = Width::gap(w), taps_before = gap_w == 1 ? tile.w : tile.w / gap_w;
     int column[Width::kReaders], tap_w[Width::kReaders];
     VOLOPS_UNROLL
@@ -83,8 +87,8 @@ struct March {
           uint32_t(o) < uint32_t(w.out) && tap < Width::kKernel ? lesser(tap, taps_before) : -1;
     }
 
-    const T* const grads = tile.volume<T>(layout, job.grad.data);
-    const Offset* const offsets = tile.volume<Offset>(layout, job.offsets.data);
+    const T* const grads = tile.volume<T>(layout);
+    const Offset* const offsets = tile.volume<Offset>(layout, saved);
     T* const results = tile.volume<T>(target);
     const auto write_plane = [&](int step, auto value_of) {
       const int depth = d.first_input + step * d.gap;
@@ -94,7 +98,8 @@ struct March {
       for (int r = 0; r < kRows; ++r) {
         const int row = h.first_input + r * h.gap;
         if (uint32_t(row) < uint32_t(target.size[H]))
-          plane[row * int(target.stride[H]) + tile.w * int(target.stride[W])] = value_of(r);
+          *element_at(plane, row * int(target.stride[H]) + tile.w * int(target.stride[W])) =
+              value_of(r);
       }
     };
 
@@ -128,13 +133,13 @@ struct March {
             Merged own;
             VOLOPS_UNROLL
             for (int k = 0; k < Width::kReaders; ++k) {
-              const int at = h.nearest(j) * int(layout.stride[H]) + column[k];
-              own.offer(promote(fetch(grads + plane, at)),
-                        fetch(offsets + plane, at) * DigitW::kFactor +
+              const int row = h.nearest(j) * int(layout.stride[H]);
+              own.offer(promote(fetch(element_at(grads + plane, row), column[k])),
+                        fetch(element_at(offsets + plane, row), column[k]) * DigitW::factor() +
                             (tap_w[k] < 0 ? kNoKey : DigitW::key(tap_w[k])));
             }
             const uint32_t product =
-                own.rest * DigitH::kFactor + (h.exists(j) ? DigitH::key(-h.skipped(j)) : kNoKey);
+                own.rest * DigitH::factor() + (h.exists(j) ? DigitH::key(-h.skipped(j)) : kNoKey);
             VOLOPS_UNROLL
             for (int t = 0; t < Height::kKernel; ++t) {
               const int r = j * Height::kStride + t;
@@ -164,25 +169,9 @@ struct March {
   }
 };
 
-// A gradient that does not lie as its offsets do, such as the broadcast one of a sum, is copied.
-SelectJob with_dense_gradient(Context& context, SelectJob job) {
-  View dense = View::dense(job.source.data, job.source.size, job.channels_last);
-  bool alike = true;
-  for (Dim dim : {N, C, D, H, W})
-    alike &= dense.size[dim] == 1 || dense.stride[dim] == job.source.stride[dim];
-  if (!alike) {
-    dense.data = scratch_array<char>(context, dense.numel() * job.dtype.bytes);
-    const LinearJob copy{
-        {job.dtype, job.channels_last, job.source, dense}, LinearRule::unchanged(dense), false};
-    kRemap.choose(copy).run(context, copy);
-  }
-  job.source = dense;
-  return job;
-}
-
 }  // namespace
 
-bool supports(SelectJob const& given) {
+bool supports(const SelectJob& given) {
   SelectJob job = given;
   job.source = View::dense(nullptr, job.source.size, job.channels_last);
   return has_fixed_geometry(job);
@@ -198,7 +187,8 @@ void run(Context& context, const SelectJob& given) {
       using Body = March<decltype(value), decltype(geometry)>;
       const Tiles tiles(steps, job.channels_last, Body::kRows, 8 * Body::Depth::kReaders,
                         d.dilation, h.dilation);
-      launch(context, tiles.threads(), Body{Backward(job), tiles});
+      launch(context, tiles.threads(),
+             Body{job.source, job.target, job.rule, job.offsets.data, tiles});
     });
   });
 }

@@ -1,123 +1,170 @@
-// Select backward for small windows that lie anywhere. A thread finds the outputs over its row and
-// column once. In each plane of outputs, those that chose its column chose the same voxel in it.
-#include "cuda/select_backward/gather.h"
+// Select backward for small windows that lie anywhere. A small kernel tabulates where windows start
+// and which of them cover each input. A thread then goes through the outputs over a few rows of one
+// column. Those that chose the same row and column in one plane of outputs chose the same voxel.
+#include "cuda/select_backward/dense_gradient.h"
 
 namespace volops::cuda::select_backward::readers {
 namespace {
 
-template <int Count>
-struct Readers {
-  int output[Count], tap[Count];  // the tap is -1 where there is no output
-  bool complete;
+// For each axis: the start of each window and one more, then the first and the end of each input's
+// readers. Volumes with windows of their own lie side by side, so that channels-last coalesces.
+struct AxisTables {
+  int* entries;
+  int sets, first[4];
 
-  VOLOPS_HD Readers(const WindowAxis& axis, int i, double sample) {
-    const Span<int> span = axis.readers(i, sample);
-    complete = span.size() <= Count;
-    VOLOPS_UNROLL
-    for (int k = 0; k < Count; ++k) {
-      output[k] = lesser(span.first + k, int(axis.out) - 1);
-      tap[k] = k < span.size() ? i - axis.window(output[k], sample).first : -1;
+  VOLOPS_HD int start(const int* own, int axis, int o) const {
+    return fetch(own, (first[axis] + o) * sets);
+  }
+  VOLOPS_HD int reader(const int* own, int axis, int i, bool end) const {
+    return fetch(own, (first[axis + 1] - 2 - 2 * i + end) * sets);
+  }
+};
+
+struct FillTables {
+  SelectRule rule;
+  AxisTables tables;
+  int channels;
+
+  VOLOPS_HD void operator()(int64_t thread) const {
+    const int set = int(thread) % tables.sets, entry = int(thread) / tables.sets;
+    const int along = (entry >= tables.first[1]) + (entry >= tables.first[2]),
+              o = entry - tables.first[along];
+    const WindowAxis& axis = rule.axis[along];
+    const double sample = rule.samples.at(set / channels, set % channels, along);
+    if (o <= int(axis.out)) {
+      tables.entries[thread] = o == int(axis.out) ? INT32_MAX : axis.window(o, sample).first;
+    } else {
+      const int back = tables.first[along + 1] - 1 - entry;
+      const Span<int> span = axis.readers(back / 2, sample);
+      tables.entries[thread] = back % 2 ? span.first : span.end;
     }
   }
 };
 
-template <class T, int Planes, int Rows, int Columns>
+template <class T, int Planes, int Rows>
 struct GatherColumn {
-  Backward job;
+  View grad, target;
+  const uint8_t* offsets;
+  AxisTables tables;
   Tiles tiles;
-  // (offset - code) * reciprocal has the tap along D in its high half, and below that the fraction.
-  uint32_t reciprocal;
+  // A number times the reciprocal of the taps has the quotient in its high half, and below that
+  // less than the reciprocal if there is no remainder.
+  uint32_t taps_h, reciprocal_h, reciprocal_w;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Tile tile = tiles.at(thread);
-    const SelectRule& rule = job.rule;
-    const View &grad = job.grad, &layout = job.layout;
-    const auto sample = [&](int axis) { return rule.samples.at(tile.n, tile.c, axis); };
-    const Readers<Rows> rows(rule.axis[1], tile.h.index, sample(1));
-    const Readers<Columns> columns(rule.axis[2], tile.w, sample(2));
-    const Span<int> depths = tile.depths(job.target);
-    T* result = reinterpret_cast<T*>(job.target.data) +
-                job.target.offset<int64_t>(tile.n, tile.c, depths.first, tile.h.index, tile.w);
-    // Rounding may put one more fractional window over a voxel than their spacing suggests.
-    if (!rows.complete || !columns.complete) {
-      VOLOPS_KEEP_LOOP
-      for (int d = depths.first; d < depths.end; ++d, result += job.target.stride[D])
-        *result = job.gather<T, int64_t>(Point<int>{tile.n, tile.c, d, tile.h.index, tile.w});
-      return;
-    }
-
-    const WindowAxis& axis = rule.axis[0];
-    const double depth_sample = sample(0);
-    const auto start_of = [&](int o) {
-      return o < int(axis.out) ? axis.window(o, depth_sample).first : INT32_MAX;
-    };
-    int od = axis.readers(depths.first, depth_sample).first, start = start_of(od);
+    const TileRows<Rows> rows(tile, target);
+    const int* const own =
+        tables.entries + (tables.sets > 1 ? tile.n * int(target.size[C]) + tile.c : 0);
+    const Span<int> depths = tile.depths(target),
+                    over_w{tables.reader(own, 2, tile.w, false),
+                           tables.reader(own, 2, tile.w, true)},
+                    over_h{tables.reader(own, 1, rows.row[0], false),
+                           tables.reader(own, 1, rows.row[Rows - 1], true)};
+    int od = tables.reader(own, 0, depths.first, false), start = tables.start(own, 0, od);
     const T* grads = tile.volume<T>(grad) + od * grad.stride[D];
-    const uint8_t* offsets = tile.volume<uint8_t>(layout, job.offsets.data) + od * layout.stride[D];
-    float pending[Planes] = {};
+    const uint8_t* codes = offsets + (grads - reinterpret_cast<const T*>(grad.data));
+    T* results = tile.volume<T>(target) + depths.first * target.stride[D];
+    float pending[Planes][Rows] = {};
     VOLOPS_KEEP_LOOP
     for (int d = lesser(start, depths.first); d < depths.end; ++d) {
+      VOLOPS_KEEP_LOOP
       for (; start <= d;
-           start = start_of(++od), grads += grad.stride[D], offsets += layout.stride[D]) {
-        float sum = 0;
-        uint32_t chosen = 0;
-        VOLOPS_UNROLL
-        for (int k = 0; k < Rows * Columns; ++k) {
-          const int r = k / Columns, c = k % Columns;
-          const auto at = [&](const View& view) {
-            return rows.output[r] * int(view.stride[H]) + columns.output[c] * int(view.stride[W]);
-          };
-          const uint32_t code = rows.tap[r] * int(rule.radix(1)) + columns.tap[c];
-          const uint32_t product = (fetch(offsets, at(layout)) - code) * reciprocal;
-          const float value = promote(fetch(grads, at(grad)));
-          if (rows.tap[r] >= 0 && columns.tap[c] >= 0 && (product & 0x8000ffff) < reciprocal)
-            sum += value, chosen = product;
+           start = tables.start(own, 0, ++od), grads += grad.stride[D], codes += grad.stride[D]) {
+        float sums[Rows] = {};
+        uint32_t planes[Rows] = {};
+        VOLOPS_KEEP_LOOP
+        for (int ow = over_w.first; ow < over_w.end; ow += 2) {
+          const bool paired = ow + 1 < over_w.end;
+          const uint32_t keys[] = {
+              (tables.start(own, 2, ow) - tile.w) * reciprocal_w,
+              paired ? (tables.start(own, 2, ow + 1) - tile.w) * reciprocal_w : 1u << 31};
+          int at = over_h.first * int(grad.stride[H]) + ow * int(grad.stride[W]);
+          VOLOPS_KEEP_LOOP
+          for (int oh = over_h.first; oh < over_h.end; ++oh, at += int(grad.stride[H])) {
+            float sum = 0;
+            uint32_t rest = 0;
+            VOLOPS_UNROLL
+            for (int k = 0; k < 2; ++k) {
+              const int place = at + (k && paired ? int(grad.stride[W]) : 0);
+              const uint32_t product = fetch(codes, place) * reciprocal_w + keys[k];
+              const float value = promote(fetch(grads, place));
+              if ((product & 0x8000ffff) < reciprocal_w)
+                sum += value, rest = product >> 16 | 1 << 30;
+            }
+            // Bit 30 says that an output chose this column.
+            const uint32_t plane = (rest & 0xffff) * reciprocal_h >> 16,
+                           row = rest - plane * taps_h + tables.start(own, 1, oh) - tile.h.index;
+            VOLOPS_UNROLL
+            for (int r = 0; r < Rows; ++r) {
+              if (row == r + (1u << 30)) sums[r] += sum, planes[r] = plane;
+            }
+          }
         }
         VOLOPS_UNROLL
-        for (int t = 0; t < Planes; ++t) {
-          if (chosen >> 16 == uint32_t(t)) pending[t] += sum;
+        for (int i = 0; i < Planes * Rows; ++i) {
+          if (planes[i % Rows] == uint32_t(i / Rows)) pending[i / Rows][i % Rows] += sums[i % Rows];
         }
       }
-      if (d >= depths.first) *result = round_to<T>(pending[0]), result += job.target.stride[D];
+      if (d >= depths.first) {
+        // Rows beyond the end fall on the last, which goes last.
+        VOLOPS_UNROLL
+        for (int r = Rows - 1; r >= 0; --r)
+          *element_at(results, rows.at[r]) = round_to<T>(pending[0][r]);
+        results += target.stride[D];
+      }
       VOLOPS_UNROLL
-      for (int t = 0; t < Planes; ++t) pending[t] = t + 1 < Planes ? pending[t + 1] : 0;
+      for (int i = 0; i < Planes * Rows; ++i)
+        pending[i / Rows][i % Rows] = i / Rows + 1 < Planes ? pending[i / Rows + 1][i % Rows] : 0;
     }
   }
 };
 
-// Calls f with the smallest bounds on the taps along D and the readers along H and W, if any hold.
-template <class F>
-bool with_bounds(const SelectRule& rule, F f) {
-  const auto attempt = [&](auto planes, auto rows, auto columns) {
-    return rule.axis[0].taps <= planes &&
-           lesser(rule.axis[1].overlap(), rule.axis[1].out) <= rows &&
-           rule.axis[2].overlap() <= columns && (f(planes, rows, columns), true);
-  };
-  const Constant<2> two;
-  const Constant<3> three;
-  return attempt(three, Constant<1>{}, two) || attempt(three, two, two) ||
-         attempt(Constant<5>{}, two, two) || attempt(Constant<5>{}, three, three);
+constexpr int kMostTaps = 5;
+
+int64_t window_sets(const SelectJob& job) {
+  return job.rule.samples.data ? job.target.size[N] * job.target.size[C] : 1;
 }
+
+int64_t table_entries(const WindowAxis& axis) { return axis.out + 1 + 2 * axis.in; }
 
 }  // namespace
 
 bool supports(const SelectJob& given) {
-  SelectJob job = with_depth(given), dense = job;
-  dense.source = View::dense(nullptr, job.source.size, job.channels_last);
-  return with_bounds(job.rule, [](auto, auto, auto) {}) && is_undilated(job.rule) &&
-         job.offsets.bytes == 1 && fits_tiles(job, job.rule) && fits_tiles(dense);
+  SelectJob job = with_depth(given);
+  const WindowAxis* axis = job.rule.axis;
+  job.source = View::dense(nullptr, job.source.size, job.channels_last);
+  const double entries =
+      double(window_sets(job)) *
+      double(table_entries(axis[0]) + table_entries(axis[1]) + table_entries(axis[2]));
+  return axis[0].taps <= kMostTaps && axis[2].taps <= 128 && is_undilated(job.rule) &&
+         job.offsets.bytes == 1 && fits_tiles(job, job.rule) &&
+         entries <= double(largest_int32_index);
 }
 
 void run(Context& context, const SelectJob& given) {
-  const SelectJob job = with_depth(given);
-  const Tiles tiles(job.target, job.channels_last, 1, 32);
-  const auto reciprocal = uint32_t(ceil_div<int64_t>(1 << 16, job.rule.radix(0)));
+  const SelectJob job = with_depth(with_dense_gradient(context, given));
+  const WindowAxis* axis = job.rule.axis;
+  AxisTables tables{nullptr, int(window_sets(job))};
+  for (int a = 0; a < 3; ++a) tables.first[a + 1] = tables.first[a] + int(table_entries(axis[a]));
+  tables.entries = scratch_array<int>(context, tables.first[3] * tables.sets);
+  launch(context, tables.first[3] * tables.sets,
+         FillTables{job.rule, tables, int(job.target.size[C])});
+  const auto reciprocal = [&](int a) { return uint32_t(ceil_div<int64_t>(1 << 16, axis[a].taps)); };
   with_model_float(job.dtype, [&](auto value) {
-    with_bounds(job.rule, [&](auto planes, auto rows, auto columns) {
+    const auto gather = [&](auto planes, auto rows) {
+      const Tiles tiles(job.target, job.channels_last, rows, 32);
       launch(context, tiles.threads(),
-             GatherColumn<decltype(value), planes.value, rows.value, columns.value>{
-                 Backward(job), tiles, reciprocal});
-    });
+             GatherColumn<decltype(value), planes.value, rows.value>{
+                 job.source, job.target, reinterpret_cast<const uint8_t*>(job.offsets.data), tables,
+                 tiles, uint32_t(axis[1].taps), reciprocal(1), reciprocal(2)});
+    };
+    const auto with_rows = [&](auto rows) {
+      axis[0].taps <= 2   ? gather(Constant<2>{}, rows)
+      : axis[0].taps == 3 ? gather(Constant<3>{}, rows)
+                          : gather(Constant<kMostTaps>{}, rows);
+    };
+    job.target.size[H] == 1 ? with_rows(Constant<1>{}) : with_rows(Constant<6>{});
   });
 }
 

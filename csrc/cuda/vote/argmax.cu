@@ -25,7 +25,7 @@ struct FindWinners {
     Sum<T> best = -INFINITY, zero = 0;
     int winner = 0;
     for (int c = 0; c < int(source.size[C]); ++c, from += source.stride[C]) {
-      const Sum<T> value = promote(fetch(from, 0));
+      const Sum<T> value = promote(fetch(from));
       zero = multiply_add<Sum<T>>(value, 0, zero);
       if (value > best) best = value, winner = c;
     }

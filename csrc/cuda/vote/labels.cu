@@ -50,7 +50,7 @@ struct VoteInColumn {
         low = high, advance(high = high == d.low ? d.high : d.low);
       VOLOPS_UNROLL
       for (int r = 0; r < kRows; ++r)
-        results[rows.at[r]] =
+        *element_at(results, rows.at[r]) =
             order(Bits(alike[r] ? corners[r][0]
                                 : vote_between(corners[r], d.fraction, h[r].fraction, w.fraction)));
     }

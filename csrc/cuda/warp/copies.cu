@@ -28,7 +28,7 @@ struct CopyAtPoint {
         real &= point.slots[a].real[0] || point.slots[a].real[1],
             nearest += point.slots[a].upper ? points.steps.step[a] : 0;
       return for_each_channel(
-          [&](const Bits* first) { return real ? fetch(first + nearest, 0) : fill; });
+          [&](const Bits* first) { return real ? fetch(first + nearest) : fill; });
     }
     for_each_channel([&](const Bits* first) {
       Bits corners[8];

@@ -17,7 +17,7 @@ struct Located {
   VOLOPS_HD void read(const T* first, const CornerSteps& steps, Value absent, Convert convert,
                       Value (&corners)[8]) const {
     VOLOPS_UNROLL
-    for (int k = 0; k < 8; ++k) corners[k] = convert(fetch(first + steps[k], 0));
+    for (int k = 0; k < 8; ++k) corners[k] = convert(fetch(first + steps[k]));
     if (inside) return;
     VOLOPS_UNROLL
     for (int k = 0; k < 8; ++k) corners[k] = is_real(slots, k) ? corners[k] : absent;

@@ -36,7 +36,7 @@ struct FindLargest {
     Sum<T> largest = 0;
     for (int64_t rows = lesser<int64_t>(kRows, grad.size[H] - p.h * kRows); rows > 0;
          --rows, from += grad.stride[H]) {
-      const Sum<T> size = std::fabs(promote(fetch(from, 0)));
+      const Sum<T> size = std::fabs(promote(fetch(from)));
       if (size > largest && size < INFINITY) largest = size;
     }
     int64_t* const word = fixed.largest + p.n * fixed.channels + p.c;

@@ -22,8 +22,8 @@ struct SumSlopes {
       Real corners[8];
       point.read(
           from, points.steps, Real(0), [](T value) { return Real(promote(value)); }, corners);
-      add_slopes(sums, Real(promote(fetch(grads, 0))), corners, point.slots,
-                 point.inside ? 0 : fill, points.rule.differentiated);
+      add_slopes(sums, Real(promote(fetch(grads))), corners, point.slots, point.inside ? 0 : fill,
+                 points.rule.differentiated);
     }
     VOLOPS_UNROLL
     for (int a = 0; a < 3; ++a)

@@ -1,0 +1,60 @@
+"""Pieces of nnU-Net, set up as its commands would, for the tests and the benchmark."""
+
+from functools import partial
+from types import SimpleNamespace
+
+from batchgeneratorsv2.transforms.spatial.spatial import SpatialTransform
+from nnunetv2.preprocessing.resampling.default_resampling import resample_data_or_seg_to_shape
+from nnunetv2.utilities.label_handling.label_handling import LabelManager
+
+from torch_volops.nnunet import _augmentation
+
+
+def export_arguments(classes, size, spacing=(1, 1, 1), regions=False):
+    """What the export takes after the logits."""
+    resample = partial(
+        resample_data_or_seg_to_shape, is_seg=False, order=1, order_z=0, force_separate_z=None
+    )
+    labels = {"background": 0} | {
+        str(i): list(range(i, classes + 1)) if regions else i for i in range(1, classes + regions)
+    }
+    return (
+        SimpleNamespace(transpose_forward=[0, 1, 2], transpose_backward=[0, 1, 2]),
+        SimpleNamespace(spacing=list(spacing), resampling_fn_probabilities=resample),
+        LabelManager(labels, list(range(1, classes + 1)) if regions else None),
+        {
+            "spacing": spacing,
+            "shape_after_cropping_and_before_resampling": size,
+            "shape_before_cropping": size,
+            "bbox_used_for_cropping": [[0, n] for n in size],
+        },
+    )
+
+
+class OurTransform(SpatialTransform):
+    """As after enable(), but leaves nnU-Net's own class as it is."""
+
+    def _apply_to_image(self, img, **params):
+        return _augmentation.warp_image(None, self, img, **params)
+
+    def _apply_to_segmentation(self, segmentation, **params):
+        return _augmentation.warp_labels(None, self, segmentation, **params)
+
+
+def spatial_transform(kind, size, **options):
+    """The trainer's, but it always rotates and scales."""
+    usual = {
+        "border_mode_seg": "constant",
+        "padding_value_seg": -1,
+        "p_synchronize_scaling_across_axes": 1,
+    }
+    return kind(
+        size,
+        0,
+        False,
+        p_rotation=1,
+        rotation=(-0.52, 0.52),
+        p_scaling=1,
+        scaling=(0.7, 1.4),
+        **usual | options,
+    )
