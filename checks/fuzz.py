@@ -16,6 +16,7 @@ from tests.specs import ours
 
 NUMBERS = [-(2**63), -(2**48), -(2**31), -2, -1, 0, 1, 2, 3, 17, 2**31 - 1, 2**31, 2**48, 2**63 - 1]
 REALS = [math.nan, math.inf, -1.0, 0.0, 1e-300, 1e-18, 0.3, 1.0, 7.5, 1e18, 1e300]
+WORDS = ["", "linear", "nearest", "labels", "spline", "cubic,area", "border", "reflection", "zeros"]
 
 
 def spoil_tensor(rng: random.Random, tensor: torch.Tensor) -> torch.Tensor:
@@ -28,6 +29,8 @@ def spoil_tensor(rng: random.Random, tensor: torch.Tensor) -> torch.Tensor:
         return torch.zeros_like(tensor, dtype=rng.choice([*cases.FLOATS, *cases.INTEGERS]))
     if tensor.dtype == torch.int64 and way < 5:
         return torch.full_like(tensor, rng.choice(NUMBERS))
+    if tensor.is_floating_point() and way < 5:
+        return tensor * rng.choice([*REALS, -3e9, 2.0**31])
     noise = torch.randint(
         256, (*tensor.shape[:-1], tensor.shape[-1] * tensor.itemsize), dtype=torch.uint8
     )
@@ -39,6 +42,8 @@ def spoil(rng: random.Random, arg: Any) -> Any:
         return spoil_tensor(rng, arg)
     if isinstance(arg, bool):
         return not arg
+    if isinstance(arg, float | str):
+        return rng.choice(REALS if isinstance(arg, float) else WORDS)
     if not isinstance(arg, list) or not arg:
         return rng.choice(NUMBERS) if isinstance(arg, int) else arg
     if rng.random() < 0.1:
@@ -52,27 +57,34 @@ def spoil(rng: random.Random, arg: Any) -> Any:
 
 
 def reach_every_op(case: cases.Case) -> None:
-    call, x = ours(case.op, case.args), case.x.detach().requires_grad_(case.x.is_floating_point())
+    x = case.x.detach().requires_grad_(case.x.is_floating_point())
+    call = ours(case.op, case.args | case.coordinates())
     output = call(x)
     if case.op in cases.SELECT:
         output = torch.ops.volops.max_unpool3d(*call(x, return_indices=True), x.shape[-3:], 1, 0)
-    if x.requires_grad:
+    if output.requires_grad:
         grad = torch.ones_like(output, requires_grad=True)
-        torch.autograd.grad(output, x, grad, create_graph=True)[0].sum().backward()
+        leaves = [x, *(arg for arg in call.keywords.values() if getattr(arg, "requires_grad", 0))]
+        firsts = torch.autograd.grad(output, leaves, grad, create_graph=True)
+        sum(first.sum() for first in firsts).backward()
 
 
 def main(count: int) -> None:
     print(f"fuzzing {torch_volops.__file__}")
     names, tally = [*backends.CPU, *backends.HOST], Counter[str]()
     torch.manual_seed(0)
-    torch.set_num_threads(1)
     for seed in range(count):
-        case = cases.draw_case(cases.OPS[seed // len(names) % len(cases.OPS)], seed, volume=3000)
-        with backends.using(names[seed % len(names)]):
-            check_case(case)
+        op_name, kernels = cases.OPS[seed // len(names) % len(cases.OPS)], names[seed % len(names)]
+        # Large cases cross the borders of tiles and threads, and are too slow for the reference.
+        large = seed % 7 == 0
+        torch.set_num_threads(3 if large else 1)
+        case = cases.draw_case(op_name, seed, volume=100_000 if large else 3000)
+        with backends.using(kernels):
+            if not large:
+                check_case(case)
             with Recorder() as recorder:
                 reach_every_op(case)
-            for op, args in recorder.calls.items():
+            for op, args in () if large else recorder.calls.items():
                 spoilt = case.rng.sample(range(len(args)), case.rng.choice([1, 1, 2]))
                 try:
                     op(
@@ -86,7 +98,7 @@ def main(count: int) -> None:
                     if not str(error).startswith("torch_volops: "):
                         raise
                     tally["refused"] += 1
-    print(f"{count} valid cases agree with the reference; spoilt calls: {dict(tally)}")
+    print(f"{count} valid cases passed; spoilt calls: {dict(tally)}")
 
 
 if __name__ == "__main__":

@@ -62,7 +62,14 @@ def arrange(rng, x, device="cpu"):
     return part
 
 
+# Each crosses the borders of tiles, and of threads' shares, along other axes.
+TILED_SIZES = [(2, 3, 9000), (3, 300, 200), (2500, 3, 9), (1, 1500, 40), (40, 50, 60)]
+
+
 def draw_shape(rng, volume):
+    if volume >= 100_000 and rng.random() < 0.5:
+        size = [n + rng.randrange(3) for n in rng.choice(TILED_SIZES)]
+        return [1, rng.choice([1, 1, 2]), *size]
     size = [
         rng.choice([1, 2, 3, 5, 8, 13]),
         rng.choice([1, 2, 4, 7, 9, 18]),
@@ -93,6 +100,14 @@ class Case:
         return {
             name: value.to(device) if torch.is_tensor(value) else value
             for name, value in self.args.items()
+        }
+
+    def coordinates(self):
+        """The arguments that have a gradient, as fresh leaves on the input's device."""
+        return {
+            name: self.args[name].to(self.x.device).detach().requires_grad_()
+            for name in ("grid", "matrix", "displacement")
+            if name in self.args
         }
 
     def draw_grad(self, output):

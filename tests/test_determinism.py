@@ -16,8 +16,7 @@ from tests.specs import SHAPE, SPECS, ours
 def derivatives(case, grad):
     """The output, and the gradient of every tensor that has one."""
     x = case.x.detach().requires_grad_(case.x.is_floating_point())
-    names = {"grid", "matrix", "displacement"} & set(case.args)
-    leaves = {name: case.args[name].detach().requires_grad_() for name in sorted(names)}
+    leaves = case.coordinates()
     output = ours(case.op, case.args | leaves)(x)
     return [
         output,
@@ -51,8 +50,9 @@ def test_threads_and_instruction_sets(op, threads):
     ],
     ids=repr,
 )
-def test_one_volume_split_among_threads(layer, dtype, threads):
-    x = torch.randn(1, 1, 37, 60, 70).to(dtype)
+@pytest.mark.parametrize("size", [(37, 60, 70), (3, 300, 200)])
+def test_one_volume_split_among_threads(layer, dtype, size, threads):
+    x = torch.randn(1, 1, *size).to(dtype)
     grad = torch.randn_like(layer(x))
     threads(1)
     expected = output_and_gradient(layer, x, grad)

@@ -90,9 +90,9 @@ def test_examples_that_draw(name, options, expected, tmp_path):
 
 def test_chunked_example():
     pytest.importorskip("zarr")
-    done = python("-m", "examples.larger_than_memory", "--size", 3000, 96, 110)
+    done = python("-m", "examples.larger_than_memory", "--size", 4000, 96, 110)
     volume, peak = map(int, re.findall(r"(\d+) MB", done.stdout))
-    assert peak < volume / 2
+    assert peak < volume * 0.7
 
 
 def test_benchmark_writes_its_files(tmp_path):

@@ -28,12 +28,7 @@ def every_variant():
 
 def reach(case):
     """The calls that a check makes, without its slow reference."""
-    args = case.args_on(case.x.device)
-    if case.op in cases.WARP:
-        args = {
-            k: v.detach().requires_grad_() if torch.is_tensor(v) else v for k, v in args.items()
-        }
-    call = ours(case.op, args)
+    call = ours(case.op, case.args_on(case.x.device) | case.coordinates())
     call(case.x, **({"return_indices": True} if case.op in cases.SELECT else {}))
     output = call(case.x.detach().requires_grad_(case.x.is_floating_point()))
     if output.requires_grad:

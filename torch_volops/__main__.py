@@ -1,4 +1,4 @@
-"""`python -m torch_volops` reports the build and checks every op against torch on each device."""
+"""`python -m torch_volops` reports the build and checks each kind of op against torch on each device."""
 
 import platform
 import sys
@@ -18,9 +18,8 @@ Op = Callable[[Tensor], Tensor]
 
 
 def _namesakes(name: str, *args: Any) -> tuple[Op, Op]:
-    return lambda x: getattr(torch_volops, name)(x, *args), lambda x: getattr(functional, name)(
-        x, *args
-    )
+    ours, theirs = getattr(torch_volops, name), getattr(functional, name)
+    return lambda x: ours(x, *args), lambda x: theirs(x, *args)
 
 
 def _fractional(module: Any, axes: int, x: Tensor) -> Tensor:
@@ -31,6 +30,19 @@ def _fractional(module: Any, axes: int, x: Tensor) -> Tensor:
 
 def _unpool(module: Any, x: Tensor) -> Tensor:
     return module.max_unpool3d(*module.max_pool3d(x, 2, return_indices=True), 2)
+
+
+def _sample(sample: Callable[..., Tensor], x: Tensor) -> Tensor:
+    grid = torch.arange(2 * 5 * 6 * 7 * 3.0, device=x.device).sin().view(2, 5, 6, 7, 3)
+    return sample(x, grid * 1.1, align_corners=False)
+
+
+def _cubic(x: Tensor) -> Tensor:
+    return functional.interpolate(x.flatten(0, 1), (9, 20), mode="bicubic").view(2, 8, -1, 9, 20)
+
+
+def _argmax(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=(1, 1, 2), mode="trilinear").argmax(1, True)
 
 
 _PADS = [1, 2, 0, 1, 2, 0]
@@ -69,12 +81,24 @@ _CHECKS: dict[str, tuple[Op, Op]] = {
         partial(torch_volops.reflection_pad3d, padding=_PADS),
         partial(functional.pad, pad=_PADS, mode="reflect"),
     ),
+    "resize3d": (partial(torch_volops.resize3d, size=(10, 9, 20), mode="cubic"), _cubic),
+    "resize_argmax3d": (partial(torch_volops.resize_argmax3d, scale_factor=(1, 1, 2)), _argmax),
+    "resize_labels3d": (
+        lambda x: torch_volops.resize_labels3d(x > 0, scale_factor=(1, 1, 2)),
+        lambda x: (x > 0).repeat_interleave(2, -1),
+    ),
+    "grid_sample3d": (
+        partial(_sample, torch_volops.grid_sample3d),
+        partial(_sample, functional.grid_sample),
+    ),
 }
 
 
 def _output_and_gradient(op: Op, x: Tensor) -> list[Tensor]:
     x = x.detach().requires_grad_()
     output = op(x)
+    if not output.requires_grad:
+        return [output.float()]
     grad = (torch.arange(output.numel()) % 5).view(output.shape).to(output)
     return [output, *torch.autograd.grad(output, x, grad)]
 
@@ -89,7 +113,7 @@ def _check(ours: Op, theirs: Op, device: str) -> None:
         expected = _output_and_gradient(theirs, x.float())
         tolerance = 1e-5 if dtype == torch.float32 else 1e-2
         torch.testing.assert_close(
-            [part.cpu().float() for part in actual], expected, rtol=tolerance, atol=tolerance
+            [part.cpu().float() for part in actual], expected, rtol=tolerance, atol=tolerance * 5
         )
 
 

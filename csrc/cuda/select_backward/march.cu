@@ -60,7 +60,9 @@ struct March {
   using DigitW = Digit<Width::kKernel, 1>;
   using DigitH = Digit<Height::kKernel, DigitW::kNextUnit>;
   using Offset = typename G::Offset;
-  static constexpr int kRows = Height::kStride == 1 ? 7 : 8, kBefore = Height::kReaders - 1;
+  // Seven rows of seven pending planes would spill.
+  static constexpr int kRows = Depth::kKernel > 5 ? 5 : Height::kStride == 1 ? 7 : 8;
+  static constexpr int kBefore = Height::kReaders - 1;
   static constexpr int kOutputRows = kRows / Height::kStride + kBefore;
   static constexpr bool kDisjoint = Depth::kReaders * Height::kReaders * Width::kReaders == 1;
 
