@@ -72,7 +72,9 @@ class Worker:
             return getattr(runtimes, f"in_{who}")(op, self.args, x, self.output.shape)
         if who == "deterministic":
             return partial(_deterministic, self._call("torch"))
-        call = eager = (ours if who in ("ours", "earlier") else torchs)(op, self.args)
+        # oneDNN's backward needs the stride spelt out.
+        args = ({"stride": self.args["kernel_size"]} if who == "onednn" else {}) | self.args
+        call = eager = (ours if who in ("ours", "earlier") else torchs)(op, args)
         if who == "compile":
             torch.compiler.reset()
             call = torch.compile(lambda x: eager(x), dynamic=False)

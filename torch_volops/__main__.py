@@ -1,4 +1,4 @@
-"""`python -m torch_volops` reports the build and checks each kind of op against torch on each device."""
+"""`python -m torch_volops` reports the build and checks its ops against torch on each device."""
 
 import platform
 import sys

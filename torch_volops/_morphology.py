@@ -66,7 +66,8 @@ def _cover(rows: tuple[tuple[int, ...], ...]) -> list[Box]:
 
     Each run that is not covered yet grows along H and then along D, as far as it can.
     """
-    left, boxes = [list(plane) for plane in rows], []
+    left = [list(plane) for plane in rows]
+    boxes: list[Box] = []
 
     def grown(at: int, length: int, fits: Callable[[int], bool]) -> range:
         first = last = at

@@ -135,6 +135,12 @@ void with_float(Dtype dtype, F f) {
   return f(double{});
 }
 
+// Calls f with a value of one of kModelFloats.
+template <class F>
+void with_model_float(Dtype dtype, F f) {
+  dtype == kFloat32 ? f(float{}) : dtype == kFloat16 ? f(Float16{}) : f(BFloat16{});
+}
+
 template <class F>
 void with_integer(Dtype dtype, F f) {
   if (dtype.kind == Dtype::kBool) return f(bool{});

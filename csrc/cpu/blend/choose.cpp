@@ -7,6 +7,7 @@ namespace blend {
 
 VOLOPS_DECLARE_VARIANT(long_sums, LinearJob)
 VOLOPS_DECLARE_VARIANT(permuted, LinearJob)
+VOLOPS_DECLARE_VARIANT(direct, LinearJob)
 VOLOPS_DECLARE_VARIANT(boxes, LinearJob)
 VOLOPS_DECLARE_VARIANT(bands, LinearJob)
 VOLOPS_DECLARE_VARIANT(voxels, LinearJob)
@@ -25,6 +26,13 @@ bool sums_are_long(const LinearJob& job) {
       return true;
   }
   return false;
+}
+
+// Passes sum a plane once for all the rows that overlap on it.
+bool rows_share_little(const LinearJob& job) {
+  const LinearAxis &d = job.rule.axis[0], &h = job.rule.axis[1];
+  return !job.rule.axis[2].identity() && d.typical_terms(job.transposed) <= 2 &&
+         h.typical_terms(job.transposed) <= 2;
 }
 
 bool boxes_are_long(const LinearJob& job) {
@@ -58,6 +66,7 @@ bool bundling_pays(const LinearJob& job) {
 const Variant<LinearJob> kVariants[] = {
     {"blend/long_sums", kAnyDtype, always, sums_are_long, long_sums::run},
     {"blend/permuted", kAnyDtype, permuted::supports, always, permuted::run},
+    {"blend/direct", kModelFloats, direct::supports, rows_share_little, direct::run},
     {"blend/boxes", kAnyFloat, boxes::supports, boxes_are_long, boxes::run},
     {"blend/bands", kAnyDtype, bands::supports, sums_share_many_terms, bands::run},
     {"blend/voxels", kAnyFloat, voxels::supports, summing_at_once_pays, voxels::run},

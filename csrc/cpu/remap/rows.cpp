@@ -123,12 +123,15 @@ class Remapper {
 
 }  // namespace
 
-void run(Context& context, const LinearJob& problem) {
-  const int bytes = problem.dtype.bytes;
-  const Volumes source(problem.source, bytes, problem.channels_last),
-      target(problem.target, bytes, problem.channels_last);
-  for_each_block(context, source, target, target.voxel_bytes(), 0, 0,
-                 [&] { return Remapper(source, target, problem.rule, bytes); });
+void run(Context& context, const LinearJob& job) {
+  const int bytes = job.dtype.bytes;
+  const Volumes source(job.source, bytes, job.channels_last),
+      target(job.target, bytes, job.channels_last);
+  // Whole voxels are copied with no scratch, so their blocks can be whole planes. That fills a
+  // fresh page while the zeros that the system wrote there are still in the cache.
+  const bool copies_voxels = source.adjacent() && source.voxel_bytes() >= kVectorBytes;
+  for_each_block(context, source, target, copies_voxels ? 1 : target.voxel_bytes(), 0, 0,
+                 [&] { return Remapper(source, target, job.rule, bytes); });
 }
 
 }  // namespace volops::VOLOPS_ISA::remap::rows

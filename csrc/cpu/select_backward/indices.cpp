@@ -2,29 +2,38 @@
 #include "cpu/select_backward/positions.h"
 
 namespace volops::VOLOPS_ISA::select_backward::indices {
+namespace {
 
-void run(Context& context, const SelectJob& problem) {
-  const SelectRule& rule = problem.rule;
-  const Offsets offsets = problem.offsets;
-  const Volumes shape(problem.target, sizeof(int64_t), problem.channels_last);
-  const int64_t height = shape.size(1), rows = shape.size(0) * height,
+template <class I>
+void write_indices(Context& context, const SelectJob& job) {
+  const SelectRule& rule = job.rule;
+  const Volumes shape(job.target, sizeof(int64_t), job.channels_last);
+  const int64_t depth = shape.size(0), height = shape.size(1),
                 length = shape.size(2) * shape.channels();
-  const uint64_t voxels = rule.axis[0].in * rule.axis[1].in * rule.axis[2].in;
-  parallel(context, shape.count() * rows, problem.target.numel(), [&](int64_t first, int64_t end) {
+  const I voxels = rule.axis[0].in * rule.axis[1].in * rule.axis[2].in;
+  const int64_t rows_in_all = shape.count() * depth * height;
+  parallel(context, rows_in_all, job.target.numel(), [&](int64_t first, int64_t end) {
     Volumes target = shape;
-    Positions positions(rule, target.channels(), false, problem.target.numel());
-    for_each_group(first, end, rows, [&](int64_t volume, Range part) {
+    Positions<I> positions(rule, job.offsets, target.channels(), false);
+    for_each_group(first, end, depth * height, [&](int64_t volume, Range in_volume) {
       target.seek(volume);
       positions.seek(target.n(), target.c());
-      for (int64_t row = part.first; row < part.end; ++row) {
-        const int64_t start = (volume * rows + row) * length;
-        int64_t* indices = reinterpret_cast<int64_t*>(problem.target.data) + start;
-        positions.for_each_in_row(
-            offsets, start, row / height, row % height, 0,
-            [=](int64_t i, uint64_t position) { indices[i] = position < voxels ? position : -1; });
-      }
+      for_each_group(in_volume.first, in_volume.end, height, [&](int64_t od, Range rows) {
+        positions.for_each_part(volume, od, rows, 0, [&](Range part, const I* found) {
+          int64_t* const indices = reinterpret_cast<int64_t*>(target.at(od, part.first, 0).data);
+          for (int64_t i = 0, count = part.size() * length, limit = voxels; i < count; ++i)
+            indices[i] = found[i] < I(limit) ? int64_t(found[i]) : -1;
+        });
+      });
     });
   });
+}
+
+}  // namespace
+
+void run(Context& context, const SelectJob& job) {
+  with_position_type(job.rule, job.offsets, 1,
+                     [&](auto position) { write_indices<decltype(position)>(context, job); });
 }
 
 }  // namespace volops::VOLOPS_ISA::select_backward::indices

@@ -1,58 +1,94 @@
-// Select backward for any problem: each output adds its gradient to the voxel that it chose.
+// Select backward for any job: each output adds its gradient to the voxel that it chose, in output
+// order. A thread owns some planes and rows of the input, and revisits the outputs on their border.
 #include "cpu/select_backward/positions.h"
 
 namespace volops::VOLOPS_ISA::select_backward::scatter {
-
 namespace {
 
-// Adds each output's gradient to the voxel it chose, in output order. A thread owns whole input
-// planes and revisits the outputs that straddle its border.
-template <class Real>
+template <class Real, class I>
+[[gnu::noinline]] void add_at(Real* sums, I limit, const I* positions, const Real* terms,
+                              int64_t count) {
+  // Loading several positions first keeps loads from waiting on stores to unknown addresses.
+  constexpr int kBatch = 8;
+  int64_t i = 0;
+  for (; i + kBatch <= count; i += kBatch) {
+    I found[kBatch];
+    VOLOPS_UNROLL
+    for (int k = 0; k < kBatch; ++k) found[k] = positions[i + k];
+    asm volatile("" ::: "memory");
+    VOLOPS_UNROLL
+    for (int k = 0; k < kBatch; ++k) {
+      if (__builtin_expect(found[k] < limit, true)) sums[found[k]] += terms[i + k];
+    }
+  }
+  for (; i < count; ++i) {
+    if (positions[i] < limit) sums[positions[i]] += terms[i];
+  }
+}
+
+template <class Real, class I>
 class Scatterer {
  public:
-  Scatterer(const Problem& problem, const SelectRule& rule, Offsets offsets)
-      : problem_(problem),
-        rule_(rule),
-        offsets_(offsets),
-        grad_(problem.source, problem.dtype.bytes, problem.channels_last),
-        positions_(rule, grad_.channels(), true, problem.source.numel()),
-        plane_(problem.target.stride[D]) {}
+  explicit Scatterer(const SelectJob& job)
+      : job_(job),
+        grad_(job.source, job.dtype.bytes, job.channels_last),
+        target_(job.target, job.dtype.bytes, job.channels_last),
+        positions_(job.rule, job.offsets, grad_.channels(), true),
+        row_(target_.size(2) * target_.channels()) {}
 
-  void operator()(int64_t volume, Range owned) {
-    grad_.seek(volume);
+  void operator()(int64_t volume, Range planes, Range rows) {
+    grad_.seek(volume), target_.seek(volume);
     positions_.seek(grad_.n(), grad_.c());
-    target_ = problem_.target.data + volume * rule_.axis[0].in * plane_ * problem_.dtype.bytes;
-    live_ = {owned.first, owned.first};
-    if (!halves()) sums_ = reinterpret_cast<Real*>(target_) + owned.first * plane_;
-    const WindowAxis& axis = rule_.axis[0];
+    own_rows(rows);
+    live_ = {planes.first, planes.first};
+    if (!staged_) sums_ = reinterpret_cast<Real*>(target_.at(planes.first, 0, 0).data);
+    const WindowAxis& axis = job_.rule.axis[0];
     for (int64_t od = 0; od < axis.out; ++od) {
-      const Range planes = positions_.planes(od);
-      if (planes.first >= owned.end || planes.end <= owned.first) continue;
+      const Range reached = positions_.inputs(0, od);
+      if (reached.first >= planes.end || reached.end <= planes.first) continue;
       // Under dilation a later window can have an earlier first real voxel.
       const int64_t done =
-          axis.kind == WindowAxis::kPool ? od * axis.stride - axis.pad : planes.first;
-      advance(clamp(done, live_.first, owned.end), clamp(planes.end, live_.end, owned.end));
+          axis.kind == WindowAxis::kPool ? od * axis.stride - axis.pad : reached.first;
+      advance(clamp(done, live_.first, planes.end), clamp(reached.end, live_.end, planes.end));
       scatter_plane(volume, od);
     }
-    advance(owned.end, owned.end);
-    if (halves()) retire(owned.end);
+    staged_ ? retire(planes.end) : advance(planes.end, planes.end);
   }
 
  private:
-  bool halves() const { return problem_.dtype.bytes == 2; }
+  // Half types and bands of rows sum in scratch planes. Those also hold the other rows that the
+  // band's outputs reach, whose sums are dropped.
+  void own_rows(Range rows) {
+    const bool banded = rows.size() < target_.size(1);
+    owned_ = held_ = rows, outputs_ = {0, grad_.size(1)};
+    if (banded) {
+      outputs_ = {grad_.size(1), 0};
+      for (int64_t oh = 0; oh < grad_.size(1); ++oh) {
+        const Range reached = positions_.inputs(1, oh);
+        if (reached.first < rows.end && reached.end > rows.first)
+          outputs_ = {lesser(outputs_.first, oh), oh + 1};
+      }
+      for (int64_t oh = outputs_.first; oh < outputs_.end; ++oh) {
+        const Range reached = positions_.inputs(1, oh);
+        held_ = {lesser(held_.first, reached.first), greater(held_.end, reached.end)};
+      }
+    }
+    positions_.set_height(held_.size());
+    plane_ = held_.size() * row_;
+    staged_ = banded || !is_summed_in_place(job_.dtype);
+  }
 
   // Zeroes planes up to `end` just before use. Planes before `done` will not be added to again.
   void advance(int64_t done, int64_t end) {
-    if (halves() && end - live_.first > capacity_) {
+    if (staged_ && (end - live_.first) * plane_ > capacity_) {
       retire(done);
-      if (2 * (end - done) > capacity_) {
-        capacity_ = lesser(2 * (end - done), rule_.axis[0].in);
+      if (2 * (end - done) * plane_ > capacity_) {
+        capacity_ = lesser(2 * (end - done), target_.size(0)) * plane_;
         Buffer larger;
-        Real* moved =
-            reinterpret_cast<Real*>(larger.rows(1, capacity_ * plane_ * sizeof(Real)).data);
+        Real* moved = reinterpret_cast<Real*>(larger.rows(1, capacity_ * sizeof(Real)).data);
         if (live_.size() > 0) memcpy(moved, sums_, live_.size() * plane_ * sizeof(Real));
         sums_ = moved;
-        half_sums_ = std::move(larger);
+        scratch_ = std::move(larger);
       }
     }
     if (end > live_.end)
@@ -60,64 +96,80 @@ class Scatterer {
     live_.end = end;
   }
 
-  // Half types sum in scratch planes; this rounds those before `done` into the target.
+  // Moves the scratch planes before `done` to the target.
   void retire(int64_t done) {
-    const int64_t summed = lesser(done, live_.end) - live_.first, plane_bytes = plane_ * 2;
-    if (summed > 0) {
-      round_row(problem_.dtype, reinterpret_cast<const char*>(sums_),
-                target_ + live_.first * plane_bytes, summed * plane_);
-      memmove(sums_, sums_ + summed * plane_, (live_.size() - summed) * plane_ * sizeof(Real));
+    for (int64_t d = live_.first; d < done; ++d) {
+      char* const to = target_.at(d, owned_.first, 0).data;
+      if (d >= live_.end) {
+        memset(to, 0, owned_.size() * row_ * job_.dtype.bytes);
+        continue;
+      }
+      const Real* from = sums_ + (d - live_.first) * plane_ + (owned_.first - held_.first) * row_;
+      round_row(job_.dtype, reinterpret_cast<const char*>(from), to, owned_.size() * row_);
     }
-    if (done > live_.end)
-      memset(target_ + live_.end * plane_bytes, 0, (done - live_.end) * plane_bytes);
+    if (done < live_.end)
+      memmove(sums_, sums_ + (done - live_.first) * plane_,
+              (live_.end - done) * plane_ * sizeof(Real));
     live_ = {done, greater(done, live_.end)};
   }
 
   void scatter_plane(int64_t volume, int64_t od) {
-    const int64_t height = grad_.size(1), length = grad_.size(2) * grad_.channels();
-    const uint64_t limit = live_.size() * plane_;
-    Real* const sums = sums_;
-    const Rows grad = reader_.read(grad_, problem_.dtype, od, {0, height}, {0, grad_.size(2)});
-    for (int64_t oh = 0; oh < height; ++oh) {
-      const Real* row = reinterpret_cast<const Real*>(grad[oh]);
-      const int64_t first = ((volume * grad_.size(0) + od) * height + oh) * length;
-      positions_.for_each_in_row(offsets_, first, od, oh, live_.first * plane_,
-                                 [=](int64_t i, uint64_t position) {
-                                   if (position < limit) sums[position] += row[i];
-                                 });
-    }
+    const int64_t length = grad_.size(2) * grad_.channels(),
+                  origin = live_.first * plane_ + held_.first * row_;
+    positions_.for_each_part(volume, od, outputs_, origin, [&](Range part, const I* positions) {
+      const Rows grad = reader_.read(grad_, job_.dtype, od, part, {0, grad_.size(2)});
+      const int64_t together = grad.pitch == length * int64_t(sizeof(Real)) ? part.size() : 1;
+      for (int64_t row = 0; row < part.size(); row += together)
+        add_at(sums_, I(live_.size() * plane_), positions + row * length,
+               reinterpret_cast<const Real*>(grad[row]), together * length);
+    });
   }
 
-  const Problem& problem_;
-  const SelectRule& rule_;
-  Offsets offsets_;
-  Volumes grad_;
-  Positions positions_;
+  const SelectJob& job_;
+  Volumes grad_, target_;
+  Positions<I> positions_;
   SumReader reader_;
-  Buffer half_sums_;
-  int64_t plane_, capacity_ = 0;
-  char* target_ = nullptr;
-  Real* sums_ = nullptr;  // holds the `live_` planes
-  Range live_{};
+  Buffer scratch_;
+  int64_t row_, plane_ = 0, capacity_ = 0;  // in elements
+  bool staged_ = false;
+  Real* sums_ = nullptr;  // the `held_` rows of the `live_` planes
+  Range live_{}, owned_{}, held_{}, outputs_{};
 };
 
-template <class Real>
-void scatter_all(Context& context, const Problem& problem, const SelectRule& rule,
-                 Offsets offsets) {
-  const Volumes target(problem.target, problem.dtype.bytes, problem.channels_last);
-  parallel(context, target.count() * target.size(0),
-           problem.target.numel() + problem.source.numel(), [&](int64_t first, int64_t end) {
-             Scatterer<Real> scatterer(problem, rule, offsets);
-             for_each_group(first, end, target.size(0),
-                            [&](int64_t volume, Range planes) { scatterer(volume, planes); });
-           });
+// Into how many bands of rows each volume is cut.
+int64_t bands_for(const Context& context, const SelectJob& job, const Volumes& target) {
+  // A share revisits up to a window of outputs, so it should be a few windows long.
+  constexpr int64_t kWindowsInShare = 4, kScratchPlane = 1 << 18;
+  const int64_t height = target.size(1), threads = context.threads();
+  const int64_t shares_of_depth = target.size(0) / (kWindowsInShare * job.rule.axis[0].extent()),
+                shares_of_height = height / (kWindowsInShare * job.rule.axis[1].extent());
+  const int64_t for_threads =
+      target.count() < threads && shares_of_depth < lesser(threads, shares_of_height) ? threads : 1;
+  const int64_t for_scratch =
+      is_summed_in_place(job.dtype) ? 1 : ceil_div(job.target.stride[D], kScratchPlane);
+  return lesser(greater(for_threads, lesser(for_scratch, shares_of_height)), height);
 }
 
 }  // namespace
 
 void run(Context& context, const SelectJob& job) {
-  (job.dtype.bytes == 8 ? scatter_all<double> : scatter_all<float>)(context, job, job.rule,
-                                                                    job.offsets);
+  const Volumes target(job.target, job.dtype.bytes, job.channels_last);
+  const int64_t depth = target.size(0), height = target.size(1),
+                bands = bands_for(context, job, target);
+  const auto scatter_as = [&](auto real, auto position) {
+    parallel(context, target.count() * bands * depth, job.target.numel() + job.source.numel(),
+             [&](int64_t first, int64_t end) {
+               Scatterer<decltype(real), decltype(position)> scatter(job);
+               for_each_group(first, end, depth, [&](int64_t group, Range planes) {
+                 const int64_t band = group % bands;
+                 scatter(group / bands, planes,
+                         {height * band / bands, height * (band + 1) / bands});
+               });
+             });
+  };
+  with_position_type(job.rule, job.offsets, target.channels(), [&](auto position) {
+    job.dtype.bytes == 8 ? scatter_as(double{}, position) : scatter_as(float{}, position);
+  });
 }
 
 }  // namespace volops::VOLOPS_ISA::select_backward::scatter

@@ -120,12 +120,6 @@ T* scratch_array(Context& context, int64_t count) {
   return static_cast<T*>(context.scratch(count * sizeof(T)));
 }
 
-// Calls f with a value of one of kModelFloats.
-template <class F>
-void with_model_float(Dtype dtype, F f) {
-  dtype == kFloat32 ? f(float{}) : dtype == kFloat16 ? f(Float16{}) : f(BFloat16{});
-}
-
 // A dense scratch array like `view`, but `length` long on one axis.
 inline View scratch_like(Context& context, const View& view, int axis, int64_t length, int bytes,
                          bool channels_last) {
