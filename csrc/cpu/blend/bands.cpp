@@ -19,10 +19,9 @@ class BandBlender {
   void operator()(const Block& block) {
     source_.seek(block.volume);
     for (auto& writer : writers_) writer.seek(block);
-    d_.update(job_.rule.axis[0], job_.transposed, block.d, kBandRows);
-    h_.update(job_.rule.axis[1], job_.transposed, block.h, kBandRows);
-    w_.update(job_.rule.axis[2], job_.transposed, block.w,
-              source_.channels() > 1 ? kBandRows : kLanes<Real>);
+    d_.update(job_.rule.axis[0], job_.transposed, block.d);
+    h_.update(job_.rule.axis[1], job_.transposed, block.h);
+    w_.update(job_.rule.axis[2], job_.transposed, block.w, source_.channels() == 1);
     if (job_.rule.axis[0].identity()) {
       for (int64_t d = block.d.first; d < block.d.end; ++d)
         write_plane(d, reader_.read(source_, job_.dtype, d, h_.inputs, w_.inputs));

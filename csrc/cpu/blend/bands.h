@@ -15,6 +15,8 @@ struct Bands {
   struct Band {
     int64_t target, first_weight;  // weights are (source, target)
     Range sources;                 // relative to `inputs`
+    // Each target's sources are one further on than the last's. Only the first's are listed.
+    bool slides;
   };
   Range targets{}, inputs{};
   int64_t most_sources = 0;
@@ -22,8 +24,9 @@ struct Bands {
   std::vector<Real> weights;
 
   // The last band moves back to end with the targets, if there are enough.
-  void update(const LinearAxis& axis, bool transposed, Range new_targets, int size) {
+  void update(const LinearAxis& axis, bool transposed, Range new_targets, bool in_lanes = false) {
     if (targets == new_targets) return;
+    const int size = in_lanes ? kLanes<Real> : kBandRows;
     targets = new_targets, most_sources = 1;
     list.clear(), weights.clear();
     const auto run_of = [&](int64_t i) {
@@ -35,9 +38,11 @@ struct Bands {
     for (int64_t next = 0; next < targets.size(); next += size) {
       const int64_t start = greater<int64_t>(lesser(next, targets.size() - size), 0),
                     low = run_of(start).first;
-      const Band band{start,
-                      int64_t(weights.size()),
-                      {low - first, greater(run_of(start + size - 1).end, low) - first}};
+      bool slides = in_lanes;
+      for (int t = 1; slides && t < size; ++t)
+        slides = run_of(start + t) == Range{low + t, run_of(start).end + t};
+      const int64_t end = greater(run_of(slides ? start : start + size - 1).end, low);
+      const Band band{start, int64_t(weights.size()), {low - first, end - first}, slides};
       list.push_back(band);
       most_sources = greater(most_sources, band.sources.size());
       weights.resize(weights.size() + band.sources.size() * size);
@@ -45,7 +50,7 @@ struct Bands {
         const int64_t target = lesser(targets.first + start + t, targets.end - 1);
         const Range run = run_of(start + t);
         for (int64_t term = run.first; term < run.end; ++term)
-          weights[band.first_weight + (term - low) * size + t] =
+          weights[band.first_weight + (term - low - slides * t) * size + t] =
               axis.weight<Real>(target, term, transposed);
       }
     }
@@ -92,7 +97,10 @@ void multiply_lines(const char* const* sources, const Real* weights, int64_t cou
     const int64_t at = i * sizeof(Real);
     multiply<Real, group, true>(
         count, [=](int row, int64_t k) { return weights[k * kBandRows + row]; },
-        [=](int64_t k, int v) { return load<V>(sources[k] + at + v * sizeof(V)); },
+        [=](int64_t k, int v) {
+          if (v == 0) prefetch(sources[k], at + 256);  // too many lines for the hardware to follow
+          return load<V>(sources[k] + at + v * sizeof(V));
+        },
         [&](int row, int v, V sum) { store(targets[row] + at + v * sizeof(V), sum); });
   });
 }
@@ -105,13 +113,16 @@ void multiply_rows(const Bands<Real>& bands, Rows source, Rows target, int64_t r
     const RowGroup<kBandRows> from(source, first, rows), to(target, first, rows);
     for (const auto band : bands.list) {
       const Real* const weights = bands.weights.data() + band.first_weight;
-      multiply<Real, 1, false>(
-          band.sources.size(),
-          [&](int row, int64_t k) {
-            return reinterpret_cast<const Real*>(from[row])[band.sources.first + k];
-          },
-          [=](int64_t k, int) { return load<V>(weights + k * kLanes<Real>); },
-          [&](int row, int, V sum) { store(to[row] + band.target * sizeof(Real), sum); });
+      const auto multiply_by = [&](auto loaded) VOLOPS_INLINE_LAMBDA {
+        multiply<Real, 1, false>(
+            band.sources.size(),
+            [&](int row, int64_t k) {
+              return load<decltype(loaded)>(from[row] + (band.sources.first + k) * sizeof(Real));
+            },
+            [=](int64_t k, int) { return load<V>(weights + k * kLanes<Real>); },
+            [&](int row, int, V sum) { store(to[row] + band.target * sizeof(Real), sum); });
+      };
+      band.slides ? multiply_by(V{}) : multiply_by(Real{});
     }
   }
 }

@@ -1,4 +1,4 @@
-// The points that a run of outputs reads. Threads take runs in the order of the outputs.
+// The points that a run of outputs reads.
 #pragma once
 
 #include <algorithm>
@@ -169,13 +169,28 @@ class Points {
   Slots<V> mixed_[kRun / kCount][3];
 };
 
-// Calls f(points) for every run of every sample.
+// Calls f(points) for every run of every sample. A band of a few runs goes through all the planes
+// before the next, so that the voxels which two planes share are still in the cache.
 template <class Real, class F>
 void for_each_run(const Context& context, const WarpJob& job, F f) {
-  const int64_t runs = job.source.size[N] * runs_in_sample(job.rule);
-  parallel(context, runs, 4 * runs * kRun * job.source.size[C], [&](int64_t first, int64_t end) {
+  // On 128^3, one run is 1.4x as fast as whole planes. Separate channels want longer writes.
+  const int64_t band = job.source.size[C] > 1 && !job.channels_last ? 8 : 1;
+  const int64_t samples = job.source.size[N], runs = runs_in_sample(job.rule),
+                plane = greater<int64_t>(job.rule.out[1] * job.rule.out[2], kRun),
+                planes = ceil_div(runs * kRun, plane), bands = ceil_div(plane, band * kRun),
+                work = 4 * samples * runs * kRun * job.source.size[C];
+  const auto first_run = [&](int64_t d) {
+    return lesser(ceil_div<int64_t>(d * plane, kRun), runs);
+  };
+  parallel(context, samples * bands * planes, work, [&](int64_t first, int64_t end) {
     Points<Real> points(job.rule, job.source);
-    for (int64_t run = first; run < end; ++run) points.seek(run), f(points);
+    for_each_group(first, end, planes, [&](int64_t group, Range part) {
+      for (int64_t d = part.first; d < part.end; ++d) {
+        const int64_t start = first_run(d) + group % bands * band;
+        for (int64_t run = start; run < lesser(start + band, first_run(d + 1)); ++run)
+          points.seek(group / bands * runs + run), f(points);
+      }
+    });
   });
 }
 
