@@ -1,6 +1,7 @@
 // Weighted sums of any length: one pass along each axis that changes, through scratch arrays.
 #include <algorithm>
 #include <vector>
+
 #include "cuda/blend/bands.h"
 #include "cuda/blend/boxes.h"
 #include "cuda/blend/one_sum.h"
@@ -28,7 +29,8 @@ template <class From, class To>
 void pass(Context& context, const LinearJob& job, int axis) {
   if (sum_boxes<From, To>(context, job, axis) || sum_in_bands<From, To>(context, job, axis)) return;
   launch(context, job.target.numel(),
-         OneSum<From, To>{job.source, job.target, job.rule, job.transposed, Grid<int64_t>(job)});
+         OneSum<From, To>{job.source, job.target, job.rule.axis[axis], Grid<int64_t>(job), axis,
+                          job.transposed});
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Weighted sums for any rule and size: a thread works out the terms of one element and adds them.
+// Weighted sums along one axis, of any rule and size: a thread works out one element's terms.
 #pragma once
 
 #include "cuda/common/grid.h"
@@ -8,28 +8,20 @@ namespace volops::cuda::blend {
 template <class From, class To>
 struct OneSum {
   View source, target;
-  LinearRule rule;
-  bool transposed;
+  LinearAxis along;
   Grid<int64_t> grid;
+  int axis;
+  bool transposed;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Point<int64_t> p = grid(thread);
-    // Float64 keeps the digits of a long chain.
-    const auto along = [&](int a, auto inner) {
-      const LinearAxis& axis = rule.axis[a];
-      double sum = 0;
-      axis.terms(p.along(a), transposed).for_each([&](int64_t term) {
-        sum += axis.weight<Sum<From>>(p.along(a), term, transposed) * inner(term);
-      });
-      return transposed ? sum : sum / axis.divisor<double>(p.along(a));
-    };
-    const double sum = along(0, [&](int64_t d) {
-      return along(1, [&](int64_t h) {
-        return along(2, [&](int64_t w) {
-          return double(promote(load_one<From>(source.data, source.offset(p.n, p.c, d, h, w))));
-        });
-      });
+    const int64_t target_index = p.along(axis), line = p.moved(axis, 0).in(source);
+    double sum = 0;  // keeps the digits of a long chain
+    along.terms(target_index, transposed).for_each([&](int64_t term) {
+      sum += along.weight<Sum<From>>(target_index, term, transposed) *
+             double(promote(load_one<From>(source.data, line + term * source.stride[D + axis])));
     });
+    if (!transposed) sum /= along.divisor<double>(target_index);
     store_one(target.data, thread, round_to<To>(Sum<To>(sum)));
   }
 };

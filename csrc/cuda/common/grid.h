@@ -62,11 +62,13 @@ VOLOPS_HD void store_one(void* base, int64_t element, T value) {
 template <class T>
 VOLOPS_HD T* element_at(T* base, int element) {
 #ifdef __CUDA_ARCH__
-  // blockDim.y is 1. A constant size would become two shifts on the busiest pipe.
+  // These two become one instruction, where mad.wide becomes three. A literal 1 would split them
+  // again, and blockDim.y is 1.
   uint64_t address = __cvta_generic_to_global(base);
-  asm("mad.wide.s32 %0, %1, %2, %0;"
+  asm("{.reg .b32 low, high; mov.b64 {low, high}, %0; mad.lo.cc.s32 low, %1, %2, low;"
+      " madc.hi.s32 high, %1, %2, high; mov.b64 %0, {low, high};}"
       : "+l"(address)
-      : "r"(element), "r"(int(blockDim.y * sizeof(T))));
+      : "r"(element), "r"(int(sizeof(T) == 1 ? blockDim.y : sizeof(T))));
   return static_cast<T*>(__cvta_global_to_generic(address));
 #else
   return base + element;

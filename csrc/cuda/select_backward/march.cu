@@ -8,30 +8,28 @@
 namespace volops::cuda::select_backward::march {
 namespace {
 
-// Takes the lowest digit off an offset with one multiply-add: offset * factor() + key(digit) is the
-// rest of the offset if that is its digit, and is huge otherwise. An odd radix has an inverse
-// modulo 2^32. A radix of 2 moves the digit to the top bit, and leaves the rest scaled.
-template <uint32_t Radix, uint32_t Unit>
+// Takes the lowest digit off an offset with one multiply-add: offset * inverse() + key(digit) is
+// the rest of the offset if that is its digit, and is huge otherwise.
+template <uint32_t OddRadix>
 struct Digit {
+  // Modulo 2^32, by Newton's method.
   VOLOPS_HD static constexpr uint32_t inverse() {
-    uint32_t x = Radix;
-    for (int i = 0; i < 4; ++i) x *= 2 - Radix * x;
+    uint32_t x = OddRadix;
+    for (int i = 0; i < 4; ++i) x *= 2 - OddRadix * x;
     return x;
   }
-  VOLOPS_HD static constexpr uint32_t factor() {
-    return Radix == 2 ? (1u << 31) / Unit + 1 : inverse();
-  }
-  static constexpr uint32_t kNextUnit = Radix == 2 ? 2 * Unit : Unit;
-  VOLOPS_HD static constexpr uint32_t key(int digit) { return uint32_t(-digit) * Unit * factor(); }
+  VOLOPS_HD static constexpr uint32_t key(int digit) { return uint32_t(-digit) * inverse(); }
 };
-constexpr uint32_t kNoKey = 1u << 30, kLargestRest = 1u << 20;
+// These match no digit. They differ, so that one cannot cancel the other at any radix up to 7.
+constexpr uint32_t kNoKeyW = 1u << 30, kNoKeyH = 1u << 29, kLargestRest = 1u << 12;
 
 struct Merged {
-  float sum = 0;
+  float sum = -0.f;  // adding the first term to this costs nothing
   uint32_t rest = 0;
 
-  VOLOPS_HD void offer(float gradient, uint32_t remaining) {
-    if (remaining < kLargestRest) sum += gradient, rest |= remaining;
+  VOLOPS_HD void offer(bool first, float gradient, uint32_t remaining) {
+    if (remaining < kLargestRest) sum += gradient;
+    rest = first ? remaining : lesser(rest, remaining);
   }
 };
 
@@ -57,11 +55,11 @@ struct March {
   using Depth = typename G::Depth;
   using Height = typename G::Height;
   using Width = typename G::Width;
-  using DigitW = Digit<Width::kKernel, 1>;
-  using DigitH = Digit<Height::kKernel, DigitW::kNextUnit>;
+  using DigitW = Digit<Width::kKernel>;
+  using DigitH = Digit<Height::kKernel>;
   using Offset = typename G::Offset;
   // Seven rows of seven pending planes would spill.
-  static constexpr int kRows = Depth::kKernel > 5 ? 5 : Height::kStride == 1 ? 7 : 8;
+  static constexpr int kRows = Depth::kKernel > 5 ? 6 : Height::kStride == 1 ? 7 : 8;
   static constexpr int kBefore = Height::kReaders - 1;
   static constexpr int kOutputRows = kRows / Height::kStride + kBefore;
   static constexpr bool kDisjoint = Depth::kReaders * Height::kReaders * Width::kReaders == 1;
@@ -91,17 +89,18 @@ struct March {
 
     const T* const grads = tile.volume<T>(layout);
     const Offset* const offsets = tile.volume<Offset>(layout, saved);
-    T* const results = tile.volume<T>(target);
+    T* const results = tile.volume<T>(target) +
+                       (h.first_input * int(target.stride[H]) + tile.w * int(target.stride[W]));
+    const int row_step = h.gap * int(target.stride[H]),
+              rows_left = int(target.size[H]) - h.first_input;
     const auto write_plane = [&](int step, auto value_of) {
       const int depth = d.first_input + step * d.gap;
       if (uint32_t(depth) >= uint32_t(target.size[D])) return;
-      T* const plane = results + depth * target.stride[D];
+      T* to = results + depth * target.stride[D];
       VOLOPS_UNROLL
-      for (int r = 0; r < kRows; ++r) {
-        const int row = h.first_input + r * h.gap;
-        if (uint32_t(row) < uint32_t(target.size[H]))
-          *element_at(plane, row * int(target.stride[H]) + tile.w * int(target.stride[W])) =
-              value_of(r);
+      for (int r = 0; r < kRows; ++r, to = element_at(to, row_step)) {
+        const T value = value_of(r);
+        if (r * h.gap < rows_left && (r > 0 || h.first_input >= 0)) *to = value;
       }
     };
 
@@ -136,24 +135,25 @@ struct March {
             VOLOPS_UNROLL
             for (int k = 0; k < Width::kReaders; ++k) {
               const int row = h.nearest(j) * int(layout.stride[H]);
-              own.offer(promote(fetch(element_at(grads + plane, row), column[k])),
-                        fetch(element_at(offsets + plane, row), column[k]) * DigitW::factor() +
-                            (tap_w[k] < 0 ? kNoKey : DigitW::key(tap_w[k])));
+              own.offer(k == 0, promote(fetch(element_at(grads + plane, row), column[k])),
+                        fetch(element_at(offsets + plane, row), column[k]) * DigitW::inverse() +
+                            (tap_w[k] < 0 ? kNoKeyW : DigitW::key(tap_w[k])));
             }
             const uint32_t product =
-                own.rest * DigitH::factor() + (h.exists(j) ? DigitH::key(-h.skipped(j)) : kNoKey);
+                own.rest * DigitH::inverse() + (h.exists(j) ? DigitH::key(-h.skipped(j)) : kNoKeyH);
             VOLOPS_UNROLL
             for (int t = 0; t < Height::kKernel; ++t) {
               const int r = j * Height::kStride + t;
-              if (r >= 0 && r < kRows) rows[r].offer(own.sum, product + DigitH::key(t));
+              if (r >= 0 && r < kRows)
+                rows[r].offer(t + Height::kStride >= Height::kKernel, own.sum,
+                              product + DigitH::key(t));
             }
           }
           VOLOPS_UNROLL
           for (int t = 0; t < Depth::kKernel; ++t) {
             VOLOPS_UNROLL
             for (int r = 0; r < kRows; ++r) {
-              if (rows[r].rest == (t - d.skipped(i)) * DigitH::kNextUnit)
-                pending[t][r] += rows[r].sum;
+              if (rows[r].rest == uint32_t(t - d.skipped(i))) pending[t][r] += rows[r].sum;
             }
           }
         }

@@ -131,7 +131,7 @@ int64_t table_entries(const WindowAxis& axis) { return axis.out + 1 + 2 * axis.i
 }  // namespace
 
 bool supports(const SelectJob& given) {
-  SelectJob job = with_depth(given);
+  SelectJob job = given;
   const WindowAxis* axis = job.rule.axis;
   job.source = View::dense(nullptr, job.source.size, job.channels_last);
   const double entries =
@@ -143,7 +143,7 @@ bool supports(const SelectJob& given) {
 }
 
 void run(Context& context, const SelectJob& given) {
-  const SelectJob job = with_depth(with_dense_gradient(context, given));
+  const SelectJob job = with_dense_gradient(context, given);
   const WindowAxis* axis = job.rule.axis;
   AxisTables tables{nullptr, int(window_sets(job))};
   for (int a = 0; a < 3; ++a) tables.first[a + 1] = tables.first[a] + int(table_entries(axis[a]));
@@ -159,12 +159,10 @@ void run(Context& context, const SelectJob& given) {
                  job.source, job.target, reinterpret_cast<const uint8_t*>(job.offsets.data), tables,
                  tiles, uint32_t(axis[1].taps), reciprocal(1), reciprocal(2)});
     };
-    const auto with_rows = [&](auto rows) {
-      axis[0].taps <= 2   ? gather(Constant<2>{}, rows)
-      : axis[0].taps == 3 ? gather(Constant<3>{}, rows)
-                          : gather(Constant<kMostTaps>{}, rows);
-    };
-    job.target.size[H] == 1 ? with_rows(Constant<1>{}) : with_rows(Constant<6>{});
+    axis[0].taps == 1   ? gather(Constant<1>{}, Constant<8>{})
+    : axis[0].taps == 2 ? gather(Constant<2>{}, Constant<6>{})
+    : axis[0].taps == 3 ? gather(Constant<3>{}, Constant<6>{})
+                        : gather(Constant<kMostTaps>{}, Constant<6>{});
   });
 }
 
