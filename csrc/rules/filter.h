@@ -102,12 +102,11 @@ struct Filter {
     const int whole = int(t);
     const double f = t - whole, g = 1 - f;
     if (f == 0) return whole == 0;
-    double power = kRootOfThree;
-    for (int i = 0; i < whole; ++i) power *= kPole;
-    const double before = whole == 0 ? power * kPole : power / kPole;
+    double power = kRootOfThree, before = power * kPole;
+    for (int i = 0; i < whole; ++i) before = power, power *= kPole;
     return (before * g * g * g + power * (4 - 3 * f * f * (2 - f)) +
-            power * kPole * (4 - 3 * g * g * (2 - g) + kPole * f * f * f)) /
-           6;
+            power * kPole * (4 - 3 * g * g * (2 - g) + kPole * f * f * f)) *
+           (1. / 6);
   }
 };
 

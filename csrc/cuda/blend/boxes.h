@@ -49,7 +49,7 @@ struct SumBoxes {
 // Returns false, having done nothing, unless the axis has long boxes at stride 1.
 template <class From, class To>
 bool sum_boxes(Context& context, const LinearJob& job, int axis) {
-  constexpr int64_t kShortestBox = 24;  // bands cost about two instructions a tap
+  constexpr int64_t kShortestBox = 64;  // bands take as many instructions at about this length
   const LinearAxis& along = job.rule.axis[axis];
   if (along.kind != LinearAxis::kAverage || along.stride != 1 || along.kernel < kShortestBox)
     return false;

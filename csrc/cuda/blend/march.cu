@@ -52,7 +52,7 @@ template <class T, int Terms, int Rows>
 struct March {
   static constexpr int kRows = Rows;
   static constexpr int kMostRegisters = Terms * Rows <= 6 && Terms <= 2 ? 64
-                                        : Terms == 2                    ? 96
+                                        : Terms == 2                    ? 128
                                                                         : 160;
   View source, target;
   const ShortSum* table;
@@ -165,7 +165,7 @@ void run(Context& context, const LinearJob& job) {
     const bool grows = job.target.size[D] > job.source.size[D];
     terms == 1 ? march(Constant<1>{}, Constant<6>{})
     : terms == 2
-        ? (grows ? march(Constant<2>{}, Constant<4>{}) : march(Constant<2>{}, Constant<2>{}))
+        ? (grows ? march(Constant<2>{}, Constant<6>{}) : march(Constant<2>{}, Constant<2>{}))
     : terms == 3 ? march(Constant<3>{}, Constant<4>{})
                  : march(Constant<4>{}, Constant<2>{});
   });

@@ -75,6 +75,14 @@ VOLOPS_HD T* element_at(T* base, int element) {
 #endif
 }
 
+// The same value, which nvcc then keeps in a register instead of working it out in every turn.
+VOLOPS_HD int kept(int value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+r"(value));
+#endif
+  return value;
+}
+
 template <class T>
 VOLOPS_HD T fetch(const T* address) {
   return Pack<T, 1>::fetch(address).lane[0];

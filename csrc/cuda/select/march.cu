@@ -25,7 +25,8 @@ struct March {
   using Depth = typename G::Depth;
   using Height = typename G::Height;
   using Bits = typename Choice<T>::Bits;
-  static constexpr int kRows = G::kUnitStrides ? 4 : 2;
+  // Overlapping rows are read twice at a tile's border. Networks' sizes are often multiples of 7.
+  static constexpr int kRows = !G::kUnitStrides ? 2 : Height::kKernel == 3 ? 7 : 4;
   static constexpr int kMostRegisters = Height::kKernel <= 2 ? 64 : 256;
   static constexpr int kInputRows = (kRows - 1) * Height::kStride + Height::kKernel;
 
@@ -67,9 +68,8 @@ struct March {
       }
     };
 
-    Bits* const values = tile.volume<Bits>(target);
-    auto* const codes = offsets ? tile.volume<typename G::Offset>(target, offsets) : nullptr;
-    const int first = oh * int(target.stride[H]) + tile.w * int(target.stride[W]);
+    const int64_t column = target.offset<int64_t>(tile.n, tile.c, 0, oh, tile.w);
+    const int row_step = gap_h * int(target.stride[H]), rows_left = int(target.size[H]) - oh;
     constexpr int kKept = Depth::kKernel - Depth::kStride;
     Choice<T> planes[Depth::kKernel][kRows] = {};
     VOLOPS_KEEP_LOOP
@@ -82,19 +82,28 @@ struct March {
         if (t >= kKept) reduce_plane(d.real(i * Depth::kStride + t), planes[t]);
       }
       if (i < 0) continue;
-      const int64_t plane = (od + i * gap_d) * target.stride[D];
+      Choice<T> best[kRows];
       VOLOPS_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        Choice<T> best = planes[0][r];
+        best[r] = planes[0][r];
         VOLOPS_UNROLL
-        for (int t = 1; t < Depth::kKernel; ++t) best = best.then(planes[t][r]);
-        const int at = first + r * gap_h * int(target.stride[H]),
-                  code = best.code() - h.real(r * Height::kStride) * G::kRadixH -
-                         d.real(i * Depth::kStride) * G::kRadixD;
-        const bool inside = r == 0 || oh + r * gap_h < int(target.size[H]);
-        if (inside) *element_at(values + plane, at) = best.bits(flip);
-        if (inside && offsets) *element_at(codes + plane, at) = typename G::Offset(code);
+        for (int t = 1; t < Depth::kKernel; ++t) best[r] = best[r].then(planes[t][r]);
       }
+      const int64_t first = column + (od + i * gap_d) * target.stride[D];
+      const auto write_rows = [&](auto* to, auto value_of) {
+        VOLOPS_UNROLL
+        for (int r = 0; r < kRows; ++r, to = element_at(to, row_step)) {
+          const auto value = value_of(r);
+          if (r == 0 || r * gap_h < rows_left) *to = value;
+        }
+      };
+      write_rows(reinterpret_cast<Bits*>(target.data) + first,
+                 [&](int r) { return best[r].bits(flip); });
+      if (!offsets) continue;
+      write_rows(reinterpret_cast<typename G::Offset*>(offsets) + first, [&](int r) {
+        return typename G::Offset(best[r].code() - h.real(r * Height::kStride) * G::kRadixH -
+                                  d.real(i * Depth::kStride) * G::kRadixD);
+      });
     }
   }
 };

@@ -87,6 +87,17 @@ struct March {
           uint32_t(o) < uint32_t(w.out) && tap < Width::kKernel ? lesser(tap, taps_before) : -1;
     }
 
+    // Large windows have registers for their rows only.
+    constexpr bool kKeepsPlaces = Width::kReaders <= 3;
+    int places[kOutputRows][Width::kReaders];
+    VOLOPS_UNROLL
+    for (int j = 0; j < kOutputRows; ++j) {
+      VOLOPS_UNROLL
+      for (int k = 0; k < (kKeepsPlaces ? Width::kReaders : 1); ++k)
+        places[j][k] =
+            kept(h.nearest(j - kBefore) * int(layout.stride[H]) + kKeepsPlaces * column[k]);
+    }
+
     const T* const grads = tile.volume<T>(layout);
     const Offset* const offsets = tile.volume<Offset>(layout, saved);
     T* const results = tile.volume<T>(target) +
@@ -113,7 +124,7 @@ struct March {
         int code[kOutputRows];
         VOLOPS_UNROLL
         for (int j = 0; j < kOutputRows; ++j) {
-          const int at = h.nearest(j) * int(layout.stride[H]) + column[0];
+          const int at = places[j][0];
           grad[j] = fetch(grads + plane, at);
           code[j] = fetch(offsets + plane, at) +
                     (h.exists(j) && tap_w[0] >= 0 ? h.skipped(j) * G::kRadixH - tap_w[0] : 256) +
@@ -134,9 +145,12 @@ struct March {
             Merged own;
             VOLOPS_UNROLL
             for (int k = 0; k < Width::kReaders; ++k) {
-              const int row = h.nearest(j) * int(layout.stride[H]);
-              own.offer(k == 0, promote(fetch(element_at(grads + plane, row), column[k])),
-                        fetch(element_at(offsets + plane, row), column[k]) * DigitW::inverse() +
+              const int at = places[j + kBefore][kKeepsPlaces ? k : 0];
+              const auto read = [&](auto* base) {
+                return kKeepsPlaces ? fetch(base, at) : fetch(element_at(base, at), column[k]);
+              };
+              own.offer(k == 0, promote(read(grads + plane)),
+                        read(offsets + plane) * DigitW::inverse() +
                             (tap_w[k] < 0 ? kNoKeyW : DigitW::key(tap_w[k])));
             }
             const uint32_t product =

@@ -94,10 +94,11 @@ struct GatherColumn {
             }
             // Bit 30 says that an output chose this column.
             const uint32_t plane = (rest & 0xffff) * reciprocal_h >> 16,
-                           row = rest - plane * taps_h + tables.start(own, 1, oh) - tile.h.index;
+                           row = rest - plane * (Planes > 1 ? taps_h : 1 << 16) +
+                                 tables.start(own, 1, oh) - tile.h.index;
             VOLOPS_UNROLL
             for (int r = 0; r < Rows; ++r) {
-              if (row == r + (1u << 30)) sums[r] += sum, planes[r] = plane;
+              if (row == r + (1u << 30)) sums[r] += sum, planes[r] = Planes > 1 ? plane : 0;
             }
           }
         }
@@ -159,7 +160,7 @@ void run(Context& context, const SelectJob& given) {
                  job.source, job.target, reinterpret_cast<const uint8_t*>(job.offsets.data), tables,
                  tiles, uint32_t(axis[1].taps), reciprocal(1), reciprocal(2)});
     };
-    axis[0].taps == 1   ? gather(Constant<1>{}, Constant<8>{})
+    axis[0].taps == 1   ? gather(Constant<1>{}, Constant<12>{})
     : axis[0].taps == 2 ? gather(Constant<2>{}, Constant<6>{})
     : axis[0].taps == 3 ? gather(Constant<3>{}, Constant<6>{})
                         : gather(Constant<kMostTaps>{}, Constant<6>{});
