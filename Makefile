@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 CUDA_VENV ?= .venv-cuda
+OLDEST_VENV ?= .venv-oldest
 RUN = $(VENV)/bin/python -m
 NATIVE_FILES = $(shell find csrc checks -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 CASES ?= 20000
@@ -38,11 +39,11 @@ sanitize: $(VENV)/dev.ready
 cuda-check: $(CUDA_VENV)/ready
 	VOLOPS_CUDA=1 TORCH_CUDA_ARCH_LIST=9.0 $(CUDA_VENV)/bin/python -m checks.cuda_build
 
-release-check: $(VENV)/dev.ready $(CUDA_VENV)/ready
+release-check: $(VENV)/bare.ready $(CUDA_VENV)/ready $(OLDEST_VENV)/ready
 	$(RUN) buildtools.package --tests
 	$(RUN) checks.planted_faults
 	$(RUN) checks.portability
-	bash checks/packaging.sh $(abspath $(VENV) $(CUDA_VENV))
+	bash checks/packaging.sh $(abspath $(VENV) $(CUDA_VENV) $(OLDEST_VENV))
 
 # These install nothing. $(PYTHON) needs a CUDA torch, NumPy and pytest, with nvcc and ninja on PATH.
 # DEVICE=cpu rehearses them without a GPU, with the CUDA kernels' host build in the tests.
@@ -92,6 +93,8 @@ $(VENV)/%.ready: requirements/%.txt requirements/demo.txt | $(VENV)/bin/python
 	touch $@
 
 $(CUDA_VENV)/ready: requirements/cuda.txt
-	$(PYTHON) -m venv $(CUDA_VENV)
-	$(CUDA_VENV)/bin/python -m pip install --quiet --no-compile -r $<
+$(OLDEST_VENV)/ready: requirements/oldest.txt
+$(CUDA_VENV)/ready $(OLDEST_VENV)/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile -r $^
 	touch $@

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Installs the committed tree in each way that users do, and runs it outside the checkout.
 # Also rehearses `make gpu-check` there.
-# Arguments: an environment with a CPU-only torch, and one with a CUDA torch of another version.
+# Arguments: environments with a CPU-only torch, a CUDA torch of another version, and the oldest torch.
 set -euo pipefail
 cpu_python=$1/bin/python
 cuda_python=$2/bin/python
+oldest_python=$3/bin/python
 root=$(git rev-parse --show-toplevel)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -30,6 +31,6 @@ make -C source gpu-check DEVICE=cpu PYTHON="$cuda_python" ARGS="--filter avg-dow
 
 cp -r source/{tests,benchmarks,examples,docs,README.md,pyproject.toml} .
 export PYTHONPATH=$work/from-wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
-for python in "$cuda_python" "$cpu_python"; do
+for python in "$oldest_python" "$cuda_python" "$cpu_python"; do
   "$python" -m pytest --numprocesses 2 --dist worksteal
 done

@@ -5,6 +5,7 @@ namespace volops::cuda {
 namespace warp {
 
 VOLOPS_DECLARE_VARIANT(copies, WarpJob)
+VOLOPS_DECLARE_VARIANT(march, WarpJob)
 VOLOPS_DECLARE_VARIANT(linear, WarpJob)
 VOLOPS_DECLARE_VARIANT(scatter, WarpJob)
 VOLOPS_DECLARE_VARIANT(slopes, SlopesJob)
@@ -13,6 +14,7 @@ namespace {
 
 const Variant<WarpJob> kVariants[] = {
     {"warp/copies", kAnyDtype, copies::supports, always, copies::run},
+    {"warp/march", kModelFloats, march::supports, always, march::run},
     {"warp/linear", kAnyFloat, linear::supports, always, linear::run},
 };
 
