@@ -23,21 +23,22 @@ struct AxisTables {
 struct FillTables {
   SelectRule rule;
   AxisTables tables;
-  int channels;
+  int channels, longest;
 
   VOLOPS_HD void operator()(int64_t thread) const {
-    const int set = int(thread) % tables.sets, entry = int(thread) / tables.sets;
-    const int along = (entry >= tables.first[1]) + (entry >= tables.first[2]),
-              o = entry - tables.first[along];
+    const int set = int(thread) % tables.sets, rest = int(thread) / tables.sets;
+    const int along = rest / longest, i = rest % longest;
     const WindowAxis& axis = rule.axis[along];
     const double sample = rule.samples.at(set / channels, set % channels, along);
-    if (o <= int(axis.out)) {
-      tables.entries[thread] = o == int(axis.out) ? INT32_MAX : axis.window(o, sample).first;
-    } else {
-      const int back = tables.first[along + 1] - 1 - entry;
-      const Span<int> span = axis.readers(back / 2, sample);
-      tables.entries[thread] = back % 2 ? span.first : span.end;
-    }
+    const auto write = [&](int entry, int value) {
+      tables.entries[entry * tables.sets + set] = value;
+    };
+    if (i <= int(axis.out))
+      write(tables.first[along] + i, i == int(axis.out) ? INT32_MAX : axis.window(i, sample).first);
+    if (i >= int(axis.in)) return;
+    const Span<int> span = axis.readers(i, sample);
+    write(tables.first[along + 1] - 2 - 2 * i, span.first);
+    write(tables.first[along + 1] - 1 - 2 * i, span.end);
   }
 };
 
@@ -140,7 +141,7 @@ bool supports(const SelectJob& given) {
       double(table_entries(axis[0]) + table_entries(axis[1]) + table_entries(axis[2]));
   return axis[0].taps <= kMostTaps && axis[2].taps <= 128 && is_undilated(job.rule) &&
          job.offsets.bytes == 1 && fits_tiles(job, job.rule) &&
-         entries <= double(largest_int32_index);
+         3 * entries <= double(largest_int32_index);
 }
 
 void run(Context& context, const SelectJob& given) {
@@ -149,8 +150,10 @@ void run(Context& context, const SelectJob& given) {
   AxisTables tables{nullptr, int(window_sets(job))};
   for (int a = 0; a < 3; ++a) tables.first[a + 1] = tables.first[a] + int(table_entries(axis[a]));
   tables.entries = scratch_array<int>(context, tables.first[3] * tables.sets);
-  launch(context, tables.first[3] * tables.sets,
-         FillTables{job.rule, tables, int(job.target.size[C])});
+  int64_t longest = 0;
+  for (int a = 0; a < 3; ++a) longest = greater(longest, greater(axis[a].in, axis[a].out + 1));
+  launch(context, 3 * longest * tables.sets,
+         FillTables{job.rule, tables, int(job.target.size[C]), int(longest)});
   const auto reciprocal = [&](int a) { return uint32_t(ceil_div<int64_t>(1 << 16, axis[a].taps)); };
   with_model_float(job.dtype, [&](auto value) {
     const auto gather = [&](auto planes, auto rows) {
@@ -160,7 +163,7 @@ void run(Context& context, const SelectJob& given) {
                  job.source, job.target, reinterpret_cast<const uint8_t*>(job.offsets.data), tables,
                  tiles, uint32_t(axis[1].taps), reciprocal(1), reciprocal(2)});
     };
-    axis[0].taps == 1   ? gather(Constant<1>{}, Constant<12>{})
+    axis[0].taps == 1   ? gather(Constant<1>{}, Constant<8>{})
     : axis[0].taps == 2 ? gather(Constant<2>{}, Constant<6>{})
     : axis[0].taps == 3 ? gather(Constant<3>{}, Constant<6>{})
                         : gather(Constant<kMostTaps>{}, Constant<6>{});
