@@ -76,15 +76,19 @@ def _training(work: Workload) -> Call:
     return partial(train, call, x, torch.ones_like(call(x)))
 
 
+def _with_threads(count: int, call: Call) -> object:
+    torch.set_num_threads(count)
+    return call()
+
+
 def _threads(options: Namespace) -> Iterator[tuple[str, float]]:
     gains = []
     for work in named.workloads(options):
         if work.layout == "ncdhw":
             call = _forward(work)
-            torch.set_num_threads(1)
-            alone = milliseconds(call, options.seconds)
-            torch.set_num_threads(options.threads)
-            gains.append(alone / milliseconds(call, options.seconds))
+            calls = {str(n): partial(_with_threads, n, call) for n in (1, options.threads)}
+            times = race(calls, options.seconds)
+            gains.append(times["1"][1] / times[str(options.threads)][1])
     name = f"forward speed-up from 1 to {options.threads} threads"
     yield f"{name}, geometric mean", geometric_mean(gains)
     yield f"{name}, least", min(gains)

@@ -147,7 +147,7 @@ OPS: list[Op] = [
         "max_unpool3d",
         _shapes.given_size,
         _onnx.unpool,
-        [Route("max_unpool3d", _same("max_unpool3d"))],
+        [Route("max_unpool3d", _routes.unpool)],
     ),
     Linear(
         "upsample_nearest3d",

@@ -90,6 +90,11 @@ def same_arguments(name: str) -> Callable[..., Any]:
     return partial(call, getattr(volops, name).default)
 
 
+def unpool(input: Tensor, indices: Tensor, *args: Any) -> Any:
+    """Torch's result is contiguous, and the input is the cheaper one to convert."""
+    return call(volops.max_unpool3d.default, input.contiguous(), indices.contiguous(), *args)
+
+
 def grid_sample(input: Tensor, grid: Tensor, mode: int, padding: int, align_corners: bool) -> Any:
     if (
         _halves_on_cpu(input)
