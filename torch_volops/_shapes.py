@@ -19,10 +19,10 @@ def require(condition: bool, message: str, got: object) -> None:
     # Sizes are tensors under torch.jit.trace, where the op itself checks them.
     if isinstance(condition, Tensor) or condition is True:
         return
-    if torch.compiler.is_dynamo_compiling():  # its messages must be constants
-        torch._check(condition, lambda: REFUSED + message)
-    else:
+    if not torch.compiler.is_dynamo_compiling():
         torch._check(condition, lambda: f"{REFUSED}{message}, got {got}")
+    elif not condition:  # Dynamo takes only literal messages in torch._check
+        raise RuntimeError(REFUSED + message)
 
 
 def at_least(value: int, lowest: int) -> int:
