@@ -1,6 +1,7 @@
 """One record for each op. The tests, the benchmark and the fuzzer read it."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
@@ -95,7 +96,8 @@ class OwnSpec:
 
 
 def namesake(name, *args, **kwargs):
-    return lambda: getattr(tv, name)(*args, **kwargs), lambda: getattr(nn, name)(*args, **kwargs)
+    """Makers of our layer and torch's. Tests may change a layer's tensors, so each has its own."""
+    return [lambda m=module: getattr(m, name)(*args, **deepcopy(kwargs)) for module in (tv, nn)]
 
 
 SPECS = {
@@ -119,7 +121,7 @@ SPECS = {
         reference.min_indices,
     ),
     "fractional_max_pool3d": Spec(
-        *namesake("FractionalMaxPool3d", 2, (3, 5, 6), _random_samples=SAMPLES.clone()),
+        *namesake("FractionalMaxPool3d", 2, (3, 5, 6), _random_samples=SAMPLES),
         lambda x: tv.fractional_max_pool3d(x, 2, (3, 5, 6), _random_samples=samples(x)),
         lambda x: ops.fractional_max_pool3d(x, 2, (3, 5, 6), samples(x)),
         functional.fractional_max_pool3d,
