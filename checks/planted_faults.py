@@ -16,7 +16,7 @@ FAULTS = [
     ("cpu/remap/rows.cpp", "sources[i - 1] + 1)", "sources[i - 1] + 1 && sources[i] != 1)"),
     ("cpu/blend/boxes.cpp", "axis.kernel - 1 - axis.pad : axis.pad", "axis.pad : axis.pad"),
     ("cuda/select/march.cu", "+ step * G::kRadixD", ""),
-    ("cuda/select_backward/march.cu", "(t - d.skipped(i)) *", "t *"),
+    ("cuda/select_backward/march.cu", "uint32_t(t - d.skipped(i))", "uint32_t(t)"),
     ("cuda/remap/march.cu", "tile.w * Columns + i;", "tile.w * Columns;"),
     ("cuda/blend/march.cu", "spare + 1 - greater(k, 1)", "spare - greater(k, 1)"),
 ]
