@@ -138,7 +138,7 @@ def test_common_windows_in_deep_volumes(backend, window, threads):
         check_case(cases.Case("max_pool3d", 0, x, args, rng))
 
 
-@pytest.mark.parametrize("kernel", [(31, 1, 9), (8, 24, 1), (7, 7, 40), (1, 1, 70)])
+@pytest.mark.parametrize("kernel", [(31, 1, 9), (8, 24, 1), (7, 7, 40), (1, 1, 70), (64, 66, 1)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_long_boxes(backend, kernel, dtype, threads):
     threads(3)

@@ -113,7 +113,7 @@ def _check(ours: Op, theirs: Op, device: str) -> None:
         expected = _output_and_gradient(theirs, x.float())
         tolerance = 1e-5 if dtype == torch.float32 else 1e-2
         torch.testing.assert_close(
-            [part.cpu().float() for part in actual], expected, rtol=tolerance, atol=tolerance * 5
+            [part.cpu().float() for part in actual], expected, rtol=tolerance, atol=tolerance
         )
 
 
