@@ -58,14 +58,14 @@ def spoil(rng: random.Random, arg: Any) -> Any:
 
 def reach_every_op(case: cases.Case) -> None:
     x = case.x.detach().requires_grad_(case.x.is_floating_point())
-    call = ours(case.op, case.args | case.coordinates())
+    coordinates = case.coordinates()
+    call = ours(case.op, case.args | coordinates)
     output = call(x)
     if case.op in cases.SELECT:
         output = torch.ops.volops.max_unpool3d(*call(x, return_indices=True), x.shape[-3:], 1, 0)
     if output.requires_grad:
         grad = torch.ones_like(output, requires_grad=True)
-        leaves = [x, *(arg for arg in call.keywords.values() if getattr(arg, "requires_grad", 0))]
-        firsts = torch.autograd.grad(output, leaves, grad, create_graph=True)
+        firsts = torch.autograd.grad(output, [x, *coordinates.values()], grad, create_graph=True)
         sum(first.sum() for first in firsts).backward()
 
 

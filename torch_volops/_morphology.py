@@ -13,7 +13,7 @@ from torch import Tensor
 from ._arguments import Ratio, Size, fx_leaf, integers, real, reals, spatial_size
 from ._errors import refuse
 from ._pooling import max_pool3d, min_pool3d
-from ._shapes import per_axis
+from ._shapes import never_wins, per_axis
 
 Footprint = Size | Tensor
 Span = tuple[int, int]  # the first and the last offset
@@ -127,13 +127,9 @@ def _over_box(input: Tensor, box: Box, minimum: bool) -> Tensor:
             input, kernel, 1, [(-first, last) for first, last in box]
         )
     # The box misses the centre, so some of its windows lie wholly outside.
-    if input.is_floating_point() or input.dtype == torch.bool:
-        worst: float = minimum if input.dtype == torch.bool else inf if minimum else -inf
-    else:
-        worst = torch.iinfo(input.dtype).max if minimum else torch.iinfo(input.dtype).min
     pads = [max(side, 0) for first, last in reversed(box) for side in (-first, last)]
     crop = [slice(max(first, 0), min(last, 0) or None) for first, last in box]
-    padded = torch.constant_pad_nd(input, pads, worst)[(..., *crop)]
+    padded = torch.constant_pad_nd(input, pads, never_wins(input.dtype, minimum))[(..., *crop)]
     return (min_pool3d if minimum else max_pool3d)(padded, kernel, 1)
 
 

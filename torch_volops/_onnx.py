@@ -92,12 +92,7 @@ def _select(minimum: bool, indices: bool, input: Tensor, axes: Sequence[Windows]
     if input.dtype == torch.uint64:
         _refuse("pooling uint64")
     values = input if input.is_floating_point() else input.long()
-    if input.is_floating_point():
-        worst: float = inf if minimum else -inf
-    elif input.dtype == torch.bool:
-        worst = int(minimum)
-    else:
-        worst = torch.iinfo(input.dtype).max if minimum else torch.iinfo(input.dtype).min
+    worst = _shapes.never_wins(input.dtype, minimum)
     depth, height, width = input.shape[2:]
     nowhere = _number(depth * height * width, input)
     chosen = _count(depth * height * width, input).reshape(1, 1, depth, height, width)

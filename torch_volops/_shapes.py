@@ -185,5 +185,14 @@ def offset_dtype(window: Ints) -> torch.dtype:
     return torch.int16 if taps <= 2**15 else torch.int32 if taps <= 2**31 else torch.int64
 
 
+def never_wins(dtype: torch.dtype, minimum: bool) -> float:
+    """The value of padding in a maximum, or a minimum."""
+    if dtype.is_floating_point:
+        return torch.inf if minimum else -torch.inf
+    if dtype == torch.bool:
+        return int(minimum)
+    return torch.iinfo(dtype).max if minimum else torch.iinfo(dtype).min
+
+
 def label_dtype(classes: int) -> torch.dtype:
     return offset_dtype([classes, 1, 1])

@@ -20,7 +20,7 @@ from . import _torch_internals as internals
 from ._autograd import register
 from ._call import call
 from ._pooling import adaptive_avg_pool3d
-from ._shapes import is_channels_last
+from ._shapes import is_channels_last, per_axis
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _motion(sampling: _Sampling, tangents: Sequence[Tensor | None]) -> Tensor | 
     matrix = tangents[0][..., None, None, None].to(
         torch.promote_types(tangents[0].dtype, torch.float32)
     )
-    size = (list(sampling.options[0]) * 3)[:3]
+    size = per_axis("size", sampling.options[0], 0)
     terms = [matrix[:, :, axis] * index for axis, index in enumerate(_indices(size, matrix))]
     return _total([matrix[:, :, 3], *terms, *([] if tangents[1] is None else [tangents[1]])])
 
