@@ -102,7 +102,10 @@ Call::Call(const char* name, const Tensor& source, bool channels_last)
                " must be on the same device as the other tensors, the CPU or a CUDA device");
   check_storage(name, source);
   view_ = view_of(source, source.const_data_ptr());
-  if (source.is_cuda()) guard_.emplace(device()), require_working_device(device());
+  if (source.is_cuda()) {
+    guard_.emplace(device());
+    require_working_device(device());
+  }
 }
 
 Volume Call::volume() const {

@@ -80,16 +80,25 @@ VOLOPS_EXPORT const char* volops_variants(const Kernels* kernels) {
       text += "\n";
     }
   };
-  list(kernels->select), list(kernels->select_backward), list(kernels->select_indices);
-  list(kernels->remap), list(kernels->blend), list(kernels->gather), list(kernels->scatter);
-  list(kernels->argmax), list(kernels->labels);
-  list(kernels->warp), list(kernels->warp_backward), list(kernels->warp_slopes);
+  list(kernels->select);
+  list(kernels->select_backward);
+  list(kernels->select_indices);
+  list(kernels->remap);
+  list(kernels->blend);
+  list(kernels->gather);
+  list(kernels->scatter);
+  list(kernels->argmax);
+  list(kernels->labels);
+  list(kernels->warp);
+  list(kernels->warp_backward);
+  list(kernels->warp_slopes);
   return text.c_str();
 }
 
 // Call while no op runs. An empty name ends the forcing.
 VOLOPS_EXPORT void volops_force_variant(const char* name) {
-  forcing.variant = name, forcing.jobs = 0;
+  forcing.variant = name;
+  forcing.jobs = 0;
 }
 
 VOLOPS_EXPORT int64_t volops_forced_jobs() { return forcing.jobs; }

@@ -38,7 +38,10 @@ void run_chosen(Context& context, const Kernels& kernels, const Table<Job>& tabl
   const Variant<Job>* chosen = &table.choose(job);
   if (!forcing.variant.empty()) {
     for (const Variant<Job>& variant : table) {
-      if (forcing.variant == variant.name && variant.can_do(job)) chosen = &variant, ++forcing.jobs;
+      if (forcing.variant == variant.name && variant.can_do(job)) {
+        chosen = &variant;
+        ++forcing.jobs;
+      }
     }
   }
   Report::add(kernels, job, chosen->name);

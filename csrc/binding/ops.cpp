@@ -31,7 +31,9 @@ void add_ops(Registrar ops) {
       resize + "str mode='linear', bool align_corners=False, bool antialias=False");
   LinearOp<gaussian_rule>::add(ops, "gaussian_blur3d",
                                "float[] sigma, float truncate=4.0, str padding_mode='replicate'");
-  add_unpool_ops(ops), add_vote_ops(ops), add_warp_ops(ops);
+  add_unpool_ops(ops);
+  add_vote_ops(ops);
+  add_warp_ops(ops);
 }
 
 }  // namespace
@@ -44,7 +46,8 @@ STABLE_TORCH_LIBRARY_IMPL(volops, CPU, library) { add_ops({library, false}); }
 VOLOPS_EXPORT void volops_use_cuda_kernels(const Kernels* kernels, const char* (*probe)(int)) {
   using torch::stable::detail::StableLibrary;
   static StableLibrary library(StableLibrary::Kind::IMPL, "volops", "CUDA", __FILE__, __LINE__);
-  cuda_kernels = kernels, cuda_probe = probe;
+  cuda_kernels = kernels;
+  cuda_probe = probe;
   add_ops({library, false});
 }
 

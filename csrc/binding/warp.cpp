@@ -38,7 +38,8 @@ WarpRule completed(WarpRule rule, const Volume& in, const Triple& out, const std
   for (int a = 0; a < 3; ++a) {
     VOLOPS_CHECK(in.size[a] < INT32_MAX, "input must have under 2^31 voxels in ", kAxisName[a],
                  ", got ", in.size[a]);
-    rule.in[a] = in.size[a], rule.out[a] = out[a];
+    rule.in[a] = in.size[a];
+    rule.out[a] = out[a];
     rule.in_double |= greater(in.size[a], out[a]) > 1 << 23;  // float32 could not tell voxels apart
   }
   rule.fill = rule.border == WarpRule::kZeros ? fill : 0;
@@ -58,7 +59,8 @@ WarpRule grid_rule(const Call& call, const Volume& in, const Tensor& grid, const
   const Triple out{grid.size(1), grid.size(2), grid.size(3)};
   WarpRule rule{};
   rule.field = coordinates(call, "grid", grid, {call.batch(), out[0], out[1], out[2], 3});
-  rule.is_grid = true, rule.align_corners = align_corners;
+  rule.is_grid = true;
+  rule.align_corners = align_corners;
   if (grid.numel() > 0) rule.field.view = as_field(rule.field.view, rule.field.dtype.bytes);
   return completed(rule, in, out, mode, padding_mode, fill);
 }

@@ -103,7 +103,10 @@ struct Filter {
     const double f = t - whole, g = 1 - f;
     if (f == 0) return whole == 0;
     double power = kRootOfThree, before = power * kPole;
-    for (int i = 0; i < whole; ++i) before = power, power *= kPole;
+    for (int i = 0; i < whole; ++i) {
+      before = power;
+      power *= kPole;
+    }
     return (before * g * g * g + power * (4 - 3 * f * f * (2 - f)) +
             power * kPole * (4 - 3 * g * g * (2 - g) + kPole * f * f * f)) *
            (1. / 6);

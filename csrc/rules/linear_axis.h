@@ -95,7 +95,8 @@ struct LinearAxis {
   template <class I>
   VOLOPS_HD I source(I o) const {
     I one[] = {o};
-    return to_sources(one), one[0];
+    to_sources(one);
+    return one[0];
   }
 
   // The inputs that output o reads.

@@ -64,9 +64,10 @@ inline LinearRule resizing_rule(const Volume& in, const Ints& output_size, const
           axis.out == 1 ? 0 : voxels_per_output(axis.in - 1, axis.out - 1, {}, a, axis.in_double);
     if (axis.in == axis.out && (axis.scale == 1 || mode == Resizing::kLinear || antialias))
       return LinearAxis::unchanged(axis.in);
-    if (!nearest && (mode != Resizing::kLinear || antialias))
-      axis.kind = LinearAxis::kFilter,
+    if (!nearest && (mode != Resizing::kLinear || antialias)) {
+      axis.kind = LinearAxis::kFilter;
       axis.filter = resizing_filter(mode, antialias, axis.scale, sums_in_double);
+    }
     return axis;
   });
 }

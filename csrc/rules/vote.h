@@ -47,7 +47,8 @@ VOLOPS_HD Label elect(const Label (&corners)[8], const Real (&weights)[8], Label
   for (int k = 0; k < 8; ++k) {
     const Real score = score_of(corners[k], corners, weights);
     const auto wins = (score > best_score) | ((score == best_score) & (corners[k] < best));
-    best = wins ? corners[k] : best, best_score = wins ? score : best_score;
+    best = wins ? corners[k] : best;
+    best_score = wins ? score : best_score;
   }
   return best_score == nearest_score ? nearest : best;
 }

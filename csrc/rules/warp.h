@@ -152,8 +152,10 @@ struct WarpAxis {
   template <class V>
   VOLOPS_HD Slots<V> finished(Slots<V> slots) const {
     if (is_nearest) {
-      slots.weight[0] = slots.weight[1] = 1 - V{}, slots.slope = V{};
-      slots.real[0] = slots.real[0] && !slots.upper, slots.real[1] = slots.real[1] && slots.upper;
+      slots.weight[0] = slots.weight[1] = 1 - V{};
+      slots.slope = V{};
+      slots.real[0] = slots.real[0] && !slots.upper;
+      slots.real[1] = slots.real[1] && slots.upper;
     }
     return differentiated ? slots.differentiated() : slots;
   }

@@ -65,7 +65,8 @@ class BandBlender {
                 w = depth_first_ ? w_.inputs : w_.targets;
     const int64_t first = d_.targets.first + band.target,
                   count = lesser<int64_t>(d_.targets.size(), kBandRows);
-    planes_.resize(band.sources.size()), lines_.resize(planes_.size());
+    planes_.resize(band.sources.size());
+    lines_.resize(planes_.size());
     for (size_t k = 0; k < planes_.size(); ++k) planes_[k] = plane(band.sources.first + k);
     Rows sums[kBandRows];
     for (int t = 0; t < kBandRows; ++t)

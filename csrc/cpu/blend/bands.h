@@ -27,8 +27,10 @@ struct Bands {
   void update(const LinearAxis& axis, bool transposed, Range new_targets, bool in_lanes = false) {
     if (targets == new_targets) return;
     const int size = in_lanes ? kLanes<Real> : kBandRows;
-    targets = new_targets, most_sources = 1;
-    list.clear(), weights.clear();
+    targets = new_targets;
+    most_sources = 1;
+    list.clear();
+    weights.clear();
     const auto run_of = [&](int64_t i) {
       return axis.terms(lesser(targets.first + i, targets.end - 1), transposed).run;
     };
@@ -73,9 +75,10 @@ VOLOPS_INLINE void multiply(int64_t count, Scalar scalar, VectorAt vector, Write
       sums[i / Vectors][i % Vectors] += scalar(i / Vectors, k) * column[i % Vectors];
   }
   VOLOPS_UNROLL
-  for (int i = 0; i < kBandRows * Vectors; ++i)
-    total += sums[i / Vectors][i % Vectors],
-        write(i / Vectors, i % Vectors, sums[i / Vectors][i % Vectors]);
+  for (int i = 0; i < kBandRows * Vectors; ++i) {
+    total += sums[i / Vectors][i % Vectors];
+    write(i / Vectors, i % Vectors, sums[i / Vectors][i % Vectors]);
+  }
   if (__builtin_expect(!any(total != total), true)) return;
   for (int i = 0; i < kBandRows * Vectors; ++i) {
     V sum{};

@@ -90,7 +90,8 @@ class BoxBlender {
         w_(job.rule.axis[2], job.transposed) {}
 
   void operator()(const Block& block) {
-    source_.seek(block.volume), writer_.seek(block);
+    source_.seek(block.volume);
+    writer_.seek(block);
     const Range h = h_.inputs(block.h), w = w_.inputs(block.w);
     const int64_t rows = h.size(), length = w.size() * source_.channels();
     if (job_.transposed) divisors_.update(job_.rule, h, w, source_.channels());
@@ -121,7 +122,8 @@ class BoxBlender {
     const auto add = [&](Rows a, Rows b, int64_t slot) {
       const Rows terms[] = {a, b}, sum = planes.from(slot * rows);
       const Real ones[] = {1, 1};
-      return fold_sums(terms, ones, 2, sum, rows, length), sum;
+      fold_sums(terms, ones, 2, sum, rows, length);
+      return sum;
     };
     // Running sums alternate between slots 0 and 1, and one that is kept takes a slot from 3 on.
     int64_t kept = 0, spare = 0;
@@ -133,7 +135,10 @@ class BoxBlender {
               kept < part.size() && d == d_.inputs({part.end - 1 - kept, part.end}).first;
           sum = add(sum, read(d), is_suffix ? 3 + kept : spare ^= 1);
         },
-        [&](int64_t o, Rows sum) { suffixes_[o - part.first] = sum, ++kept; },
+        [&](int64_t o, Rows sum) {
+          suffixes_[o - part.first] = sum;
+          ++kept;
+        },
         [&](int64_t o, Rows sum) {
           write_plane(o, block, add(suffixes_[o - part.first], sum, 2));
         });

@@ -109,13 +109,17 @@ class RowSummer {
       to[w_.in - 1] = T{};  // no window covers the last of an odd row
       for_each_vector<kCount>(w_.out, [&, share = 1 / divisor](int64_t i) {
         const Floats sum = sum_at(i, false) * share;
-        put(2 * i, zip<0>(sum, sum)), put(2 * i + kCount, zip<1>(sum, sum));
+        put(2 * i, zip<0>(sum, sum));
+        put(2 * i + kCount, zip<1>(sum, sum));
       });
     } else {
       const int64_t pad = w_.pad;
       const T* last = nullptr;
       int terms = 0;
-      for_each_term([&](const T* row, float weight) { last = row, terms += weight == 1 ? 1 : 2; });
+      for_each_term([&](const T* row, float weight) {
+        last = row;
+        terms += weight == 1 ? 1 : 2;
+      });
       if (terms == 1) {
         copy_bytes(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(last + pad),
                    w_.in * sizeof(T));

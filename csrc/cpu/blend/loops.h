@@ -21,7 +21,10 @@ void fold_sums(const Rows* sources, const Real* weights, int count, Rows target,
   with_count(count, [&](auto terms) VOLOPS_INLINE_LAMBDA {
     V weight[kFoldedAtOnce];
     Rows from[kFoldedAtOnce];
-    for (int t = 0; t < terms; ++t) weight[t] = weights[t] - V{}, from[t] = sources[t];
+    for (int t = 0; t < terms; ++t) {
+      weight[t] = weights[t] - V{};
+      from[t] = sources[t];
+    }
     for (int64_t row = 0; row < rows; ++row, target.data += target.pitch) {
       for_each_vector_group<kLanes<Real>, 4>(
           length, [&](int64_t i, auto group) VOLOPS_INLINE_LAMBDA {

@@ -21,7 +21,8 @@ class Blender {
 
   void operator()(const Block& block) {
     source_.seek(block.volume);
-    target_.seek(block.volume), writer_.seek(block);
+    target_.seek(block.volume);
+    writer_.seek(block);
     d_.update(rule_.axis[0], transposed_, block.d);
     h_.update(rule_.axis[1], transposed_, block.h);
     if (w_.update(rule_.axis[2], transposed_, block.w)) plan_w();

@@ -14,8 +14,11 @@ class Divisors {
  public:
   void update(const LinearRule& rule, Range h, Range w, int64_t channels) {
     if (h == h_ && w == w_) return;
-    h_ = h, w_ = w, length_ = w.size() * channels;
-    rows_.resize(h.size()), columns_.assign(length_ + kLanes<Real>, 1);
+    h_ = h;
+    w_ = w;
+    length_ = w.size() * channels;
+    rows_.resize(h.size());
+    columns_.assign(length_ + kLanes<Real>, 1);
     for (int64_t i = 0; i < h.size(); ++i) rows_[i] = rule.axis[1].divisor<Real>(h.first + i);
     for (int64_t i = 0; i < w.size(); ++i)
       std::fill_n(&columns_[i * channels], channels, rule.axis[2].divisor<Real>(w.first + i));
@@ -39,7 +42,9 @@ class PlaneWriter {
       : target_(target), job_(job), divides_(!job.transposed && job.rule.averages()) {}
 
   void seek(const Block& block) {
-    target_.seek(block.volume), h_ = block.h, w_ = block.w;
+    target_.seek(block.volume);
+    h_ = block.h;
+    w_ = block.w;
     if (divides_) divisors_.update(job_.rule, h_, w_, target_.channels());
   }
 

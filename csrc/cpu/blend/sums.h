@@ -23,11 +23,16 @@ struct Sums {
   // Returns whether anything changed.
   bool update(const LinearAxis& axis, bool transposed, Range new_targets) {
     if (targets == new_targets) return false;
-    targets = new_targets, inputs = {0, 1}, most_terms = 1;
+    targets = new_targets;
+    inputs = {0, 1};
+    most_terms = 1;
     starts.assign(1, 0);
-    sources.clear(), weights.clear(), runs.clear();
+    sources.clear();
+    weights.clear();
+    runs.clear();
     starts.reserve(targets.size() + 1);
-    sources.reserve(2 * targets.size()), weights.reserve(2 * targets.size());
+    sources.reserve(2 * targets.size());
+    weights.reserve(2 * targets.size());
     for (int64_t target = targets.first; target < targets.end; ++target) {
       axis.terms(target, transposed).for_each([&](int64_t term) {
         sources.push_back(term);

@@ -23,8 +23,10 @@ void for_each_bundle(const Problem& problem, int64_t size, F f) {
     for (View* view : {&result.source, &result.target}) {
       const int64_t step = view->volume_step();
       view->data += first * step * problem.dtype.bytes;
-      view->size[N] = (end - first) / channels, view->size[C] = channels;
-      view->stride[N] = channels * step, view->stride[C] = step;
+      view->size[N] = (end - first) / channels;
+      view->size[C] = channels;
+      view->stride[N] = channels * step;
+      view->stride[C] = step;
     }
     f(result, first * problem.target.voxels());
   };

@@ -44,8 +44,10 @@ void fold_long_windows(const Windows& along, int64_t length, Item empty, Item* t
       int64_t i = pivot - gap;
       read(i, running);
       for (int64_t o = tail; o >= head; o -= period) {
-        for (const int64_t first = along.window(o).first; i > first;)
-          read(i -= gap, line), join(line, running, running);
+        for (const int64_t first = along.window(o).first; i > first;) {
+          read(i -= gap, line);
+          join(line, running, running);
+        }
         std::copy_n(running, length, target + o * length);
       }
       i = pivot;

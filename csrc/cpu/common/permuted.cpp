@@ -34,7 +34,9 @@ void copy_to_rows(const Context& context, const View& from, const View& to, int 
       for (Dim dim : {H, D, C, N}) {
         if (dim == across) continue;
         const int64_t index = rest % from.size[dim];
-        read += index * from.stride[dim], written += index * to.stride[dim], rest /= from.size[dim];
+        read += index * from.stride[dim];
+        written += index * to.stride[dim];
+        rest /= from.size[dim];
       }
       const Rows source{from.data + read * bytes, from.stride[W] * bytes};
       for (int64_t w = 0; w < width; w += kStrip) {

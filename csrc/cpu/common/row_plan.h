@@ -126,7 +126,10 @@ class RowPlan {
     int64_t channel = column.position - voxel * channels_;
     for (int i = 0; i < lanes_in_vector && voxel < voxels_; ++i) {
       f(i, voxel);
-      if (++channel == channels_) channel = 0, ++voxel;
+      if (++channel == channels_) {
+        channel = 0;
+        ++voxel;
+      }
     }
   }
 

@@ -27,7 +27,8 @@ inline SelectJob merged_into_voxels(SelectJob problem) {
   if (!rule.axis[2].identity()) return problem;
   if (!problem.channels_last) {
     if (!source.has_even_volumes()) return problem;
-    source.stride[N] = source.volume_step(), source.size[N] *= source.size[C];
+    source.stride[N] = source.volume_step();
+    source.size[N] *= source.size[C];
     source.stride[C] = source.size[C] = 1;
   }
   for (int axis = 2;
@@ -37,7 +38,8 @@ inline SelectJob merged_into_voxels(SelectJob problem) {
     source.size[D + axis] = rule.axis[axis].in = rule.axis[axis].out = 1;
     problem.target.size[D + axis] = 1;
   }
-  problem.target.size[N] = source.size[N], problem.target.size[C] = source.size[C];
+  problem.target.size[N] = source.size[N];
+  problem.target.size[C] = source.size[C];
   problem.channels_last = true;
   problem.target = View::dense(problem.target.data, problem.target.size, true);
   return problem;
@@ -78,7 +80,10 @@ struct VoxelRow {
       const Slice<Term> terms = columns[w];
       int64_t c = 0;
       for (; c + 4 * Lanes <= count; c += 4 * Lanes) f(w, c, Constant<4>{}, terms, element + c);
-      if (c + 2 * Lanes <= count) f(w, c, Constant<2>{}, terms, element + c), c += 2 * Lanes;
+      if (c + 2 * Lanes <= count) {
+        f(w, c, Constant<2>{}, terms, element + c);
+        c += 2 * Lanes;
+      }
       for (; c < count; c += Lanes) {
         const int64_t start = lesser(c, count - Lanes);
         f(w, start, Constant<1>{}, terms, element + start);

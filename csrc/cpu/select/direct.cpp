@@ -83,7 +83,8 @@ bool reduce_band(const Ordering& ordering, const Pass& given) {
       const char* const from = pass.earlier[plane] + slot;
       return Choice{load<V>(from), load<Codes>(from + Tracked * sizeof(V))};
     };
-    slot += kSlot, best.code += spread(pass.plane_code) - spread(top.code);
+    slot += kSlot;
+    best.code += spread(pass.plane_code) - spread(top.code);
     store(pass.kept + slot, best.key);
     if constexpr (Tracked) store(pass.kept + slot + sizeof(V), best.code);
     if (pass.earlier_planes < 0) return;
@@ -113,7 +114,8 @@ bool reduce_band(const Ordering& ordering, const Pass& given) {
         finish(best, rows[0], values + column->target * kBytes,
                Tracked ? offsets + column->target : nullptr);
       }
-      values += pass.values.pitch, offsets += pass.offsets.pitch;
+      values += pass.values.pitch;
+      offsets += pass.offsets.pitch;
     }
     return keys.were_right();
   }
@@ -132,7 +134,8 @@ bool reduce_band(const Ordering& ordering, const Pass& given) {
       for (int i = 0; i < kReadPerOutput; i += 64) prefetch(pass.next_source, fetched + i);
       prefetch(pass.next_values, written);
       if constexpr (Tracked) prefetch(pass.next_offsets, written / kBytes);
-      fetched += kReadPerOutput, written += sizeof(V);
+      fetched += kReadPerOutput;
+      written += sizeof(V);
       Choice best{};
       VOLOPS_UNROLL
       for (int t = 0; t < Height::kKernel; ++t) {
@@ -140,7 +143,8 @@ bool reduce_band(const Ordering& ordering, const Pass& given) {
         best = t == 0 ? window[0] : best.then(window[t]);
       }
       finish(best, *row, values, offsets);
-      values += pass.values.pitch, offsets += pass.offsets.pitch;
+      values += pass.values.pitch;
+      offsets += pass.offsets.pitch;
     }
   }
   return keys.were_right();
@@ -182,7 +186,8 @@ class Marcher {
         reduce_(reduce),
         source_end_(job.source.data + job.source.reach() * bytes_) {
     const WindowAxis& w = job.rule.axis[2];
-    pass_.columns = columns.data(), pass_.columns_end = columns.data() + columns.size();
+    pass_.columns = columns.data();
+    pass_.columns_end = columns.data() + columns.size();
     pass_.tap_distance = w.dilation * bytes_;
     read_ = {columns[0].source * bytes_,
              (columns.back().source + (w.extent() - w.stride)) * bytes_ + w.stride * kVectorBytes};
@@ -200,7 +205,8 @@ class Marcher {
           source.data + source.offset<int64_t>(n, c, d, first_row_, 0) * bytes_;
       pass_.source = readable(band);
       pass_.next_source = beyond(band, source.stride[D] * gap * bytes_);
-      pass_.plane_code = code(step * job_.rule.radix(0)), pass_.kept = ring[step % 3];
+      pass_.plane_code = code(step * job_.rule.radix(0));
+      pass_.kept = ring[step % 3];
       return reduce_(ordering_, pass_);
     };
     for (int64_t start = depths.first; start < lesser(depths.first + gap, depths.end); ++start) {
@@ -212,13 +218,15 @@ class Marcher {
           if (!reduce_plane(d + (i - step) * gap, i)) return false;
         }
         reduced = last + 1;
-        pass_.earlier_planes = planes - 1, pass_.first_plane_code = code(step * job_.rule.radix(0));
-        pass_.earlier[0] = ring[(last + 2) % 3], pass_.earlier[1] = ring[(last + 1) % 3];
+        pass_.earlier_planes = planes - 1;
+        pass_.first_plane_code = code(step * job_.rule.radix(0));
+        pass_.earlier[0] = ring[(last + 2) % 3];
+        pass_.earlier[1] = ring[(last + 1) % 3];
         const int64_t at = target.offset<int64_t>(n, c, od, first, 0);
         pass_.values = open(job_.target.data, at, bytes_, values_);
         if (job_.offsets.data) pass_.offsets = open(job_.offsets.data, at, 1, offsets_);
         const int64_t next = at + target.stride[D] * gap;
-        pass_.next_values = beyond(target.data, next * bytes_),
+        pass_.next_values = beyond(target.data, next * bytes_);
         pass_.next_offsets = beyond(job_.offsets.data, next);
         if (!reduce_plane(d + (planes - 1) * gap, last)) return false;
         commit(job_.target.data, at, bytes_, pass_.values);
@@ -241,13 +249,15 @@ class Marcher {
     const int64_t gap = axis.dilation, origin = first * axis.stride - axis.pad;
     const int64_t low = ceil_div(greater<int64_t>(-origin, 0), gap),
                   high = (axis.in - 1 - origin) / gap;
-    first_output_ = first, first_row_ = origin + low * gap;
+    first_output_ = first;
+    first_row_ = origin + low * gap;
     rows_.resize((count - 1) * axis.stride + axis.kernel);
     for (size_t i = 0; i < rows_.size(); ++i) {
       const int64_t step = clamp<int64_t>(i, low, high) - low;
       rows_[i] = {step * gap * job_.source.stride[H] * bytes_, code(step * job_.rule.radix(1))};
     }
-    pass_.rows = rows_.data(), pass_.outputs = count;
+    pass_.rows = rows_.data();
+    pass_.outputs = count;
   }
 
   // Bands at either end of the tensor are copied, because columns read a little beyond their rows.

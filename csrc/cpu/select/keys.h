@@ -46,7 +46,8 @@ struct HalfKeys {
     VOLOPS_UNROLL
     for (V& value : values) {
       const V magnitude = value & INT16_MAX;
-      largest = larger(largest, magnitude), least = smaller(least, value);
+      largest = larger(largest, magnitude);
+      least = smaller(least, value);
       value = with_sign_of(magnitude, value);
     }
   }

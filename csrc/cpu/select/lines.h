@@ -73,7 +73,10 @@ class LineSelector {
   // Folds line(0), ..., line(count - 1) into the target. Returns what the inner loop does.
   template <class Line>
   bool fold(int64_t count, uint64_t radix, Line line, const Choices& target) const {
-    if (count == 0) return fill_empty(target, 0, length_), true;
+    if (count == 0) {
+      fill_empty(target, 0, length_);
+      return true;
+    }
     Choices sources[kMostPlannedTaps];
     bool ordered = true;
     // Each further fold continues from the target.

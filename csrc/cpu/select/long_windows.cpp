@@ -34,7 +34,11 @@ void select_all(Context& context, const SelectJob& job) {
     };
     fold_long_windows(
         windows, length, Choice{Bits(Bits(ordering.empty) ^ flip), 0}, target, scratch,
-        [&](int64_t i, Choice* line) { read(i, line), shift(line, i); }, merge);
+        [&](int64_t i, Choice* line) {
+          read(i, line);
+          shift(line, i);
+        },
+        merge);
     for (int64_t o = 0; o < along.out; ++o) shift(target + o * length, -windows.window(o).first);
   };
   fold_long_volumes<Choice>(

@@ -108,9 +108,10 @@ bool select_planned(const Ordering& ordering, const RowPlan& plan, const char* l
     }
     OffsetVector offsets[kRows];
     VOLOPS_UNROLL
-    for (int r = 0; r < kRows; ++r)
-      best[r] = compare.flipped(best[r]),
+    for (int r = 0; r < kRows; ++r) {
+      best[r] = compare.flipped(best[r]);
       offsets[r] = __builtin_convertvector(best_tap[r], OffsetVector);
+    }
     write(to.values, sizeof(Lane), best);
     if constexpr (Tracked) write(to.offsets, sizeof(Offset), offsets);
   };
@@ -190,7 +191,9 @@ void slide_rows(const Ordering& ordering, const SlidingWindows& sliding, const C
           for (int64_t o = start; o < windows.count; o += windows.period) {
             const auto [first, count] = windows.list[o];
             if (count > 0 && first >= pivot) {
-              pivot = first + count * windows.dilation, reached = 0, prefix = nothing;
+              pivot = first + count * windows.dilation;
+              reached = 0;
+              prefix = nothing;
               Best suffix = nothing;
               for (int64_t back = 0; back < count; ++back) {
                 suffix = merge(row(-1 - back), suffix);

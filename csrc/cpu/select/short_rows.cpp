@@ -69,8 +69,11 @@ class ShortRowSelector {
         const bool beats = wins<T>(value, best, ordering.half_infinity),
                    loses = wins<T>(best, value, ordering.half_infinity);
         // A candidate from an earlier plane comes before the best so far, not after it.
-        if (beats == loses ? (int64_t(planes[at]) < best_plane) != beats : beats)
-          best = value, best_plane = planes[at], best_tap = th * taps_w + tw;
+        if (beats == loses ? (int64_t(planes[at]) < best_plane) != beats : beats) {
+          best = value;
+          best_plane = planes[at];
+          best_tap = th * taps_w + tw;
+        }
       }
     }
     reinterpret_cast<Bits*>(target_.data)[element] = best ^ flip;

@@ -48,7 +48,8 @@ class Positions {
           firsts_[axis].push_back(first_of(axis, o, set));
       }
     }
-    starts_w_.resize(length_ + kLanes<I>), starts_dh_.resize(window_sets_ + kLanes<I>);
+    starts_w_.resize(length_ + kLanes<I>);
+    starts_dh_.resize(window_sets_ + kLanes<I>);
     for (int64_t o = 0, first = 0; o < rule_.axis[2].out; ++o) {
       for (int64_t channel = 0; channel < channels_; ++channel) {
         if (channel < window_sets_) first = first_of(2, o, channel);

@@ -37,7 +37,8 @@ class Scatterer {
         row_(target_.size(2) * target_.channels()) {}
 
   void operator()(int64_t volume, Range planes, Range rows) {
-    grad_.seek(volume), target_.seek(volume);
+    grad_.seek(volume);
+    target_.seek(volume);
     positions_.seek(grad_.n(), grad_.c());
     own_rows(rows);
     live_ = {planes.first, planes.first};
@@ -60,7 +61,8 @@ class Scatterer {
   // band's outputs reach, whose sums are dropped.
   void own_rows(Range rows) {
     const bool banded = rows.size() < target_.size(1);
-    owned_ = held_ = rows, outputs_ = {0, grad_.size(1)};
+    owned_ = held_ = rows;
+    outputs_ = {0, grad_.size(1)};
     if (banded) {
       outputs_ = {grad_.size(1), 0};
       for (int64_t oh = 0; oh < grad_.size(1); ++oh) {

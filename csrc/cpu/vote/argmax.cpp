@@ -12,7 +12,8 @@ namespace {
 template <class Half>
 VOLOPS_INLINE Floats rounded(Floats v) {
   char halves[sizeof(Floats) / 2];
-  return store_rounded<Half>(halves, v), load_promoted<Half>(halves);
+  store_rounded<Half>(halves, v);
+  return load_promoted<Half>(halves);
 }
 
 template <class Real, class Label>
@@ -28,8 +29,9 @@ class Chooser {
         lines_(4 * classes_) {}
 
   void operator()(const Block& block) {
-    d_.update(job_.rule.axis[0], block.d), h_.update(job_.rule.axis[1], block.h),
-        w_.update(job_.rule.axis[2], block.w);
+    d_.update(job_.rule.axis[0], block.d);
+    h_.update(job_.rule.axis[1], block.h);
+    w_.update(job_.rule.axis[2], block.w);
     pitch_ =
         ((w_.inputs.size() / kLanes<Real> + 2) | 1) * sizeof(V);  // odd, to spread over the cache
     target_ = job_.target.data + job_.target.offset<int64_t>(block.volume, 0, block.d.first,
@@ -99,7 +101,8 @@ class Chooser {
               f = load<V>(rows[3] + at);
       const V low = smaller(smaller(a, b), smaller(e, f)),
               high = larger(larger(a, b), larger(e, f));
-      bound = larger(bound, smaller(low, next(low))), highest[c] = larger(high, next(high));
+      bound = larger(bound, smaller(low, next(low)));
+      highest[c] = larger(high, next(high));
       total += (a + b) + (e + f);
     }
     if (any(total * 0 != 0)) return -1;
@@ -110,8 +113,10 @@ class Chooser {
                          : larger(bound, -bound) * (32 * Limits::epsilon()) + Limits::min();
     bound = segment.used ? bound : kInfinity - V{};
     int count = 0;
-    for (int c = 0, *const list = candidates_.data(), classes = classes_; c < classes; ++c)
-      list[count] = c, count += any(highest[c] >= bound);
+    for (int c = 0, *const list = candidates_.data(), classes = classes_; c < classes; ++c) {
+      list[count] = c;
+      count += any(highest[c] >= bound);
+    }
     return count;
   }
 

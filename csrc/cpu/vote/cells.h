@@ -21,11 +21,14 @@ struct Cells {
 
   void update(const LinearAxis& axis, Range new_targets) {
     if (targets == new_targets) return;
-    targets = new_targets, list.clear(), fractions.clear();
+    targets = new_targets;
+    list.clear();
+    fractions.clear();
     for (int64_t i = 0; i < targets.size(); ++i) {
       const auto [low, high, fraction] = axis.between<Real>(targets.first + i);
       if (list.empty() || list.back().input[0] != low) list.push_back({{low, high}, {i, i}});
-      ++list.back().outputs.end, fractions.push_back(fraction);
+      ++list.back().outputs.end;
+      fractions.push_back(fraction);
     }
   }
 };
@@ -60,7 +63,9 @@ struct Segments {
 
   void update(const LinearAxis& axis, Range new_targets) {
     if (targets == new_targets) return;
-    targets = new_targets, list.clear(), columns.clear();
+    targets = new_targets;
+    list.clear();
+    columns.clear();
     const auto at = [&](int64_t i) { return axis.between<Real>(targets.first + i); };
     inputs = {at(0).low, at(targets.size() - 1).high + 1};
     for (int64_t i = 0; i < targets.size();) {
@@ -69,10 +74,14 @@ struct Segments {
       for (int n = 0;
            n < kMostColumns * kCount && i < targets.size() && at(i).high < first + kCount;
            ++n, ++i) {
-        if (n % kCount == 0) columns.push_back({{}, {}, i}), ++segment.columns;
+        if (n % kCount == 0) {
+          columns.push_back({{}, {}, i});
+          ++segment.columns;
+        }
         const auto [low, high, fraction] = at(i);
         Column& column = columns.back();
-        column.weight[0][n % kCount] = 1 - fraction, column.weight[1][n % kCount] = fraction;
+        column.weight[0][n % kCount] = 1 - fraction;
+        column.weight[1][n % kCount] = fraction;
         segment.used[low - first] = -1;
         for (int word = 0; word < kWords; ++word) {
           column.places[0][n % kCount * kWords + word] = (low - first) * kWords + word;

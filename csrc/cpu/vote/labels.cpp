@@ -18,9 +18,11 @@ class Voter {
       : source_(source), target_(target), job_(job), fits_(fits) {}
 
   void operator()(const Block& block) {
-    source_.seek(block.volume), target_.seek(block.volume);
-    d_.update(job_.rule.axis[0], block.d), h_.update(job_.rule.axis[1], block.h),
-        w_.update(job_.rule.axis[2], block.w);
+    source_.seek(block.volume);
+    target_.seek(block.volume);
+    d_.update(job_.rule.axis[0], block.d);
+    h_.update(job_.rule.axis[1], block.h);
+    w_.update(job_.rule.axis[2], block.w);
     const int64_t length = (w_.inputs.size() + kLanes<int32_t>)*sizeof(int32_t);
     for (const auto& d : d_.list) {
       pairs_.forget();
@@ -67,8 +69,10 @@ class Voter {
       Words voxels[4], mixed{};
       const Words first = Words{} + load<int32_t>(rows[0] + segment.input * 4);
       VOLOPS_UNROLL
-      for (int r = 0; r < 4; ++r)
-        voxels[r] = load<Words>(rows[r] + segment.input * 4), mixed |= voxels[r] ^ first;
+      for (int r = 0; r < 4; ++r) {
+        voxels[r] = load<Words>(rows[r] + segment.input * 4);
+        mixed |= voxels[r] ^ first;
+      }
       const bool alike = !any(mixed);
       for (const auto* const end = column + segment.columns; column != end; ++column) {
         Words label = first;

@@ -38,7 +38,7 @@ VOLOPS_INLINE void gather_pairs(const Real* from, const int64_t* offsets, Vector
       halves[half] = Vector<Real>(pairs);
     }
   }
-  both[0] = alternate_lanes<0>(halves[0], halves[1]),
+  both[0] = alternate_lanes<0>(halves[0], halves[1]);
   both[1] = alternate_lanes<1>(halves[0], halves[1]);
 }
 

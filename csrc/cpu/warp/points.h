@@ -36,11 +36,13 @@ class Points {
   bool seek(int64_t run, Range planes) {
     const int64_t runs = runs_in_sample(rule_);
     n_ = run / runs;
-    first_ = run % runs * kRun,
+    first_ = run % runs * kRun;
     count_ = lesser<int64_t>(rule_.out[0] * rule_.out[1] * rule_.out[2] - first_, kRun);
     find_coordinates(0);
     if (planes.size() < rule_.in[0] && !touches(planes)) return false;
-    find_coordinates(1), find_coordinates(2), find_places();
+    find_coordinates(1);
+    find_coordinates(2);
+    find_places();
     return true;
   }
 
@@ -86,7 +88,10 @@ class Points {
     int64_t d = row / height, h = row % height, w = first_ % width;
     for (int i = 0, length; i < count_; i += length, w = 0) {
       f(i, d, h, w, length = lesser<int64_t>(width - w, count_ - i));
-      if (++h == height) h = 0, ++d;
+      if (++h == height) {
+        h = 0;
+        ++d;
+      }
     }
   }
 
@@ -187,8 +192,10 @@ void for_each_run(const Context& context, const WarpJob& job, F f) {
     for_each_group(first, end, planes, [&](int64_t group, Range part) {
       for (int64_t d = part.first; d < part.end; ++d) {
         const int64_t start = first_run(d) + group % bands * band;
-        for (int64_t run = start; run < lesser(start + band, first_run(d + 1)); ++run)
-          points.seek(group / bands * runs + run), f(points);
+        for (int64_t run = start; run < lesser(start + band, first_run(d + 1)); ++run) {
+          points.seek(group / bands * runs + run);
+          f(points);
+        }
       }
     });
   });

@@ -20,7 +20,9 @@ VOLOPS_FLATTEN void differentiate_run(const SlopesJob& job, const Points<Real>& 
           gather_corners<Real, inside>(from, steps, points.offsets() + i, slots, corners);
           add_slopes(own, load<V>(grads + i), corners, slots, inside ? 0 : fill,
                      job.rule.differentiated);
-          store(sums[0] + i, own[0]), store(sums[1] + i, own[1]), store(sums[2] + i, own[2]);
+          store(sums[0] + i, own[0]);
+          store(sums[1] + i, own[1]);
+          store(sums[2] + i, own[2]);
         },
         [](int) {});
   }
@@ -28,8 +30,11 @@ VOLOPS_FLATTEN void differentiate_run(const SlopesJob& job, const Points<Real>& 
                    job.target.offset<int64_t>(points.n(), 0, 0, 0, points.first());
   const int count = points.count();
   if (job.rule.is_grid) {
-    for (int i = 0; i < count; ++i)
-      to[3 * i - 2] = sums[2][i], to[3 * i - 1] = sums[1][i], to[3 * i] = sums[0][i];
+    for (int i = 0; i < count; ++i) {
+      to[3 * i - 2] = sums[2][i];
+      to[3 * i - 1] = sums[1][i];
+      to[3 * i] = sums[0][i];
+    }
   } else {
     for (int axis = 0; axis < 3; ++axis)
       std::copy_n(sums[axis], count, to + axis * job.target.stride[C]);

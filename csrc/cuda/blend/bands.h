@@ -125,8 +125,8 @@ bool sum_in_bands(Context& context, const LinearJob& job, int axis) {
          FillBands<Real>{along, job.transposed, int(targets), bands});
   const int across = axis == 0 ? 1 : 0;
   View blocks = job.target;
-  blocks.size[D + axis] = count,
-                  blocks.size[D + across] = ceil_div<int64_t>(blocks.size[D + across], kBand);
+  blocks.size[D + axis] = count;
+  blocks.size[D + across] = ceil_div<int64_t>(blocks.size[D + across], kBand);
   launch(context, blocks.numel(),
          SumBands<From, To>{job.source, job.target, bands, Grid<int>(blocks, job.channels_last),
                             axis, across, !job.transposed && along.averages()});

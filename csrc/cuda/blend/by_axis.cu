@@ -43,7 +43,8 @@ void run(Context& context, const LinearJob& job) {
     part.target = last ? job.target
                        : scratch_like(context, part.source, axis, job.target.size[D + axis],
                                       job.dtype.sum_bytes(), job.channels_last);
-    part.rule = LinearRule::unchanged(part.source), part.rule.axis[axis] = job.rule.axis[axis];
+    part.rule = LinearRule::unchanged(part.source);
+    part.rule.axis[axis] = job.rule.axis[axis];
     with_float(job.dtype, [&](auto value) {
       using T = decltype(value);
       using Real = Sum<T>;

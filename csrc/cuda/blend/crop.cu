@@ -14,11 +14,15 @@ struct Copies {
     const int pad = int(axis.pad), last = int(axis.in) - 1, after = int(axis.out) - 1 - pad - last;
     own = i + pad;
     if (axis.kind == LinearAxis::kReflect) {
-      first_before = pad - i, first_after = pad + 2 * last - i;
-      before = i > 0 && i <= pad, extra = before + (i < last && last - i <= after);
+      first_before = pad - i;
+      first_after = pad + 2 * last - i;
+      before = i > 0 && i <= pad;
+      extra = before + (i < last && last - i <= after);
     } else {
-      first_before = 0, first_after = own + 1;
-      before = i == 0 ? pad : 0, extra = before + (i == last ? after : 0);
+      first_before = 0;
+      first_after = own + 1;
+      before = i == 0 ? pad : 0;
+      extra = before + (i == last ? after : 0);
     }
   }
   VOLOPS_HD int other(int t) const {
@@ -82,7 +86,8 @@ struct Crop {
               }
             }
           };
-          add_rows(before, 0), add_rows(after, last);
+          add_rows(before, 0);
+          add_rows(after, last);
         });
       });
       // Rows beyond the end fall on the last, which goes last.

@@ -11,7 +11,8 @@ VOLOPS_HD uint32_t atomic_or(uint32_t* word, uint32_t bits) {
   return atomicOr(word, bits);
 #else
   const uint32_t before = *word;
-  return *word |= bits, before;
+  *word |= bits;
+  return before;
 #endif
 }
 

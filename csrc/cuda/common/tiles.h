@@ -46,9 +46,12 @@ class Tiles {
     const int64_t runs = ceil_div<int64_t>(depth, planes_);
     threads_ = columns * runs;
     channels_last_ = channels_last;
-    c_ = Divisor<int>(shape.size[C]), w_ = Divisor<int>(shape.size[W]);
-    gap_h_ = Divisor<int>(gap_h), bands_ = Divisor<int>(bands);
-    gap_d_ = Divisor<int>(gap_d), runs_ = Divisor<int>(runs);
+    c_ = Divisor<int>(shape.size[C]);
+    w_ = Divisor<int>(shape.size[W]);
+    gap_h_ = Divisor<int>(gap_h);
+    bands_ = Divisor<int>(bands);
+    gap_d_ = Divisor<int>(gap_d);
+    runs_ = Divisor<int>(runs);
   }
 
   int64_t threads() const { return threads_; }
@@ -64,7 +67,8 @@ class Tiles {
     if constexpr (Dilated) tile.d.residue = gap_d_.divide(rest);
     tile.d.index = runs_.divide(rest) * planes_;
     if (!channels_last_) tile.c = c_.divide(rest);
-    tile.n = rest, tile.planes = planes_;
+    tile.n = rest;
+    tile.planes = planes_;
     return tile;
   }
 

@@ -61,8 +61,10 @@ inline bool has_fixed_geometry(const SelectJob& job) {
 inline SelectJob with_depth(SelectJob job) {
   if (job.source.size[D] > 1 || job.target.size[D] > 1) return job;
   for (View* view : {&job.source, &job.target}) {
-    view->size[D] = view->size[H], view->stride[D] = view->stride[H];
-    view->size[H] = 1, view->stride[H] = 0;
+    view->size[D] = view->size[H];
+    view->stride[D] = view->stride[H];
+    view->size[H] = 1;
+    view->stride[H] = 0;
   }
   std::swap(job.rule.axis[0], job.rule.axis[1]);
   job.rule.samples.depth_column = 1;

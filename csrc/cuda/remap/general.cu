@@ -12,7 +12,9 @@ struct CopyOne {
 
   VOLOPS_HD void operator()(int64_t thread) const {
     Point<int64_t> p = grid(thread);
-    p.d = rule.axis[0].source(p.d), p.h = rule.axis[1].source(p.h), p.w = rule.axis[2].source(p.w);
+    p.d = rule.axis[0].source(p.d);
+    p.h = rule.axis[1].source(p.h);
+    p.w = rule.axis[2].source(p.w);
     store_one(target.data, thread, load_one<Word>(source.data, p.in(source)));
   }
 };

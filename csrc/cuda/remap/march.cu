@@ -23,7 +23,8 @@ struct Copy {
     for (int r = 0; r < kRows; ++r) row[r] = rows.row[r];
     VOLOPS_UNROLL
     for (int i = 0; i < Columns; ++i) column[i] = tile.w * Columns + i;
-    rule.axis[1].to_sources(row), rule.axis[2].to_sources(column);
+    rule.axis[1].to_sources(row);
+    rule.axis[2].to_sources(column);
 
     const Word* const volume = tile.volume<Word>(source);
     const Span<int> depths = tile.depths(target);
@@ -50,7 +51,8 @@ struct Copy {
 // Counts a dimension that lies densely in units of `size` elements.
 View in_units(View view, Dim dim, int size) {
   for (int64_t& stride : view.stride) stride /= size;
-  view.size[dim] /= size, view.stride[dim] = 1;
+  view.size[dim] /= size;
+  view.stride[dim] = 1;
   return view;
 }
 
@@ -69,8 +71,10 @@ void run(Context& context, const LinearJob& given) {
   // Neighbouring channels move as one word. Eight words of 8 bytes keep enough in flight.
   LinearJob job = given;
   int bytes = job.dtype.bytes;
-  for (; job.channels_last && bytes < 8 && packs_along(C, job.source, 2, bytes); bytes *= 2)
-    job.source = in_units(job.source, C, 2), job.target = in_units(job.target, C, 2);
+  for (; job.channels_last && bytes < 8 && packs_along(C, job.source, 2, bytes); bytes *= 2) {
+    job.source = in_units(job.source, C, 2);
+    job.target = in_units(job.target, C, 2);
+  }
   with_width(bytes, [&](auto word) {
     using Word = decltype(word);
     if constexpr (sizeof(Word) <= 2) {

@@ -53,8 +53,10 @@ struct SelectAlongAxis {
       const Window<I> window = rule.window(first + j * gap, sample);
       for (; window.count > 0 && next >= window.first; next -= gap) {
         const Bits earlier = value_at(next);
-        if (chosen < 0 || !wins<T>(best, earlier, ordering.half_infinity))
-          best = earlier, chosen = next;
+        if (chosen < 0 || !wins<T>(best, earlier, ordering.half_infinity)) {
+          best = earlier;
+          chosen = next;
+        }
       }
       write(first + j * gap, best, chosen, window);
     }
@@ -64,7 +66,10 @@ struct SelectAlongAxis {
       const I o = first + j * gap, last = pivot + (j - 1) * gap;
       if (last < I(rule.in)) {
         const Bits later = value_at(last);
-        if (j == 1 || wins<T>(later, best, ordering.half_infinity)) best = later, chosen = last;
+        if (j == 1 || wins<T>(later, best, ordering.half_infinity)) {
+          best = later;
+          chosen = last;
+        }
       }
       const Bits suffix = load_one<Bits>(target.data, p.moved(axis, o).in(target)) ^ flip;
       if (wins<T>(best, suffix, ordering.half_infinity))

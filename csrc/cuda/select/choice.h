@@ -66,7 +66,8 @@ struct Taps {
     VOLOPS_UNROLL
     for (int t = 0; t < Count; ++t) {
       const int tap = lesser(t, window.count - 1);
-      at[t] = (window.first + tap * gap) * stride, code[t] = tap * radix;
+      at[t] = (window.first + tap * gap) * stride;
+      code[t] = tap * radix;
     }
   }
 

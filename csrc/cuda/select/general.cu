@@ -31,7 +31,10 @@ struct Scan {
                 code = td * I(rule.radix(0)) + th * I(rule.radix(1));
         for (I tw = 0; tw < w.count; ++tw) {
           const Bits later = load_one<Bits>(source.data, row + tw * I(step(2))) ^ flip;
-          if (wins<T>(later, best, ordering.half_infinity)) best = later, offset = code + tw;
+          if (wins<T>(later, best, ordering.half_infinity)) {
+            best = later;
+            offset = code + tw;
+          }
         }
       }
     }

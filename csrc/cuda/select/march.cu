@@ -14,7 +14,8 @@ struct Steps {
   VOLOPS_HD Steps(const WindowAxis& axis, TileStart start) : gap(Axis::gap(axis)) {
     origin = (start.residue + start.index * gap) * Axis::kStride - int(axis.pad);
     const int before = greater(-origin, 0), after = int(axis.in) - 1 - origin;
-    low = gap == 1 ? before : ceil_div(before, gap), high = gap == 1 ? after : after / gap;
+    low = gap == 1 ? before : ceil_div(before, gap);
+    high = gap == 1 ? after : after / gap;
   }
   VOLOPS_HD int real(int step) const { return clamp(step, low, high); }
   VOLOPS_HD int position(int real_step) const { return origin + real_step * gap; }

@@ -197,7 +197,8 @@ void run(Context& context, const SelectJob& given) {
   const SelectJob job = with_dense_gradient(context, given);
   const WindowAxis &d = job.rule.axis[0], &h = job.rule.axis[1];
   View steps = job.target;
-  steps.size[D] = ceil_div(d.in + d.pad % d.stride, d.stride), steps.size[H] += h.pad % h.stride;
+  steps.size[D] = ceil_div(d.in + d.pad % d.stride, d.stride);
+  steps.size[H] += h.pad % h.stride;
   with_model_float(job.dtype, [&](auto value) {
     with_geometry(job.rule, [&](auto geometry) {
       using Body = March<decltype(value), decltype(geometry)>;

@@ -90,8 +90,10 @@ struct GatherColumn {
               const int place = at + (k && paired ? int(grad.stride[W]) : 0);
               const uint32_t product = fetch(codes, place) * reciprocal_w + keys[k];
               const float value = promote(fetch(grads, place));
-              if ((product & 0x8000ffff) < reciprocal_w)
-                sum += value, rest = product >> 16 | 1 << 30;
+              if ((product & 0x8000ffff) < reciprocal_w) {
+                sum += value;
+                rest = product >> 16 | 1 << 30;
+              }
             }
             // Bit 30 says that an output chose this column.
             const uint32_t plane = (rest & 0xffff) * reciprocal_h >> 16,
@@ -99,7 +101,10 @@ struct GatherColumn {
                                  tables.start(own, 1, oh) - tile.h.index;
             VOLOPS_UNROLL
             for (int r = 0; r < Rows; ++r) {
-              if (row == r + (1u << 30)) sums[r] += sum, planes[r] = Planes > 1 ? plane : 0;
+              if (row == r + (1u << 30)) {
+                sums[r] += sum;
+                planes[r] = Planes > 1 ? plane : 0;
+              }
             }
           }
         }

@@ -27,7 +27,10 @@ struct FindWinners {
     for (int c = 0; c < int(source.size[C]); ++c, from += source.stride[C]) {
       const Sum<T> value = promote(fetch(from));
       zero = multiply_add<Sum<T>>(value, 0, zero);
-      if (value > best) best = value, winner = c;
+      if (value > best) {
+        best = value;
+        winner = c;
+      }
     }
     winners[thread] = zero == 0 ? winner : -1;
   }
@@ -65,12 +68,15 @@ struct ChooseInCell {
         Real along_d[kChunk], along_h[kChunk], best[kChunk * kChunk];
         int label[kChunk * kChunk];
         VOLOPS_UNROLL
-        for (int i = 0; i < kChunk; ++i)
-          along_d[i] = between(0, lesser(od + i, planes.end - 1)).fraction,
+        for (int i = 0; i < kChunk; ++i) {
+          along_d[i] = between(0, lesser(od + i, planes.end - 1)).fraction;
           along_h[i] = between(1, lesser(oh + i, rows.end - 1)).fraction;
+        }
         VOLOPS_UNROLL
-        for (int i = 0; i < kChunk * kChunk; ++i)
-          best[i] = -INFINITY, label[i] = greater(agreed, 0);
+        for (int i = 0; i < kChunk * kChunk; ++i) {
+          best[i] = -INFINITY;
+          label[i] = greater(agreed, 0);
+        }
         const T* from = reinterpret_cast<const T*>(source.data);
         VOLOPS_KEEP_LOOP
         for (int c = 0; agreed < 0 && c < int(source.size[C]);
@@ -92,7 +98,10 @@ struct ChooseInCell {
               Real score = mix(mix(line(0), line(2), along_h[i % kChunk]),
                                mix(line(4), line(6), along_h[i % kChunk]), along_d[i / kChunk]);
               if (sizeof(T) == 2 && rounds) score = promote(round_to<T>(score));
-              if (beats(score, best[i])) best[i] = score, label[i] = c + j;
+              if (beats(score, best[i])) {
+                best[i] = score;
+                label[i] = c + j;
+              }
             }
           }
         }
@@ -113,7 +122,8 @@ struct ChooseInCell {
 void run(Context& context, const ArgmaxJob& job) {
   constexpr int64_t kGrowthWorthAPass = 16;  // the pass reads all logits once more
   View winners = job.source, cells = job.source;
-  winners.size[C] = cells.size[C] = 1, cells.size[W] = job.target.size[W];
+  winners.size[C] = cells.size[C] = 1;
+  cells.size[W] = job.target.size[W];
   const bool grows = !job.rounds && job.target.numel() >= kGrowthWorthAPass * winners.numel();
   winners = View::dense(grows ? scratch_array<int>(context, winners.numel()) : nullptr,
                         winners.size, false);

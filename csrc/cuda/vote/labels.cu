@@ -46,8 +46,10 @@ struct VoteInColumn {
          ++od, results += target.stride[D]) {
       const Between<int, float> d = rule.axis[0].between<float>(od);
       VOLOPS_KEEP_LOOP
-      while (low != d.low || high != d.high)
-        low = high, advance(high = high == d.low ? d.high : d.low);
+      while (low != d.low || high != d.high) {
+        low = high;
+        advance(high = high == d.low ? d.high : d.low);
+      }
       VOLOPS_UNROLL
       for (int r = 0; r < kRows; ++r)
         *element_at(results, rows.at[r]) =

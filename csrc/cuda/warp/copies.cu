@@ -24,9 +24,10 @@ struct CopyAtPoint {
       bool real = true;
       int64_t nearest = 0;
       VOLOPS_UNROLL
-      for (int a = 0; a < 3; ++a)
-        real &= point.slots[a].real[0] || point.slots[a].real[1],
-            nearest += point.slots[a].upper ? points.steps.step[a] : 0;
+      for (int a = 0; a < 3; ++a) {
+        real &= point.slots[a].real[0] || point.slots[a].real[1];
+        nearest += point.slots[a].upper ? points.steps.step[a] : 0;
+      }
       return for_each_channel(
           [&](const Bits* first) { return real ? fetch(first + nearest) : fill; });
     }

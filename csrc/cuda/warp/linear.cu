@@ -26,7 +26,8 @@ struct Interpolate {
       point.read(
           from, points.steps, Real(0), [](T value) { return Real(promote(value)); }, corners);
       *to = round_to<T>(Sum<T>(interpolate(corners, slots[0], slots[1], slots[2]) + added));
-      from += points.lanes * source.stride[C], to += points.lanes * target.stride[C];
+      from += points.lanes * source.stride[C];
+      to += points.lanes * target.stride[C];
     }
   }
 };
