@@ -6,7 +6,7 @@ RUN = $(VENV)/bin/python -m
 NATIVE_FILES = $(shell find csrc checks -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 CASES ?= 20000
 
-.PHONY: build demo test lint format bench sanitize cuda-check release-check \
+.PHONY: build demo test quick lint format bench sanitize cuda-check release-check \
 	gpu-check gpu-build gpu-test gpu-sanitize gpu-bench
 
 build: $(VENV)/demo.ready
@@ -18,6 +18,12 @@ demo: build
 test: $(VENV)/bare.ready
 	$(RUN) buildtools.package --tests
 	$(RUN) pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+# For the edit loop: the layout, every variant, and a few random cases of every op.
+quick: $(VENV)/bare.ready
+	$(RUN) buildtools.package --tests
+	$(RUN) ruff check .
+	VOLOPS_TEST_CASES=8 $(RUN) pytest --numprocesses 2 --dist worksteal -m quick $(ARGS)
 
 lint: $(VENV)/dev.ready
 	$(RUN) ruff check .
@@ -57,6 +63,9 @@ HOST_BUILD = --tests
 endif
 GPU_BENCH = $(PYTHON) -m benchmarks --device $(DEVICE) --seconds 0.04 --no-plot
 
+# A GPU host may lack every optional dependency of the tests.
+gpu-test gpu-sanitize: export VOLOPS_TEST_WITHOUT = .*
+
 # Every stage runs, since some hosts refuse compute-sanitizer.
 gpu-check:
 	@failed=; for stage in gpu-build gpu-test gpu-sanitize gpu-bench; do \
@@ -94,7 +103,7 @@ $(VENV)/%.ready: requirements/%.txt requirements/demo.txt | $(VENV)/bin/python
 
 $(CUDA_VENV)/ready: requirements/cuda.txt
 $(OLDEST_VENV)/ready: requirements/oldest.txt
-$(CUDA_VENV)/ready $(OLDEST_VENV)/ready:
+$(CUDA_VENV)/ready $(OLDEST_VENV)/ready: requirements/other-torches.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --no-compile -r $^
+	$(@D)/bin/python -m pip install --quiet --no-compile $(addprefix -r ,$^)
 	touch $@

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from benchmarks import contest, report
-from torch_volops import _library
+from torch_volops._core import library
 
 # Modules load on demand, so that a suite needs only its own dependencies.
 SUITES = {
@@ -21,6 +21,7 @@ SUITES = {
     "jobs": ("jobs", "measure"),
     "models": ("models", "measure"),
     "scaling": ("scaling", "measure"),
+    "thresholds": ("thresholds", "measure"),
 }
 
 
@@ -47,6 +48,7 @@ def parse() -> argparse.Namespace:
         help="torch eager always runs",
     )
     parser.add_argument("--against", metavar="COMMIT", help="also build and race this commit")
+    parser.add_argument("--variant", help="also race this one, such as select/passes, forced")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.2, help="to spend on each timing")
@@ -63,7 +65,7 @@ def main() -> None:
     hardware = (
         torch.cuda.get_device_name()
         if options.device == "cuda"
-        else f"{platform.machine()}, {_library.instruction_set()}, {options.threads} threads"
+        else f"{platform.machine()}, {library.instruction_set()}, {options.threads} threads"
     )
     for suite in options.suites:
         module_name, function = SUITES[suite]

@@ -14,10 +14,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from benchmarks import timing
 from benchmarks.worker import excerpt, train
 from benchmarks.workload import Workload
-from tests.specs import ours, torchs
+from devkit import timing
+from devkit.specs import ours, torchs
 
 Row = dict[str, Any]
 ROOT = Path(__file__).parents[1]
@@ -103,7 +103,8 @@ def _race(work: Workload, options: Namespace, peers: Collection[str], training: 
     expected, allowed = _expected(work, training)
     turns: dict[str, timing.Turn] = {}
     failed, loaded = {}, set()
-    for who in _contestants(work, peers, training) + ["earlier"] * bool(options.against):
+    asked_for = ["earlier"] * bool(options.against) + [options.variant] * bool(options.variant)
+    for who in _contestants(work, peers, training) + asked_for:
         own_memory = who in ("onnxruntime", "openvino", "floor") or work.device == "cuda"
         for huge in [False] if own_memory else [False, True]:
             tree = _built(options.against) if who == "earlier" else ROOT

@@ -5,7 +5,7 @@ from itertools import product
 from benchmarks import report
 from benchmarks.contest import LAYOUTS, Row
 from benchmarks.named import measure as measure
-from torch_volops._arguments import expand
+from torch_volops._core.arguments import expand
 
 
 def streams(row: Row) -> bool:

@@ -12,9 +12,9 @@ import torch
 
 from benchmarks import contest, report
 from benchmarks.contest import Row
-from benchmarks.timing import race
 from benchmarks.workload import Workload
-from tests import specs
+from devkit import specs
+from devkit.timing import race
 
 ENTRIES = json.loads(Path(__file__).with_name("workloads.json").read_text())
 

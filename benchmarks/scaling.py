@@ -10,11 +10,11 @@ import torch
 
 from benchmarks import contest, named, report
 from benchmarks.contest import Row
-from benchmarks.memory import peak_megabytes
-from benchmarks.timing import Call, milliseconds, race
 from benchmarks.worker import train
 from benchmarks.workload import Workload
-from tests.specs import ours, torchs
+from devkit.memory import peak_megabytes
+from devkit.specs import ours, torchs
+from devkit.timing import Call, milliseconds, race
 
 # Each takes a factor, by which the job grows.
 GROWING: dict[str, Callable[[int], tuple[str, dict[str, object], list[int]]]] = {

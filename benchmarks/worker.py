@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from benchmarks import timing
 from benchmarks.workload import Workload
-from tests.specs import ours, torchs
+from devkit import timing
+from devkit.specs import ours, torchs
 
 Op = Callable[[Tensor], Tensor]
 
@@ -36,6 +36,16 @@ def _deterministic(call: Callable[[], Tensor]) -> Tensor:
         return call()
     finally:
         torch.use_deterministic_algorithms(False)
+
+
+def forced(variant: str, call: Callable[[], Tensor], bars: bool = False) -> Tensor:
+    from torch_volops._core import library  # an earlier commit's worker has none
+
+    with library.forcing(variant, bars) as jobs:
+        result = call()
+        if not (jobs() or bars):
+            raise RuntimeError("it cannot do this job, or there is none of that name")
+    return result
 
 
 def _floor(x: Tensor, output: Tensor) -> timing.Call:
@@ -72,6 +82,8 @@ class Worker:
             return getattr(runtimes, f"in_{who}")(op, self.args, x, self.output.shape)
         if who == "deterministic":
             return partial(_deterministic, self._call("torch"))
+        if "/" in who:
+            return partial(forced, who, self._call("ours"))
         # oneDNN's backward needs the stride spelt out.
         args = ({"stride": self.args["kernel_size"]} if who == "onednn" else {}) | self.args
         call = eager = (ours if who in ("ours", "earlier") else torchs)(op, args)

@@ -8,9 +8,10 @@ from checks.staging import run_staged, stage_package
 
 REGISTERED = """
 import ctypes, torch
-from torch_volops import _library, _ops
-assert _library.cuda_obstacle is None, _library.cuda_obstacle
-assert all(op.has_kernel_for_dispatch_key(torch.DispatchKey.CUDA) for op in _ops.ALL)
+from torch_volops._core import library, records
+assert library.cuda_obstacle is None, library.cuda_obstacle
+for overload in records.OVERLOADS.values():
+    assert overload.op.has_kernel_for_dispatch_key(torch.DispatchKey.CUDA)
 probe = ctypes.CDLL("torch_volops/libvolops_cuda.so").volops_cuda_probe
 probe.restype = ctypes.c_char_p
 assert torch.cuda.is_available() or probe(0), "the probe passes without a GPU"

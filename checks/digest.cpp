@@ -62,9 +62,7 @@ void run_problem(const Kernels& kernels) {
   const bool channels_last = in[C] > 1 && draw(0, 1);
   SerialContext context;
 
-  const auto serve = [&](const auto& table, const auto& job) {
-    table.choose(job).run(context, job);
-  };
+  const auto serve = [&](const auto& table, const auto& job) { table.run(context, job); };
 
   // Calls kernel(problem) from the rule's input to its output, or back.
   const auto run = [&](const char* what, const auto& rule, bool back, bool finite, auto kernel) {

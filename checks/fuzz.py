@@ -9,10 +9,10 @@ from typing import Any
 import torch
 
 import torch_volops
-from tests import backends, cases
-from tests.catalog import Recorder
-from tests.checks import check_case
-from tests.specs import ours
+from devkit import backends, cases
+from devkit.comparisons import check_case
+from devkit.recording import Recorder
+from devkit.specs import ours
 
 NUMBERS = [-(2**63), -(2**48), -(2**31), -2, -1, 0, 1, 2, 3, 17, 2**31 - 1, 2**31, 2**48, 2**63 - 1]
 REALS = [math.nan, math.inf, -1.0, 0.0, 1e-300, 1e-18, 0.3, 1.0, 7.5, 1e18, 1e300]

@@ -29,8 +29,10 @@ VOLOPS_CUDA=0 install_and_run "$cpu_python" from-git "git+file://$root"
 
 make -C source gpu-check DEVICE=cpu PYTHON="$cuda_python" ARGS="--filter avg-down"
 
-cp -r source/{tests,benchmarks,examples,docs,README.md,pyproject.toml} .
+cp -r source/{tests,devkit,benchmarks,examples,docs,README.md,pyproject.toml} .
 export PYTHONPATH=$work/from-wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
-for python in "$oldest_python" "$cuda_python" "$cpu_python"; do
-  "$python" -m pytest --numprocesses 2 --dist worksteal
+for python in "$oldest_python" "$cuda_python"; do
+  VOLOPS_TEST_WITHOUT="monai.*|nnunetv2|nibabel|nilearn|zarr" \
+    "$python" -m pytest --numprocesses 2 --dist worksteal --ignore tests/test_layout.py
 done
+"$cpu_python" -m pytest --numprocesses 2 --dist worksteal --ignore tests/test_layout.py

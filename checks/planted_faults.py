@@ -10,24 +10,67 @@ import pytest
 from buildtools.native import ROOT, SOURCES, Build
 from checks.staging import run_staged, stage_package
 
+# A variant, then the file, the right text and the wrong one.
 FAULTS = [
-    ("cpu/select/direct.cpp", "pass.earlier_planes > 1", "pass.earlier_planes > 2"),
-    ("cpu/select_backward/voxels.cpp", "outer.offset + offset", "offset"),
-    ("cpu/remap/rows.cpp", "sources[i - 1] + 1)", "sources[i - 1] + 1 && sources[i] != 1)"),
-    ("cpu/blend/boxes.cpp", "axis.kernel - 1 - axis.pad : axis.pad", "axis.pad : axis.pad"),
-    ("cuda/select/march.cu", "+ step * G::kRadixD", ""),
-    ("cuda/select_backward/march.cu", "uint32_t(t - d.skipped(i))", "uint32_t(t)"),
-    ("cuda/remap/march.cu", "tile.w * Columns + i;", "tile.w * Columns;"),
-    ("cuda/blend/march.cu", "spare + 1 - greater(k, 1)", "spare - greater(k, 1)"),
+    ("select/direct", "cpu/select/direct_band.h", "earlier_planes > 1", "earlier_planes > 2"),
+    ("select_backward/voxels", "cpu/select_backward/voxels.cpp", "outer.offset + offset", "offset"),
+    (
+        "remap/rows",
+        "cpu/remap/rows.cpp",
+        "sources[i - 1] + 1)",
+        "sources[i - 1] + 1 && sources[i] != 1)",
+    ),
+    (
+        "blend/boxes",
+        "cpu/blend/boxes.cpp",
+        "axis.kernel - 1 - axis.pad : axis.pad",
+        "axis.pad : axis.pad",
+    ),
+    ("unpool/gather", "cpu/unpool/gather.cpp", "to[i] = 0;", "to[i] = from[0];"),
+    ("vote/argmax", "cpu/vote/candidates.h", "larger(high, next_along_w(high))", "high"),
+    ("vote/labels", "cpu/vote/labels.cpp", "score <= kMajority", "score <= kMajority / 2"),
+    ("warp/copies", "cpu/warp/copies.cpp", "offsets[i] < 0 ? fill :", "offsets[i] < 0 ? Bits(0) :"),
+    ("warp/linear", "cpu/warp/linear.cpp", "slots[2]) + added", "slots[2]) + added * Real(1.002)"),
+    (
+        "warp/scatter",
+        "cpu/warp/scatter.cpp",
+        "Sum<T>(terms[k][lane])",
+        "Sum<T>(terms[k][lane] * (sizeof(T) == 2 ? 1.01f : 1))",
+    ),
+    (
+        "warp/slopes",
+        "cpu/warp/slopes.cpp",
+        "inside ? 0 : fill",
+        "inside || sizeof(Real) == 4 ? 0 : fill",
+    ),
+    ("select/march", "cuda/select/march.cu", "+ step * G::kRadixD", ""),
+    (
+        "select_backward/march",
+        "cuda/select_backward/march.cu",
+        "uint32_t(t - d_.skipped(i))",
+        "uint32_t(t)",
+    ),
+    ("remap/march", "cuda/remap/march.cu", "tile.w * Columns + i;", "tile.w * Columns;"),
+    ("blend/march", "cuda/blend/march.cu", "spare + 1 - greater(k, 1)", "spare - greater(k, 1)"),
+    ("unpool/gather", "cuda/unpool/gather.cu", "p.h = height.divide", "p.h = width.divide"),
+    ("vote/argmax", "cuda/vote/argmax.cu", "along_d[i / kChunk]", "along_d[0]"),
+    ("vote/labels", "cuda/vote/labels.cu", "h[r].fraction, w", "h[0].fraction, w"),
+    ("warp/march", "cuda/warp/march.cu", "fill == 0 ? 0 :", "fill == 0 || sizeof(T) == 2 ? 0 :"),
+    ("warp/scatter", "cuda/warp/scatter.cu", "if (!is_real(point.slots, k)) continue;", ""),
+    (
+        "warp/slopes",
+        "cuda/warp/slopes.cu",
+        "point.inside ? 0 : fill",
+        "point.inside || sizeof(T) < 8 ? 0 : fill",
+    ),
 ]
 
 
-def status_of_tests(name: str, sources: Path) -> int:
+def status_of_tests(variant: str, sources: Path) -> int:
     build = Build(sources.parent, flags=["-O1"], sources=sources)
     build.cpu_library(stage_package(build.directory))
     host_library = build.host_library()
     build.run()
-    variant = name.split("/", 1)[1].split(".")[0]
     tests = [str(ROOT / "tests/test_variants.py"), "--import-mode=append", "-qx", "--tb=no"]
     try:
         run_staged(
@@ -44,12 +87,15 @@ def main() -> None:
     sources = shutil.copytree(
         SOURCES, ROOT / "build/planted/csrc", dirs_exist_ok=True, copy_function=shutil.copy
     )
-    for name, right, wrong in FAULTS:
+    families = {path.parent.relative_to(SOURCES) for path in SOURCES.glob("*/*/choose.*")}
+    if missed := families - {Path(name).parent for _, name, _, _ in FAULTS}:
+        sys.exit(f"no fault is planted in {missed}")
+    for variant, name, right, wrong in FAULTS:
         text = (sources / name).read_text()
         if right not in text:
             sys.exit(f"{name} no longer contains {right!r}")
         (sources / name).write_text(text.replace(right, wrong))
-        if status_of_tests(name, sources) != pytest.ExitCode.TESTS_FAILED:
+        if status_of_tests(variant, sources) != pytest.ExitCode.TESTS_FAILED:
             sys.exit(f"the tests missed {wrong!r} in {name}")
         print(f"caught {wrong!r} in {name}")
         (sources / name).write_text(text)

@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 import torch_volops
-from benchmarks.memory import peak_megabytes
-from benchmarks.timing import milliseconds
-from examples import volumes
+from devkit import volumes
+from devkit.memory import peak_megabytes
+from devkit.timing import milliseconds
 from examples.pictures import draw
 
 

@@ -10,10 +10,10 @@ from nibabel.filebasedimages import ImageFileError
 from torch import Tensor
 
 import torch_volops
-from benchmarks.timing import milliseconds
-from examples import volumes
+from devkit import volumes
+from devkit.timing import milliseconds
 from examples.pictures import draw
-from torch_volops import _library
+from torch_volops._core import library
 
 Pool = Callable[[Tensor], Tensor]
 WINDOW = {"kernel_size": 3, "stride": 1, "padding": 1, "dilation": 2}
@@ -51,7 +51,7 @@ def main() -> None:
         parser.error(f"cannot pool {path}: {error}")
 
     print(f"{path.name}: {list(volume.shape)}, {WINDOW}")
-    print(f"{_library.instruction_set()} vector kernels, {torch.get_num_threads()} threads")
+    print(f"{library.instruction_set()} vector kernels, {torch.get_num_threads()} threads")
     torch.testing.assert_close(
         (pooled, gradient), forward_and_backward(theirs, volume), rtol=0, atol=0, equal_nan=True
     )

@@ -12,7 +12,7 @@ import torch
 import zarr
 
 import torch_volops
-from benchmarks.memory import peak_megabytes
+from devkit.memory import peak_megabytes
 
 RADIUS, SIGMA, CHUNK = 3, 1.5, 96
 MARGIN = RADIUS + int(4 * SIGMA + 0.5)  # how far a result depends on its neighbours

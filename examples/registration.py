@@ -9,7 +9,7 @@ from torch import Tensor
 from tqdm import trange
 
 import torch_volops
-from examples import volumes
+from devkit import volumes
 from examples.pictures import draw
 
 WINDOW = 9

@@ -8,8 +8,8 @@ from monai.losses.cldice import soft_skel
 from torch import Tensor
 
 import torch_volops
-from benchmarks.timing import milliseconds
-from examples import volumes
+from devkit import volumes
+from devkit.timing import milliseconds
 
 AXES = [(3, 1, 1), (1, 3, 1), (1, 1, 3)]
 ITERATIONS = 5

@@ -4,9 +4,8 @@ import os
 import pytest
 import torch
 
-from tests import backends
-
-pytest.register_assert_rewrite("tests.checks", "tests.sampling_checks")
+from devkit import backends
+from tests import marks
 
 # glibc then poisons fresh memory, so an element that a kernel leaves unwritten shows.
 M_PERTURB = -6
@@ -23,7 +22,7 @@ def seed():
     torch.manual_seed(0)
 
 
-@pytest.fixture(params=backends.ALL)
+@pytest.fixture(params=marks.BACKENDS)
 def backend(request):
     """Runs the test once on each set of kernels, and gives the device to use."""
     with backends.using(request.param) as device:
@@ -33,7 +32,7 @@ def backend(request):
         torch.use_deterministic_algorithms(False)
 
 
-@pytest.fixture(params=backends.DEVICES)
+@pytest.fixture(params=marks.DEVICES)
 def device(request):
     return request.param
 

@@ -6,10 +6,12 @@ import pytest
 import torch
 
 import torch_volops as tv
-from tests.catalog import every_op
-from tests.checks import output_and_gradient
+from devkit.comparisons import output_and_gradient
+from devkit.specs import SHAPE
+from tests.marks import every_op
 from tests.processes import run_code
-from tests.specs import SHAPE
+
+pytestmark = pytest.mark.quick
 
 ops = torch.ops.volops
 X = torch.zeros(2, 3, 4, 4, 4)
@@ -96,7 +98,8 @@ def test_bad_data(message, call):
 def test_empty_batch(spec, device):
     x = torch.randn(SHAPE, device=device)
     output, gradient = output_and_gradient(spec.function, x[:0])
-    assert (output.shape, gradient.shape) == (spec.function(x)[:0].shape, x[:0].shape)
+    assert output.shape == spec.function(x)[:0].shape
+    assert gradient.shape == x[:0].shape if spec.differentiable else gradient is None
 
 
 @pytest.mark.parametrize(
@@ -128,7 +131,7 @@ def test_a_wide_dilation_costs_no_more_than_its_taps(backend):
     assert torch.equal(gradient, x * (x >= half))
 
 
-@pytest.mark.skipif(tv._library.cuda_obstacle is None, reason="this build has CUDA")
+@pytest.mark.skipif(tv._core.library.cuda_obstacle is None, reason="this build has CUDA")
 def test_cuda_call_on_a_cpu_build_says_what_to_do():
     with pytest.raises(RuntimeError, match="built without CUDA"):
         ops.max_pool3d.default.redispatch(torch.DispatchKeySet(torch.DispatchKey.CUDA), X, [2])
@@ -143,3 +146,35 @@ def test_output_beyond_a_memory_cap():
             torch_volops.upsample_nearest3d(x, 4000)
         assert torch_volops.max_pool3d(x, 8).item() == 1
     """)
+
+
+@pytest.mark.parametrize(
+    ("message", "call"),
+    [
+        ("mode must be one of .*got 'bilinear'", lambda x: tv.resize3d(x, 4, mode="bilinear")),
+        ("mode must have 1 or 3", lambda x: tv.resize3d(x, 4, mode=["linear"] * 2)),
+        ("mode must be a string, got 3", lambda x: tv.resize3d(x, 4, mode=3)),
+        ("antialias needs", lambda x: tv.resize3d(x, 4, mode="spline", antialias=True)),
+        ("to choose labels, got 'cubic'", lambda x: tv.resize_argmax3d(x, 4, mode="cubic")),
+        ("holds 3, got Bool", lambda x: tv.resize_argmax3d(x, 4, dtype=torch.bool)),
+        ("logits must have a floating", lambda x: tv.resize_argmax3d(logits=x.long(), size=4)),
+        ("labels must be bool or integers", lambda x: tv.resize_labels3d(x, 4)),
+        ("sigma must be.*-1", lambda x: tv.gaussian_blur3d(x, -1)),
+        ("sigma must be.*nan", lambda x: tv.gaussian_blur3d(x, torch.nan)),
+        ("padding_mode must be", lambda x: tv.gaussian_blur3d(x, 1, padding_mode="wrap")),
+        ("grid must have shape", lambda x: tv.grid_sample3d(x, torch.zeros(1, 2, 2, 2, 3))),
+        ("grid must have a floating", lambda x: tv.grid_sample3d(x, torch.zeros(2, 2, 2, 3).int())),
+        ("matrix must be 3x4", lambda x: tv.warp3d(x, torch.eye(3))),
+        ("displacement must have shape", lambda x: tv.warp3d(x, None, x[:, :3], 4)),
+        ("floating dtype for mode 'linear'", lambda x: tv.warp3d(x.int())),
+        ("fill must be a value.*-1", lambda x: tv.warp3d(x.byte(), mode="labels", fill=-1)),
+        ("footprint must be", lambda x: tv.dilate3d(x, 0)),
+        ("footprint must be", lambda x: tv.erode3d(x, torch.zeros(3, 3, 3, dtype=torch.bool))),
+        ("radius must", lambda x: tv.ball(-1)),
+        ("radius must", lambda x: tv.ball(1e6)),
+        ("spacing must", lambda x: tv.ball(1, 0)),
+    ],
+)
+def test_messages(message, call):
+    with pytest.raises((TypeError, ValueError, RuntimeError), match=f"torch_volops: .*{message}"):
+        call(torch.ones(SHAPE))

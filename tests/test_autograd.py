@@ -1,6 +1,7 @@
 """Derivatives of every order, what is saved for them, and torch.func."""
 
 import warnings
+from itertools import product
 
 import pytest
 import torch
@@ -8,12 +9,16 @@ from torch import func
 from torch.autograd import gradcheck, gradgradcheck
 
 import torch_volops as tv
-from tests.catalog import EveryWay, Recorder, every_op, thrice
-from tests.specs import SHAPE, SPECS
+from devkit.recording import Recorder
+from devkit.specs import GRID, MATRIX, SAMPLES, SHAPE, SPECS
+from devkit.tolerances import assert_like_torch
+from tests.catalog import EveryWay, thrice
+from tests.marks import every_differentiable_op, every_op
 
 
-@every_op
+@every_differentiable_op
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
+@pytest.mark.quick
 def test_gradcheck(spec, layout, device):
     x = (
         torch.randn(SHAPE, dtype=torch.float64, device=device)
@@ -39,10 +44,15 @@ def saved_bytes(call, x):
 
 
 @pytest.mark.parametrize("name", sorted(set(SPECS) - {"max_unpool3d"}))
-def test_only_offsets_and_samples_are_saved(name):
+def test_only_offsets_and_small_operands_are_saved(name):
     saved, output = saved_bytes(SPECS[name].function, torch.randn(SHAPE))
-    samples = 4 * 4 * 3 * 4 if "fractional" in name else 0
-    assert saved == (output.numel() if "max" in name or "min" in name else 0) + samples
+    poolings = {"dilate3d": 1, "erode3d": 1, "opening3d": 2, "closing3d": 2}.get(
+        name, "max_pool" in name or "min_pool" in name
+    )
+    operands = {"grid_sample3d": 2 * GRID.nbytes, "warp3d": 2 * MATRIX.nbytes}.get(
+        name, SAMPLES.nbytes * ("fractional" in name)
+    )
+    assert saved == output.numel() * poolings + operands
 
 
 @pytest.mark.parametrize(("kernel", "width"), [((4, 8, 8), 1), (7, 2), (33, 4)])
@@ -67,6 +77,17 @@ def along(x):
     return lambda scale: x * scale.view(-1, 1, 1, 1) + scale[0] * x.sin()
 
 
+def sample_by_indexing(x, grid, align_corners):
+    """Torch's grid_sample has no forward mode."""
+    size = torch.tensor(x.shape[2:])
+    points, result = ((grid[0].flip(-1) + 1) * size - 1) / 2, 0
+    for corner in product((0, 1), repeat=3):
+        voxel = points.floor() + torch.tensor(corner)
+        weight = ((1 - (points - voxel).abs()) * ((voxel >= 0) & (voxel < size))).prod(-1)
+        result = result + weight * x[(..., *(voxel.long() % size).unbind(-1))]
+    return result
+
+
 TRANSFORMS = {
     "grad": lambda f, x: func.grad(squared(f))(x),
     "jvp": lambda f, x: func.jvp(f, (x,), (x.cos(),)),
@@ -81,9 +102,18 @@ TRANSFORMS = {
 }
 
 
-@every_op
-@pytest.mark.parametrize("name", TRANSFORMS)
-def test_function_transforms(spec, name):
+@pytest.mark.parametrize(
+    ("op", "name"),
+    [
+        (op, name)
+        for op in SPECS
+        for name in TRANSFORMS
+        if SPECS[op].differentiable or "vmap" in name
+    ],
+)
+def test_function_transforms(op, name, monkeypatch):
+    monkeypatch.setattr(torch.nn.functional, "grid_sample", sample_by_indexing)
+    spec = SPECS[op]
     x, theirs = torch.randn(SHAPE), thrice(spec)
     if name == "vmap unbatched":
         expected = torch.cat([theirs(sample[None]) for sample in x])
@@ -93,14 +123,14 @@ def test_function_transforms(spec, name):
             expected = TRANSFORMS[name](theirs, x)
     torch._C._functorch._set_vmap_fallback_enabled(False)
     try:
-        torch.testing.assert_close(
-            TRANSFORMS[name](EveryWay(spec), x), expected, rtol=1e-4, atol=1e-4
-        )
+        assert_like_torch(TRANSFORMS[name](EveryWay(spec), x), expected)
     finally:
         torch._C._functorch._set_vmap_fallback_enabled(True)
 
 
 @every_op
 def test_autocast_keeps_the_dtype(spec):
+    x = torch.randn(SHAPE).bfloat16()
+    expected = torch.bfloat16 if spec.differentiable else spec.function(x).dtype
     with torch.autocast("cpu", torch.bfloat16):
-        assert spec.function(torch.randn(SHAPE).bfloat16()).dtype == torch.bfloat16
+        assert spec.function(x).dtype == expected

@@ -6,10 +6,13 @@ import pytest
 import torch
 
 import torch_volops as tv
-from tests import cases
-from tests.catalog import EveryWay, Recorder, every_op, thrice
-from tests.checks import output_and_gradient
-from tests.specs import SHAPE, SPECS, ours
+from devkit import cases
+from devkit.comparisons import output_and_gradient
+from devkit.recording import Recorder
+from devkit.specs import SHAPE, SPECS, ours
+from devkit.tolerances import assert_like_torch
+from tests.catalog import EveryWay, thrice
+from tests.marks import every_op
 
 
 @pytest.fixture(autouse=True)
@@ -30,11 +33,12 @@ def test_opcheck_on_public_and_private_ops(spec, device):
     x = views()[1].to(device).requires_grad_()
     with Recorder() as recorder:
         spec.function(x.detach())
-        (gradient,) = torch.autograd.grad(spec.function(x).square().sum(), x, create_graph=True)
-        gradient.sum().backward()
-    assert len(recorder.calls) >= 2
+        if spec.differentiable:
+            loss = spec.function(x).square().sum()
+            torch.autograd.grad(loss, x, create_graph=True)[0].sum().backward()
+    assert len(recorder.calls) >= 1 + spec.differentiable
     for op, args in recorder.calls.items():
-        first = args[0].detach().requires_grad_(not op.name().endswith("d_indices"))
+        first = args[0].detach().requires_grad_(args[0].is_floating_point())
         assert set(torch.library.opcheck(op, (first, *args[1:])).values()) == {"SUCCESS"}
 
 
@@ -59,12 +63,7 @@ def test_meta_results_have_the_real_shapes_and_strides(op):
 def test_dynamic_tracing_through_every_entry_point(spec):
     compiled = torch.compile(EveryWay(spec), fullgraph=True, dynamic=True, backend="aot_eager")
     for x in views()[:2]:
-        torch.testing.assert_close(
-            output_and_gradient(compiled, x),
-            output_and_gradient(thrice(spec), x),
-            rtol=1e-4,
-            atol=1e-4,
-        )
+        assert_like_torch(output_and_gradient(compiled, x), output_and_gradient(thrice(spec), x))
 
 
 @pytest.mark.parametrize("view", range(3))
@@ -74,14 +73,12 @@ def test_inductor(view, device):
 
     def run(function, x):
         outputs = function(x.requires_grad_())
-        return outputs, torch.autograd.grad(outputs, x, [output.detach() for output in outputs])
+        floats = [output for output in outputs if output.is_floating_point()]
+        return outputs, torch.autograd.grad(floats, x, [output.detach() for output in floats])
 
     x = views()[view].to(device)
-    torch.testing.assert_close(
-        run(torch.compile(everything, fullgraph=True, dynamic=True), x),
-        run(everything, x),
-        rtol=1e-4,
-        atol=1e-4,
+    assert_like_torch(
+        run(torch.compile(everything, fullgraph=True, dynamic=True), x), run(everything, x)
     )
 
 
@@ -117,13 +114,13 @@ def test_exported_programs_survive_saving(spec):
     torch.export.save(program, file)
     file.seek(0)
     x = torch.randn(*SHAPE[:4], 12)
-    torch.testing.assert_close(torch.export.load(file).module()(x), thrice(spec)(x))
+    assert_like_torch(torch.export.load(file).module()(x), thrice(spec)(x))
 
 
 @every_op
 def test_symbolic_trace(spec):
     x = torch.randn(SHAPE)
-    torch.testing.assert_close(torch.fx.symbolic_trace(spec.layer())(x), spec.torchs()(x))
+    assert_like_torch(torch.fx.symbolic_trace(spec.layer())(x), spec.torchs()(x))
 
 
 def test_symbolic_trace_of_functions_and_ops():

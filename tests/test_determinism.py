@@ -7,10 +7,10 @@ import pytest
 import torch
 
 import torch_volops
-from tests import backends, cases
-from tests.checks import assert_same_bits, output_and_gradient
+from devkit import backends, cases
+from devkit.comparisons import assert_same_bits, output_and_gradient
+from devkit.specs import SHAPE, SPECS, ours
 from tests.processes import run_code
-from tests.specs import SHAPE, SPECS, ours
 
 
 def derivatives(case, grad):
@@ -85,7 +85,7 @@ def test_forked_data_loader_workers():
 def test_environment_forces_an_instruction_set():
     assert (
         run_code(
-            "import torch_volops; print(torch_volops._library.instruction_set())",
+            "import torch_volops; print(torch_volops._core.library.instruction_set())",
             VOLOPS_CPU_ISA="baseline",
         ).stdout
         == "baseline\n"

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import torch_volops as tv
-from tests.checks import output_and_gradient
+from devkit.comparisons import output_and_gradient
 
 
 def ramp(*shape, **options):

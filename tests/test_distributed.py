@@ -10,13 +10,13 @@ from torch.distributed.tensor.debug import CommDebugMode
 
 import torch_volops as tv
 import torch_volops.distributed
+from devkit.comparisons import output_and_gradient
+from devkit.specs import SAMPLES, SHAPE, SPECS
 from tests.catalog import EveryWay
-from tests.checks import output_and_gradient
-from tests.specs import SAMPLES, SHAPE, SPECS
 
 
 def check_ddp(rank):
-    for spec in SPECS.values():
+    for spec in (spec for spec in SPECS.values() if spec.differentiable):
         x = torch.randn(2, *SHAPE)
         model = torch.nn.Sequential(torch.nn.Conv3d(4, 4, 1), EveryWay(spec))
         alone = copy.deepcopy(model)
@@ -45,7 +45,7 @@ def check_dtensor():
     x = torch.randn(3, *SHAPE[1:])  # an uneven batch
     for dim in (0, 1):
         for name, spec in SPECS.items():
-            if "fractional" not in name:
+            if "fractional" not in name and spec.family not in ("warp", "vote"):  # those follow
                 check_sharded(mesh, spec.function, dim, x)
                 check_sharded(mesh, spec.op, dim, x)
         check_sharded(mesh, lambda x: tv.max_pool3d(x, 1, 3), dim, x)
@@ -68,7 +68,6 @@ def check_dtensor():
             assert tv.FractionalMaxPool3d(2, 3)(sharded).placements == (Shard(dim),)
         assert traffic.get_total_counts() == 0
     check_sharded(mesh, lambda x: tv.max_pool3d(x, 2), 0, x[0])
-    check_sharded(mesh, lambda x: tv.gaussian_blur3d(x, 1), 1, x)
     check_sharded(mesh, tv.grid_sample3d, 0, x, torch.randn(3, 2, 3, 4, 3))
     check_sharded(mesh, tv.warp3d, 0, x, torch.randn(3, 3, 4))
     for dim in (0, 1):

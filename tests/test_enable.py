@@ -9,11 +9,13 @@ from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils.checkpoint import checkpoint
 
 import torch_volops as tv
-from tests.catalog import every_op, volops_calls
-from tests.checks import output_and_gradient
+from devkit.comparisons import output_and_gradient
+from devkit.recording import volops_calls
+from devkit.specs import SHAPE
+from devkit.tolerances import assert_like_torch
+from tests.marks import every_differentiable_op, every_op
 from tests.processes import run_code
-from tests.specs import SHAPE
-from torch_volops import _torch_internals
+from torch_volops._core import torch_internals
 
 
 def pool():
@@ -36,7 +38,7 @@ def test_switching_and_nesting():
     assert pool().eq(1).all()
 
 
-@every_op
+@every_differentiable_op
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
 def test_torchs_layers_are_served_in_every_mode(spec, layout, device):
     x, layer = (
@@ -47,7 +49,7 @@ def test_torchs_layers_are_served_in_every_mode(spec, layout, device):
     with tv.enabled():
         for call in (layer, lambda x: checkpoint(layer, x, use_reentrant=False)):
             actual = output_and_gradient(call, x)
-            torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4)
+            assert_like_torch(actual, expected)
             assert actual[0].stride() == expected[0].stride()
         assert any(
             "backward" in name for name in volops_calls(lambda: output_and_gradient(layer, x))
@@ -58,13 +60,15 @@ def test_torchs_layers_are_served_in_every_mode(spec, layout, device):
                 torch.testing.assert_close(layer(x.clone()), expected[0])
 
 
-@every_op
+@every_differentiable_op
 def test_autocast_gives_torchs_dtypes(spec):
     x, layer = torch.randn(SHAPE).bfloat16(), spec.torchs()
     with torch.autocast("cpu", torch.bfloat16):
         expected = layer(x)
         with tv.enabled():
-            torch.testing.assert_close(layer(x), expected, rtol=0.02, atol=0.02)
+            actual = layer(x)
+    assert actual.dtype == expected.dtype
+    assert_like_torch(actual, expected, torch_rounds=True)
 
 
 @pytest.fixture
@@ -82,7 +86,7 @@ def test_deterministic_flag(spec, device, deterministic):
 
 
 def test_decompositions_taken_under_the_deterministic_flag(deterministic):
-    x, module = torch.randn(SHAPE), _torch_internals.decompositions()
+    x, module = torch.randn(SHAPE), torch_internals.decompositions()
     for call in (
         lambda: module._replication_pad(x, [1] * 6),
         lambda: module._upsample_linear_vec(x, None, False, [2.0] * 3),
@@ -135,15 +139,16 @@ def test_quantized_pooling_is_served():
         assert torch.equal(functional.max_pool3d(x, 2), expected)
 
 
-@every_op
+@every_differentiable_op
 def test_tracing_while_enabled(spec):
     x, layer = torch.randn(SHAPE), spec.torchs()
     expected = output_and_gradient(layer, x)
     torch.compiler.reset()
     with tv.enabled():
         compiled = torch.compile(lambda x: layer(x), fullgraph=True, backend="aot_eager")
-        torch.testing.assert_close(output_and_gradient(compiled, x), expected, rtol=1e-4, atol=1e-4)
-        torch.testing.assert_close(torch.func.jvp(layer, (x,), (x,)), (expected[0], expected[0]))
+        assert_like_torch(output_and_gradient(compiled, x), expected)
+        tangent = expected[0] - layer(0 * x)
+        assert_like_torch(torch.func.jvp(layer, (x,), (x,)), (expected[0], tangent))
 
 
 @pytest.mark.parametrize("first", [True, False])
@@ -151,8 +156,8 @@ def test_compiling_after_a_switch_follows_it(first):
     run_code(f"""
         import warnings, torch, torch_volops
         from torch.nn import functional
-        from tests.catalog import volops_calls
-        from tests.checks import output_and_gradient
+        from devkit.recording import volops_calls
+        from devkit.comparisons import output_and_gradient
 
         def model(x):
             return functional.avg_pool3d(functional.max_pool3d(x, 2), 2)

@@ -12,10 +12,12 @@ from torch import func
 from torch.nn import functional
 
 import torch_volops as tv
-from tests.catalog import every_op, volops_calls
+from devkit.recording import volops_calls
+from devkit.specs import SHAPE
+from devkit.tolerances import assert_like_torch
+from tests.marks import every_differentiable_op, every_op
 from tests.processes import run_code
-from tests.specs import SHAPE
-from torch_volops import _library, _torch_internals
+from torch_volops._core import library, torch_internals
 
 DTYPES = [
     "float32",
@@ -61,7 +63,7 @@ def outcome(call, routing):
             return error
 
 
-@every_op
+@every_differentiable_op
 @pytest.mark.filterwarnings("ignore:.*quantize")
 def test_a_working_call_keeps_its_result(spec):
     layer, values, compared = spec.torchs(), torch.randint(9, SHAPE).float(), 0
@@ -76,13 +78,12 @@ def test_a_working_call_keeps_its_result(spec):
             continue
         context = (name, VIEWS.index(view), MODES.index(mode))
         assert not isinstance(actual, Exception), (context, actual)
-        rounding = 0.05 if x.element_size() == 2 else 1e-5
         for ours, theirs in zip(actual, expected, strict=True):
             assert ours.dtype == theirs.dtype, context
             assert ours.dim() < 5 or not ours.numel() or ours.stride() == theirs.stride(), context
             if ours.is_quantized:
                 ours, theirs = ours.int_repr(), theirs.int_repr()
-            torch.testing.assert_close(ours, theirs, rtol=rounding, atol=rounding, msg=str(context))
+            assert_like_torch(ours, theirs, context, torch_rounds=True)
         compared += 1
     assert compared > 20
 
@@ -160,7 +161,7 @@ class OnCuda(torch.Tensor):
 @pytest.fixture
 def on_cuda(monkeypatch):
     tv.enabled()(lambda: None)()  # installs the overrides for the devices that really work
-    monkeypatch.setattr(_library, "cuda_obstacle", None)
+    monkeypatch.setattr(library, "cuda_obstacle", None)
     torch.use_deterministic_algorithms(True)
     yield lambda x: x.contiguous(memory_format=torch.channels_last_3d).as_subclass(OnCuda)
     torch.use_deterministic_algorithms(False)
@@ -176,7 +177,7 @@ def on_cuda(monkeypatch):
     ],
 )
 def test_decompositions_keep_their_layout_on_cuda(on_cuda, name, args, channels):
-    x, module = on_cuda(torch.randn(2, channels, 4, 6, 8)), _torch_internals.decompositions()
+    x, module = on_cuda(torch.randn(2, channels, 4, 6, 8)), torch_internals.decompositions()
     if not hasattr(module, name):
         pytest.skip("this torch calls the op itself")
 
@@ -192,6 +193,6 @@ def test_decompositions_keep_their_layout_on_cuda(on_cuda, name, args, channels)
 
 
 def test_cuda_trilinear_that_resamples_an_unchanged_length_stays_with_torch(on_cuda):
-    x, module = on_cuda(torch.randn(1, 2, 4, 4, 4)), _torch_internals.decompositions()
+    x, module = on_cuda(torch.randn(1, 2, 4, 4, 4)), torch_internals.decompositions()
     with tv.enabled():
         assert not volops_calls(lambda: module._upsample_linear_vec(x, None, False, [1.2, 2, 2]))

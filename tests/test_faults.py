@@ -6,10 +6,11 @@ import torch
 from torch.nn import functional
 
 import torch_volops as tv
-from benchmarks.memory import peak_megabytes
-from tests.catalog import every_op, following_sizes
-from tests.checks import assert_same_bits, output_and_gradient
-from tests.specs import SHAPE
+from devkit.comparisons import assert_same_bits, output_and_gradient
+from devkit.memory import peak_megabytes
+from devkit.specs import SHAPE, SPECS
+from tests.catalog import following_sizes
+from tests.marks import every_differentiable_op, every_op
 
 ops = torch.ops.volops
 
@@ -21,7 +22,7 @@ def along_w(*values):
 @every_op
 @pytest.mark.parametrize("size", [0, 64])
 def test_storage_that_is_too_small(spec, size):
-    x = torch.randn(SHAPE)
+    x = torch.randn(SHAPE).to(torch.int64 if spec is SPECS["resize_labels3d"] else torch.float32)
     x.untyped_storage().resize_(size)
     with pytest.raises(RuntimeError, match="storage"):
         spec.function(x)
@@ -37,7 +38,7 @@ def test_mixed_devices():
             call()
 
 
-@every_op
+@every_differentiable_op
 def test_results_may_be_changed_in_place(spec):
     x, factor = torch.randn(SHAPE), torch.tensor(2.0, requires_grad=True)
     for call in (spec.function, tv.enabled()(lambda x: spec.torchs()(x))):
@@ -49,7 +50,7 @@ def test_results_may_be_changed_in_place(spec):
         )
 
 
-@every_op
+@every_differentiable_op
 def test_gradient_of_a_vectorized_jacobian(spec):
     def second(call, vectorize):
         x = torch.linspace(1, 2, torch.Size(SHAPE).numel()).sin().view(SHAPE).requires_grad_()
@@ -61,7 +62,7 @@ def test_gradient_of_a_vectorized_jacobian(spec):
     torch.testing.assert_close(second(spec.function, True), second(spec.torchs(), False))
 
 
-@every_op
+@every_differentiable_op
 def test_compiled_autograd_after_an_eager_forward(spec):
     torch.compiler.reset()
     x = torch.randn(SHAPE, requires_grad=True)

@@ -10,17 +10,18 @@ import torch
 from torch.autograd import gradcheck, gradgradcheck
 
 import torch_volops as tv
-from benchmarks.memory import peak_megabytes
-from tests import cases
-from torch_volops import _morphology
+from devkit import cases
+from devkit.memory import peak_megabytes
+from tests.marks import require
+from torch_volops._api import morphology
 
-ndimage = pytest.importorskip("scipy.ndimage")
 BORDERS = {"replicate": "nearest", "reflect": "mirror", "symmetric": "reflect", "zeros": "constant"}
 
 
 @pytest.mark.parametrize("padding_mode", BORDERS)
 @pytest.mark.parametrize("sigma", [2, (0, 0.7, 9), (30, 1, 0)])
 def test_blur_equals_scipys(padding_mode, sigma):
+    ndimage = require("scipy.ndimage")
     for shape in [(9, 20, 31), (1, 2, 3)]:
         x = torch.randn(shape, dtype=torch.float64)
         expected = torch.from_numpy(ndimage.gaussian_filter(x, sigma, mode=BORDERS[padding_mode]))
@@ -81,6 +82,7 @@ def test_any_footprint(device):
     "footprint", [2, (4, 1, 3), tv.ball(2.5), torch.eye(4, 6).bool().repeat(2, 1, 1)], ids=type
 )
 def test_morphology_equals_scipys(footprint):
+    ndimage = require("scipy.ndimage")
     x = torch.randn(8, 9, 10)
     options = {"footprint" if torch.is_tensor(footprint) else "size": footprint, "mode": "constant"}
     dilate = partial(ndimage.grey_dilation, cval=-math.inf, **options)
@@ -109,4 +111,4 @@ def test_balls():
     assert [tv.ball(radius).sum().item() for radius in (0, 1, 1.5, 2, 5)] == [1, 7, 19, 33, 515]
     assert tv.ball(0.3, (0.1, 0.2, 0.4)).shape == (7, 3, 1)
     for radius in (5, 10, 20):
-        assert len(_morphology._boxes(tv.ball(radius))) <= radius**2
+        assert len(morphology._boxes(tv.ball(radius))) <= radius**2

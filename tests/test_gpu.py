@@ -6,36 +6,36 @@ import pytest
 import torch
 
 import torch_volops as tv
-from tests import cases
-from tests.backends import needs_gpu
-from tests.catalog import every_op
-from tests.checks import check_case, output_and_gradient
-from tests.specs import SHAPE
+from devkit import cases
+from devkit.comparisons import check_case, output_and_gradient
+from devkit.specs import SHAPE
+from tests.marks import every_op, needs_gpu
 
 
 @needs_gpu
 @every_op
 def test_side_stream(spec):
     x, layer = torch.randn(SHAPE, device="cuda"), spec.layer().cuda()
-    grad = torch.randn_like(layer(x))
+    grad = torch.randn_like(layer(x), dtype=x.dtype)
     expected = output_and_gradient(layer, x, grad)
     late, late_grad = torch.zeros_like(x), torch.zeros_like(grad)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
         # A kernel on any other stream would see zeros.
         torch.cuda._sleep(200_000_000)
-        output = layer(late.copy_(x).requires_grad_())
-        torch.cuda._sleep(200_000_000)
-        actual = output, *torch.autograd.grad(output, late, late_grad.copy_(grad))
+        output, gradient = layer(late.copy_(x).requires_grad_()), None
+        if spec.differentiable:
+            torch.cuda._sleep(200_000_000)
+            (gradient,) = torch.autograd.grad(output, late, late_grad.copy_(grad))
     torch.cuda.synchronize()
-    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+    torch.testing.assert_close((output, gradient), expected, rtol=0, atol=0)
 
 
 @needs_gpu
 @every_op
 def test_graph_capture(spec):
     x, layer = torch.randn(SHAPE, device="cuda"), spec.layer().cuda()
-    grad, graph = torch.randn_like(layer(x)), torch.cuda.CUDAGraph()
+    grad, graph = torch.randn_like(layer(x), dtype=x.dtype), torch.cuda.CUDAGraph()
     output_and_gradient(layer, x, grad)
     with torch.cuda.graph(graph):
         captured = output_and_gradient(layer, x, grad)

@@ -1,10 +1,93 @@
 """The rules of the source tree."""
 
+import ast
 import re
+from importlib.util import resolve_name
 from pathlib import Path
 
-SOURCES = Path(__file__).parents[1] / "csrc"
+import pytest
+
+import torch_volops
+from devkit.specs import SPECS
+from tests.processes import run_code
+from torch_volops._core.records import OPS
+
+pytestmark = pytest.mark.quick
+
+ROOT = Path(__file__).parents[1]
+SOURCES = ROOT / "csrc"
 LAYERS = {"core": 0, "rules": 1, "kernels.h": 2, "binding": 3, "cpu": 3, "cuda": 3}
+# Each part of the package imports only from those before it. The rest, such as adapters, come last.
+PACKAGE = ["_core", "_families", "_api", "_modules", "_interop", "_routing"]
+# What each other folder may import, besides itself.
+FOLDERS = {
+    "buildtools": set(),
+    "torch_volops": set(),
+    "devkit": {"torch_volops"},
+    "examples": {"torch_volops", "devkit"},
+    "benchmarks": {"torch_volops", "devkit", "examples"},
+    "checks": {"torch_volops", "devkit", "buildtools"},
+    "tests": {"torch_volops", "devkit", "examples", "buildtools"},
+}
+
+
+def imports(folder):
+    """Pairs of a module and what it imports, both as lists of names."""
+    pairs = []
+    for path in (ROOT / folder).rglob("*.py"):
+        own = path.relative_to(ROOT).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                base = resolve_name("." * node.level + (node.module or ""), ".".join(own[:-1]))
+                pairs += [(own, [*base.split("."), alias.name]) for alias in node.names]
+            elif isinstance(node, ast.Import):
+                pairs += [(own, alias.name.split(".")) for alias in node.names]
+    assert pairs
+    return pairs
+
+
+def test_no_import_runs_upward():
+    for own, other in imports("torch_volops"):
+        if own[1] in PACKAGE and other[0] == "torch_volops":
+            allowed = PACKAGE[: PACKAGE.index(own[1]) + 1]
+            assert other[1:] and other[1] in allowed, (own, other)
+
+
+def test_folders_keep_to_themselves():
+    for folder, allowed in FOLDERS.items():
+        for own, other in imports(folder):
+            assert other[0] not in FOLDERS or other[0] in {folder, *allowed}, (own, other)
+
+
+def test_every_public_op_has_a_spec():
+    functions = {name for name in torch_volops.__all__ if name.islower()}
+    assert set(SPECS) == functions - {"ball", "enable", "disable", "enabled", "is_enabled"}
+    assert set(OPS) <= set(SPECS)
+
+
+def test_a_family_with_several_results_and_no_axis_rule_needs_only_its_record():
+    run_code("""
+        import torch
+        from torch_volops._core.records import Overload, find_ops
+        from torch_volops._core.registration import define
+        from torch_volops._families.batching import fold_into_batch
+
+        def summarize(x):
+            total = x.sum((-3, -2, -1))
+            return x * 2, total, total[..., None, None].repeat_interleave(4, -1)
+
+        class Summary:
+            def overloads(self, name):
+                return [Overload(*find_ops(name, "{}"), summarize, fold_into_batch)]
+
+        library = torch.library.Library("volops", "FRAGMENT")
+        library.define("summary(Tensor input) -> (Tensor, Tensor, Tensor)")
+        library.impl("summary", summarize, "CPU")
+        define("summary", Summary())
+        for x in (torch.randn(2, 3, 4, 5, 6, 7), torch.randn(2, 5, 6, 7)):
+            torch.testing.assert_close(torch.func.vmap(torch.ops.volops.summary)(x), summarize(x))
+        assert torch.ops.volops.summary(x.to("meta"))[2].shape == (2, 1, 4)
+    """)
 
 
 def files():

@@ -9,14 +9,18 @@ import pytest
 import torch
 
 import torch_volops
+from devkit.recording import Recorder
+from devkit.specs import SPECS
+from tests.marks import require
 from tests.processes import python, run_code
-from torch_volops.__main__ import main
+from torch_volops._core.records import OPS
+from torch_volops._self_check import main
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/recipes.md"])
 def test_code_in_pages(page):
     if "recipes" in page:
-        pytest.importorskip("monai")
+        require("monai")
     blocks = re.findall(
         r"```python\n(.*?)```", (Path(__file__).parents[1] / page).read_text(), re.DOTALL
     )
@@ -34,14 +38,19 @@ def test_docstring_examples(name):
     assert (failed, attempted > 0) == (0, True)
 
 
-def test_self_check(capsys):
-    assert main() == 0
+def test_self_check_reaches_every_op_and_gradient(capsys):
+    with Recorder() as recorder:
+        assert main() == 0
     assert "kernels" in capsys.readouterr().out
+    reached = {op.overloadpacket.__name__ for op in recorder.calls}
+    for name in OPS:
+        private = [f"_{name}_backward"] if SPECS[name].differentiable else [name]
+        assert {*private, *[f"_{name}_slopes"] * (SPECS[name].family == "warp")} <= reached
 
 
 @pytest.mark.parametrize("name", ["scan.npy", "scan.nii.gz"])
 def test_demo_on_a_users_file(name, tmp_path):
-    nibabel = pytest.importorskip("nibabel")
+    nibabel = require("nibabel")
     volume = torch.randint(999, (12, 13, 14), dtype=torch.int16).numpy()
     np.save(tmp_path / "scan.npy", volume)
     nibabel.save(nibabel.Nifti1Image(volume, np.eye(4)), tmp_path / "scan.nii.gz")
@@ -53,12 +62,12 @@ def test_demo_on_a_users_file(name, tmp_path):
 
 
 def test_monai_example():
-    pytest.importorskip("monai")
+    require("monai")
     assert "volops::_max_pool3d_forward" in python("-m", "examples.monai_training").stdout
 
 
 def test_soft_skeleton_example():
-    pytest.importorskip("monai")
+    require("monai")
     from examples import soft_skeleton as example
 
     patch = example.white_matter()[..., 40:72, 40:72, 40:72]
@@ -82,21 +91,21 @@ def test_soft_skeleton_example():
     ],
 )
 def test_examples_that_draw(name, options, expected, tmp_path):
-    pytest.importorskip("nilearn")
+    require("nilearn")
     done = python("-m", f"examples.{name}", *options, "--picture", tmp_path / "out.png")
     assert re.search(expected, done.stdout), done.stdout
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_chunked_example():
-    pytest.importorskip("zarr")
+    require("zarr")
     done = python("-m", "examples.larger_than_memory", "--size", 4000, 96, 110)
     volume, peak = map(int, re.findall(r"(\d+) MB", done.stdout))
     assert peak < volume * 0.7
 
 
 def test_benchmark_writes_its_files(tmp_path):
-    pytest.importorskip("onnxruntime")
+    require("onnxruntime")
     python(
         "-m",
         "benchmarks",
@@ -104,10 +113,14 @@ def test_benchmark_writes_its_files(tmp_path):
         "s3d-late",
         "--peers",
         "onnxruntime",
+        "--variant",
+        "select/passes",
         "--seconds",
         "0",
         "--out",
         tmp_path,
     )
     assert {path.name for path in tmp_path.iterdir()} == {"named.md", "named.json", "named.png"}
-    assert "onnxruntime" in (tmp_path / "named.md").read_text()
+    assert (
+        "| onnxruntime, ms | floor, ms | select/passes, ms |" in (tmp_path / "named.md").read_text()
+    )

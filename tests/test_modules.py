@@ -8,8 +8,11 @@ import torch
 from torch import nn
 
 import torch_volops as tv
-from tests.catalog import every_op
-from tests.specs import SHAPE
+from devkit.specs import SHAPE, Call
+from devkit.tolerances import assert_like_torch
+from tests.marks import every_op
+
+pytestmark = pytest.mark.quick
 
 
 @every_op
@@ -19,7 +22,9 @@ def test_copies_and_state_dicts(spec):
         buffer.data = torch.rand_like(buffer)
     layer = copy.deepcopy(layer)
     layer.load_state_dict(theirs.state_dict())
-    torch.testing.assert_close(pickle.loads(pickle.dumps(layer))(x), theirs(x))
+    if not isinstance(layer, Call):  # the specs' own wrapper holds a lambda
+        layer = pickle.loads(pickle.dumps(layer))
+    assert_like_torch(layer(x), theirs(x))
 
 
 @pytest.mark.parametrize("name", [name for name in tv.__all__ if hasattr(nn, name)])

@@ -6,11 +6,12 @@ import pytest
 import torch
 
 import torch_volops
-from tests.catalog import volops_calls
+from devkit.recording import volops_calls
+from tests.marks import require
 
-pytest.importorskip("monai")
+require("monai")
 
-from benchmarks.models import MODELS, step
+from devkit.models import MODELS, step
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -7,10 +7,11 @@ import pytest
 import torch
 
 import torch_volops as tv
+from tests.marks import require
 from tests.processes import python, run_code
 from torch_volops.nnunet import _export, _resampling
 
-pytest.importorskip("nnunetv2")
+require("nnunetv2")
 import blosc2
 import nibabel
 from nnunetv2.inference import export_prediction
@@ -20,8 +21,7 @@ from nnunetv2.preprocessing.resampling.default_resampling import resample_data_o
 from nnunetv2.utilities.get_network_from_plans import get_network_from_plans
 from nnunetv2.utilities.plans_handling.plans_handler import PlansManager
 
-from examples import volumes
-from tests import nnunet_parts
+from devkit import nnunet_parts, volumes
 
 COARSE = (20, 24, 22)
 DATASET = "Dataset001_Brain"
@@ -205,10 +205,11 @@ def test_enabling():
         torch_volops.nnunet.enable()
 
         import torch
-        from tests import catalog, nnunet_parts
+        from devkit import nnunet_parts
+        from devkit.recording import volops_calls
         transform = nnunet_parts.spatial_transform(nnunet_parts.SpatialTransform, (4, 4, 4))
         x = torch.ones(1, 4, 4, 4)
-        assert catalog.volops_calls(lambda: transform(image=x, segmentation=x.short()))
+        assert volops_calls(lambda: transform(image=x, segmentation=x.short()))
         # Order 2 stays with nnU-Net.
         assert module.resample_data_or_seg(x.numpy(), (5, 5, 5), order=2).shape == (1, 5, 5, 5)
     """)

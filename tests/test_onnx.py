@@ -4,11 +4,12 @@ import pytest
 import torch
 
 import torch_volops as tv
+from devkit.specs import GRID, MATRIX, SHAPE, SPECS, Call
 from tests.catalog import EveryWay, following_sizes
-from tests.specs import GRID, MATRIX, SHAPE, SPECS, Call
+from tests.marks import require
 
-onnx = pytest.importorskip("onnx")
-onnxruntime = pytest.importorskip("onnxruntime")
+onnx = require("onnx")
+onnxruntime = require("onnxruntime")
 
 
 def assert_exports(layers, x, path, others=(), dynamo=True):
@@ -48,7 +49,7 @@ def named(*layers):
 @both_exporters
 def test_every_op(tmp_path, dynamo):
     ways = EveryWay if dynamo else following_sizes
-    layers = {name: ways(spec) for name, spec in SPECS.items() if "fractional" not in name}
+    layers = {name: ways(spec) for name, spec in SPECS.items() if spec.in_onnx}
     assert_exports(
         layers, torch.randn(SHAPE), tmp_path / "model.onnx", [torch.randn(2, 4, 8, 12, 14)], dynamo
     )
@@ -121,7 +122,7 @@ def test_torchs_layers_while_enabled(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "layer", [tv.FractionalMaxPool3d(2, 3), tv.Resize3d(4, mode="spline")], ids=repr
+    "layer", [tv.Resize3d(4, mode="spline"), *(s.layer() for s in SPECS.values() if not s.in_onnx)]
 )
 def test_clear_error_without_an_equivalent(layer, tmp_path):
     with pytest.raises(Exception, match="ONNX has no equivalent"):

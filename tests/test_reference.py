@@ -9,14 +9,21 @@ import pytest
 import torch
 
 import torch_volops
-from tests import cases, draws, reference
-from tests.checks import assert_same_bits, assert_sum_close, check_case, check_unpooling, spread
-from tests.specs import ALL_SPECS, ours
+from devkit import cases, draws, reference
+from devkit.comparisons import (
+    assert_same_bits,
+    assert_sum_close,
+    check_case,
+    check_unpooling,
+    spread,
+)
+from devkit.specs import SPECS, ours
 
 SEEDS = range(int(os.environ.get("VOLOPS_TEST_CASES", "100")))
 
 
 @pytest.mark.parametrize("op", cases.OPS)
+@pytest.mark.quick
 def test_random_cases(backend, op):
     for seed in SEEDS:
         check_case(cases.draw_case(op, seed, backend))
@@ -80,7 +87,7 @@ def test_channel_slices_whose_pitch_is_no_multiple_of_the_voxel(backend, op):
         dtype = dtype if cases.takes(op, dtype) else torch.int16
         whole = cases.draw_values(rng, (2, channels + 1, 3, 5, 9), dtype, False)
         x = whole.to(backend, memory_format=torch.channels_last_3d)[:, 1:]
-        check_case(cases.Case(op, 0, x, ALL_SPECS[op].draw(rng, x.shape, dtype), rng))
+        check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, x.shape, dtype), rng))
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
@@ -102,7 +109,7 @@ def test_shapes_that_are_cut_into_blocks(backend, op, shape, threads):
     x = cases.draw_values(rng, shape, dtype, False).to(
         backend, memory_format=torch.channels_last_3d
     )
-    check_case(cases.Case(op, 0, x, ALL_SPECS[op].draw(rng, shape, x.dtype), rng))
+    check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, shape, x.dtype), rng))
 
 
 @pytest.mark.parametrize(
@@ -150,6 +157,7 @@ def test_long_boxes(backend, kernel, dtype, threads):
         check_case(cases.Case("avg_pool3d", 0, x, args, rng))
 
 
+@pytest.mark.quick
 def test_unpooling(backend):
     for seed in SEEDS[:40]:
         check_unpooling(cases.draw_case("max_pool3d", seed, backend, volume=3000))
@@ -195,7 +203,7 @@ def test_nan_and_infinities_stay_within_their_sums(backend, op):
     for seed in SEEDS[:25]:
         case = cases.draw_case(op, seed, dtypes=cases.FLOATS)
         x, call = torch.randn_like(case.x), ours(op, case.args)
-        matrices = reference.matrices(ALL_SPECS[op].reference, x, case.args)
+        matrices = reference.matrices(SPECS[op].reference, x, case.args)
         check(call, x, matrices, case)
         leaf = x.to(backend).requires_grad_()
         output = call(leaf)

@@ -9,7 +9,8 @@ from torch.autograd import gradcheck, gradgradcheck
 from torch.nn import functional
 
 import torch_volops as tv
-from benchmarks.memory import peak_megabytes
+from devkit.memory import peak_megabytes
+from tests.marks import require
 
 
 def along_w(*values, **options):
@@ -40,7 +41,7 @@ def test_planes_equal_torchs(mode, antialias, dtype):
 @pytest.mark.parametrize("align_corners", [False, True])
 @pytest.mark.parametrize("size", [(11, 90, 7), (1, 3, 64), (5, 40, 20)])
 def test_spline_equals_scipys(size, align_corners):
-    ndimage = pytest.importorskip("scipy.ndimage")
+    ndimage = require("scipy.ndimage")
     x = torch.randn(5, 40, 3, dtype=torch.float64)
     factors = [out / n for out, n in zip(size, x.shape, strict=True)]
     expected = torch.from_numpy(

@@ -5,9 +5,10 @@ import torch
 from torch.nn import functional
 
 import torch_volops
-from tests import cases, reference
-from tests.checks import assert_same_bits, output_and_gradient
-from tests.specs import SPECS, ours, torchs
+from devkit import cases, reference
+from devkit.comparisons import assert_same_bits, output_and_gradient
+from devkit.specs import SPECS, ours, torchs
+from devkit.tolerances import assert_like_torch
 
 
 def in_torchs_domain(case):
@@ -42,7 +43,7 @@ def widened(value):
     return value.cpu().to(dtype).clone(memory_format=torch.contiguous_format)
 
 
-TORCHS = [op for op in cases.OPS if op in SPECS and op != "resize3d"]
+TORCHS = [op for op in cases.OPS if SPECS[op].equivalent and op != "resize3d"]
 
 
 @pytest.mark.parametrize("op", TORCHS)
@@ -54,19 +55,24 @@ def test_random_cases(op, device):
     for case in accepted:
         mine, x = ours(op, case.args_on(device)), widened(case.x)
         theirs = torchs(op, {name: widened(value) for name, value in case.args.items()})
-        rounding = (1e-2 if case.x.itemsize == 2 else 1e-4) * (op in cases.BLEND)
-        options = {"rtol": rounding, "atol": rounding, "equal_nan": True, "msg": repr(case)}
         output, expected = mine(case.x), theirs(x)
-        torch.testing.assert_close(output.cpu(), expected.to(output.dtype), **options)
+        assert_like_torch(output, expected, case)
+        if op not in cases.BLEND:
+            torch.testing.assert_close(output.cpu().to(x), expected, rtol=0, atol=0, equal_nan=True)
         if op not in cases.BLEND and case.x.dtype == x.dtype:
             assert_same_bits(output, expected, case)
         if op in cases.SELECT:
             indices = theirs(x, return_indices=True)[1]
             assert_same_bits(mine(case.x, return_indices=True)[1], indices, case)
         if case.x.is_floating_point():
-            gradient = output_and_gradient(mine, case.x)[1].cpu()
-            expected = output_and_gradient(theirs, x)[1].to(gradient.dtype)
-            torch.testing.assert_close(gradient, expected, **options | {"atol": 10 * rounding})
+            gradient, expected = (
+                output_and_gradient(mine, case.x)[1],
+                output_and_gradient(theirs, x)[1],
+            )
+            assert_like_torch(gradient, expected, case)
+            assert op in cases.BLEND or torch.equal(gradient.cpu(), expected.to(gradient.dtype)), (
+                case
+            )
 
 
 @pytest.mark.parametrize("op", [op for op in TORCHS if op in cases.BLEND])

@@ -1,13 +1,15 @@
 """Every variant, forced, against the reference in every dtype that it supports."""
 
+from random import Random
+
 import pytest
 import torch
 
-from tests import backends, cases
-from tests.checks import check_case, check_unpooling
+from devkit import backends, cases
+from devkit.comparisons import check_case, check_unpooling
+from devkit.specs import ours
 from tests.processes import run_code
-from tests.specs import ours
-from torch_volops import _library
+from torch_volops._core import library
 
 RUNS = 4  # in each dtype
 OPS = {
@@ -36,9 +38,10 @@ def reach(case):
 
 
 @pytest.mark.parametrize(("kernels", "variant"), every_variant())
+@pytest.mark.quick
 def test_forced_variant(kernels, variant):
     family = variant.split("/")[0]
-    with backends.using(kernels) as device, _library.forcing(variant) as jobs:
+    with backends.using(kernels) as device, library.forcing(variant) as jobs:
         for turn, dtype in enumerate(backends.variants(kernels)[variant]):
             runs = 0
             for seed in range(turn * 3000, turn * 3000 + 3000):
@@ -52,12 +55,25 @@ def test_forced_variant(kernels, variant):
             assert runs == RUNS, f"too few cases reach {variant} in {dtype}"
 
 
-def test_verbose_mode_names_the_variant():
+def test_verbose_mode_names_the_variant_and_why_others_declined():
     code = """
         import torch, torch_volops
         torch_volops.replication_pad3d(torch.ones(2, 3, 4, 5, 6, dtype=torch.int16), 1)
+        torch_volops.max_pool3d(torch.full((4, 4, 64), torch.nan), 2)
     """
     assert run_code(code).stderr == ""
-    assert run_code(code, VOLOPS_VERBOSE="1", VOLOPS_CPU_ISA="baseline").stderr == (
-        "volops::replication_pad3d 2x3x4x5x6 -> 2x3x6x7x8 int16 ncdhw baseline remap/rows\n"
-    )
+    lines = run_code(code, VOLOPS_VERBOSE="1", VOLOPS_CPU_ISA="baseline").stderr.splitlines()
+    assert lines[:3] == [
+        "volops::replication_pad3d 2x3x4x5x6 -> 2x3x6x7x8 int16 ncdhw baseline remap/rows",
+        "  remap/permuted needs a source whose adjacent voxels run along another axis than W",
+        "volops::max_pool3d 1x1x4x4x64 -> 1x1x2x2x32 float32 ncdhw baseline select/passes",
+    ]
+    assert "  select/direct needs an input without NaN, and without -0 in a half type" in lines
+
+
+def test_a_barred_variant_leaves_its_jobs_to_the_next():
+    case = cases.Case("max_pool3d", 0, torch.randn(1, 1, 4, 4, 64), {"kernel_size": 2}, Random(0))
+    for bars in (False, True):
+        with library.forcing("select/direct", bars) as jobs:
+            check_case(case)
+            assert (jobs() == 0) == bars

@@ -11,8 +11,9 @@ from torch.autograd import gradcheck, gradgradcheck
 from torch.nn import functional
 
 import torch_volops as tv
-from benchmarks.memory import peak_megabytes
-from tests.catalog import Recorder, volops_calls
+from devkit.memory import peak_megabytes
+from devkit.recording import Recorder, volops_calls
+from tests.marks import require
 
 BORDERS = {"zeros": "grid-constant", "border": "nearest", "reflection": "reflect"}
 every_border = pytest.mark.parametrize("padding_mode", BORDERS)
@@ -53,7 +54,7 @@ def test_equals_torchs_directly_and_under_enable(padding_mode, dtype, device):
 @every_border
 @pytest.mark.parametrize("order", [0, 1])
 def test_equals_scipys(padding_mode, order):
-    ndimage = pytest.importorskip("scipy.ndimage")
+    ndimage = require("scipy.ndimage")
     x, matrix = torch.randn(7, 8, 9).double(), (torch.eye(3, 4) + torch.randn(3, 4) / 2).double()
     expected = ndimage.affine_transform(
         x, matrix.numpy(), 0, (9, 5, 20), None, order, BORDERS[padding_mode], 3
@@ -122,10 +123,9 @@ def test_transforms_and_compilation_of_the_coordinates():
 def test_opcheck_on_private_ops(device):
     x, matrix, displacement, grid = operands(device)
     with Recorder() as recorder:
-        (
-            with_gradients(tv.warp3d, x, matrix, displacement),
-            with_gradients(tv.grid_sample3d, x, grid),
-        )
+        with_gradients(tv.warp3d, x, matrix, displacement)
+        with_gradients(tv.grid_sample3d, x, grid)
+    assert len(recorder.calls) == 7  # forward, backward and slopes of each, and the matrix's sums
     for op, args in recorder.calls.items():
         args = [arg.detach().requires_grad_() if torch.is_tensor(arg) else arg for arg in args]
         assert set(torch.library.opcheck(op, args).values()) == {"SUCCESS"}
@@ -168,7 +168,7 @@ def test_empty_output():
     x, matrix, *_ = operands()
     output, *gradients = with_gradients(partial(tv.warp3d, size=(2, 0, 2)), x, matrix)
     assert output.shape == (2, 2, 2, 0, 2)
-    assert not any(gradient.any() for gradient in gradients)
+    torch.testing.assert_close(gradients, [torch.zeros_like(x), torch.zeros_like(matrix)])
 
 
 def test_no_grid_is_stored():
@@ -177,7 +177,7 @@ def test_no_grid_is_stored():
 
 
 def test_monais_transforms_under_enable():
-    transforms = pytest.importorskip("monai.transforms")
+    transforms = require("monai.transforms")
     x = torch.rand(1, 20, 24, 22)
     for transform in (
         transforms.RandAffine(1, 0.5, scale_range=0.2),

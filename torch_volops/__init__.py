@@ -1,12 +1,30 @@
 """Fast, deterministic 3D pooling, resizing, padding, warping and filters for PyTorch."""
 
 import os as _os
+import sys as _sys
 
-from . import _autograd, _batching, _fake, _quantized, _warp_autograd  # noqa: F401  (they register kernels)
-from ._enable import disable, enable, enabled, is_enabled
-from ._filters import gaussian_blur3d
-from ._fractional import fractional_max_pool2d, fractional_max_pool3d
-from ._library import VERSION
+from . import _interop  # noqa: F401  (it registers kernels)
+from ._api.filters import gaussian_blur3d
+from ._api.fractional import fractional_max_pool2d, fractional_max_pool3d
+from ._api.morphology import ball, closing3d, dilate3d, erode3d, opening3d
+from ._api.padding import reflection_pad3d, replication_pad3d
+from ._api.pooling import (
+    adaptive_avg_pool3d,
+    adaptive_max_pool3d,
+    avg_pool3d,
+    max_pool3d,
+    max_unpool3d,
+    min_pool3d,
+)
+from ._api.resizing import (
+    resize3d,
+    resize_argmax3d,
+    resize_labels3d,
+    upsample_nearest3d,
+    upsample_trilinear3d,
+)
+from ._api.warping import grid_sample3d, warp3d
+from ._core.library import VERSION
 from ._modules import (
     AdaptiveAvgPool3d,
     AdaptiveMaxPool3d,
@@ -22,25 +40,7 @@ from ._modules import (
     UpsamplingNearest3d,
     UpsamplingTrilinear3d,
 )
-from ._morphology import ball, closing3d, dilate3d, erode3d, opening3d
-from ._pooling import (
-    adaptive_avg_pool3d,
-    adaptive_max_pool3d,
-    avg_pool3d,
-    max_pool3d,
-    max_unpool3d,
-    min_pool3d,
-)
-from ._resizing import (
-    reflection_pad3d,
-    replication_pad3d,
-    resize3d,
-    resize_argmax3d,
-    resize_labels3d,
-    upsample_nearest3d,
-    upsample_trilinear3d,
-)
-from ._warping import grid_sample3d, warp3d
+from ._routing.overrides import disable, enable, enabled, is_enabled
 
 __version__ = VERSION
 
@@ -86,6 +86,10 @@ __all__ = [
     "upsample_trilinear3d",
     "warp3d",
 ]
+
+# Pickles name the module that defined a function. These are those of 0.1.1 and 0.2.0.
+for _name in ("enable", "filters", "fractional", "morphology", "pooling", "resizing", "warping"):
+    _sys.modules[f"{__name__}._{_name}"] = _sys.modules[__name__]
 
 if _os.environ.get("VOLOPS_ENABLE") == "1":
     enable()

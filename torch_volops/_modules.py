@@ -9,10 +9,11 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.modules.pooling import _MaxPoolNd
 
-from . import _fractional, _pooling, _resizing
-from ._arguments import Ratio, Size, fx_leaf, is_sequence
-from ._errors import refuse
-from ._pooling import WithIndices
+from ._api import fractional, pooling, resizing
+from ._api.padding import reflection_pad3d, replication_pad3d
+from ._api.pooling import WithIndices
+from ._core.arguments import Ratio, Size, fx_leaf, is_sequence
+from ._core.errors import refuse
 
 
 class _Pool3d(_MaxPoolNd):
@@ -20,7 +21,7 @@ class _Pool3d(_MaxPoolNd):
         self,
         kernel_size: Size,
         stride: Size | None = None,
-        padding: _pooling.Padding = 0,
+        padding: pooling.Padding = 0,
         dilation: Size = 1,
         return_indices: bool = False,
         ceil_mode: bool = False,
@@ -53,7 +54,7 @@ class MaxPool3d(_Pool3d, nn.MaxPool3d):
     """
 
     def forward(self, input: Tensor) -> Tensor | WithIndices:
-        return _pooling.max_pool3d(input, *self._arguments())
+        return pooling.max_pool3d(input, *self._arguments())
 
 
 class MinPool3d(_Pool3d):
@@ -71,7 +72,7 @@ class MinPool3d(_Pool3d):
     """
 
     def forward(self, input: Tensor) -> Tensor | WithIndices:
-        return _pooling.min_pool3d(input, *self._arguments())
+        return pooling.min_pool3d(input, *self._arguments())
 
 
 def _fractional_arguments(layer: nn.Module) -> tuple[Any, ...]:
@@ -99,7 +100,7 @@ class FractionalMaxPool3d(nn.FractionalMaxPool3d):
     """
 
     def forward(self, input: Tensor) -> Tensor | WithIndices:
-        return _fractional.fractional_max_pool3d(input, *_fractional_arguments(self))
+        return fractional.fractional_max_pool3d(input, *_fractional_arguments(self))
 
 
 class FractionalMaxPool2d(nn.FractionalMaxPool2d):
@@ -117,7 +118,7 @@ class FractionalMaxPool2d(nn.FractionalMaxPool2d):
     """
 
     def forward(self, input: Tensor) -> Tensor | WithIndices:
-        return _fractional.fractional_max_pool2d(input, *_fractional_arguments(self))
+        return fractional.fractional_max_pool2d(input, *_fractional_arguments(self))
 
 
 class AdaptiveMaxPool3d(nn.AdaptiveMaxPool3d):
@@ -135,7 +136,7 @@ class AdaptiveMaxPool3d(nn.AdaptiveMaxPool3d):
     """
 
     def forward(self, input: Tensor) -> Tensor | WithIndices:
-        return _pooling.adaptive_max_pool3d(input, self.output_size, self.return_indices)
+        return pooling.adaptive_max_pool3d(input, self.output_size, self.return_indices)
 
 
 class MaxUnpool3d(nn.MaxUnpool3d):
@@ -167,7 +168,7 @@ class MaxUnpool3d(nn.MaxUnpool3d):
     def forward(
         self, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None
     ) -> Tensor:
-        return _pooling.max_unpool3d(
+        return pooling.max_unpool3d(
             input,
             indices,
             self.kernel_size,
@@ -196,7 +197,7 @@ class AvgPool3d(nn.AvgPool3d):
     """
 
     def forward(self, input: Tensor) -> Tensor:
-        return _pooling.avg_pool3d(
+        return pooling.avg_pool3d(
             input,
             self.kernel_size,
             self.stride,
@@ -222,7 +223,7 @@ class AdaptiveAvgPool3d(nn.AdaptiveAvgPool3d):
     """
 
     def forward(self, input: Tensor) -> Tensor:
-        return _pooling.adaptive_avg_pool3d(input, self.output_size)
+        return pooling.adaptive_avg_pool3d(input, self.output_size)
 
 
 @fx_leaf
@@ -235,17 +236,17 @@ def _interpolate(
     recompute_scale_factor: bool | None,
 ) -> Tensor:
     if recompute_scale_factor or mode == "area":
-        size, scale_factor = _resizing.size_and_scales(input, size, scale_factor)[0], None
+        size, scale_factor = resizing.size_and_scales(input, size, scale_factor)[0], None
     if mode == "trilinear":
-        return _resizing.upsample_trilinear3d(input, size, scale_factor, bool(align_corners))
+        return resizing.upsample_trilinear3d(input, size, scale_factor, bool(align_corners))
     if mode == "area":
-        return _pooling.adaptive_avg_pool3d(input, size)
+        return pooling.adaptive_avg_pool3d(input, size)
     if mode not in ("nearest", "nearest-exact"):
         refuse(
             ValueError,
             f'mode must be "nearest", "nearest-exact", "trilinear" or "area", got {mode!r}',
         )
-    return _resizing.upsample_nearest3d(input, size, scale_factor, exact=mode != "nearest")
+    return resizing.upsample_nearest3d(input, size, scale_factor, exact=mode != "nearest")
 
 
 class _Upsample(nn.Upsample):
@@ -324,7 +325,7 @@ class Resize3d(nn.Module):
         size: Size | None = None,
         scale_factor: Ratio | None = None,
         *,
-        mode: _resizing.Mode = "linear",
+        mode: resizing.Mode = "linear",
         align_corners: bool = False,
         antialias: bool = False,
     ) -> None:
@@ -333,7 +334,7 @@ class Resize3d(nn.Module):
         self.align_corners, self.antialias = align_corners, antialias
 
     def forward(self, input: Tensor) -> Tensor:
-        return _resizing.resize3d(
+        return resizing.resize3d(
             input,
             self.size,
             self.scale_factor,
@@ -372,7 +373,7 @@ class ReplicationPad3d(nn.ReplicationPad3d):
     """
 
     def forward(self, input: Tensor) -> Tensor:
-        return _resizing.replication_pad3d(input, self.padding)
+        return replication_pad3d(input, self.padding)
 
 
 class ReflectionPad3d(nn.ReflectionPad3d):
@@ -390,4 +391,4 @@ class ReflectionPad3d(nn.ReflectionPad3d):
     """
 
     def forward(self, input: Tensor) -> Tensor:
-        return _resizing.reflection_pad3d(input, self.padding)
+        return reflection_pad3d(input, self.padding)

@@ -8,8 +8,8 @@ from itertools import chain
 from benchmarks import report
 from benchmarks.contest import Row
 from benchmarks.jobs import filtering, nnunet, resizing, warping
-from benchmarks.memory import peak_megabytes
-from benchmarks.timing import race
+from devkit.memory import peak_megabytes
+from devkit.timing import race
 
 
 def measure(options: Namespace) -> Iterator[Row]:

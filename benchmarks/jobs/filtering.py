@@ -10,7 +10,8 @@ from scipy import ndimage
 
 import torch_volops as tv
 from benchmarks.jobs.job import Job
-from examples import soft_skeleton, volumes
+from devkit import volumes
+from examples import soft_skeleton
 
 
 def jobs() -> Iterator[Job]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from benchmarks.timing import Call
+from devkit.timing import Call
 
 
 @dataclass

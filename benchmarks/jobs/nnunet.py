@@ -14,8 +14,7 @@ from nnunetv2.preprocessing.resampling.default_resampling import resample_data_o
 
 from benchmarks.jobs.job import Job
 from benchmarks.jobs.resizing import COARSE, FINE
-from examples import volumes
-from tests import nnunet_parts
+from devkit import nnunet_parts, volumes
 from torch_volops.nnunet import _export, _resampling
 
 

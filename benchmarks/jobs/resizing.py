@@ -12,7 +12,7 @@ from torch.nn import functional
 import torch_volops as tv
 from benchmarks.jobs.job import Job
 from benchmarks.runtimes import in_onnxruntime
-from examples import volumes
+from devkit import volumes
 from examples.coarse_segmentation import by_torch
 
 COARSE, FINE = [80, 96, 96], [160, 200, 200]

@@ -14,7 +14,8 @@ from torch.nn import functional
 import torch_volops as tv
 from benchmarks.jobs.job import Job
 from benchmarks.jobs.resizing import one_hot
-from examples import registration, volumes
+from devkit import volumes
+from examples import registration
 
 SIZE = [128] * 3
 _TURN = torch.tensor([[0, 0.3, -0.2], [-0.3, 0, 0.25], [0.2, -0.25, 0]]).matrix_exp() * 1.1

@@ -124,9 +124,8 @@ Volume Call::volume(const Ints& input_size) const {
   return {size, dtype_};
 }
 
-Ints Call::shape(const Triple& size, int64_t channels) const {
-  const int64_t all[] = {view_.size[N], channels >= 0 ? channels : view_.size[C], size[0], size[1],
-                         size[2]};
+Ints Call::shape(const Triple& size) const {
+  const int64_t all[] = {view_.size[N], view_.size[C], size[0], size[1], size[2]};
   return {all + 5 - source_.dim(), all + 5};
 }
 
@@ -147,15 +146,14 @@ Tensor Call::empty(const Ints& sizes, const int64_t* strides, ScalarType type,
   return tensor;
 }
 
-Tensor Call::allocate(const Triple& size, ScalarType type, int64_t channels) const {
-  const Ints sizes = shape(size, channels);
+Tensor Call::allocate_shape(const Ints& sizes, ScalarType type) const {
   const int bytes = dtype_of("output", type).bytes;
   double bound = bytes;
   for (int64_t length : sizes) bound *= double(greater<int64_t>(length, 1));
   VOLOPS_CHECK(bound <= 0x1p62, "an output of shape ", sizes, " is too large to address");
-  const View view = View::dense(
-      nullptr, {view_.size[N], channels >= 0 ? channels : view_.size[C], size[0], size[1], size[2]},
-      channels_last_);
+  int64_t all[] = {1, 1, 1, 1, 1};
+  std::copy(sizes.begin(), sizes.end(), all + 5 - sizes.size());
+  const View view = View::dense(nullptr, all, channels_last_ && sizes.size() == 5);
   return empty(sizes, view.stride + 5 - sizes.size(), type, view.numel() * bytes);
 }
 
@@ -190,9 +188,9 @@ Tensor Call::dense_operand(const char* name, const Tensor& tensor, const Triple&
       tensor, channels_last_ ? MemoryFormat::ChannelsLast3d : MemoryFormat::Contiguous);
 }
 
-View Call::operand(const char* name, const Tensor& tensor) const {
+Array Call::array(const char* name, const Tensor& tensor) const {
   check_memory(name, tensor);
-  return view_of(tensor, tensor.const_data_ptr());
+  return {view_of(tensor, tensor.const_data_ptr()), dtype_of(name, tensor.scalar_type())};
 }
 
 Samples Call::samples(const Tensor& tensor) const {

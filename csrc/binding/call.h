@@ -16,7 +16,7 @@ bool is_channels_last(const Tensor&);
 Dtype dtype_of(const char* name, ScalarType);
 Ints sizes_of(const Tensor&);
 
-class Call final : public Context {
+class Call final : public Chooser {
  public:
   // `source` is the op's first tensor. It fixes the device, N, C and whether results are batched.
   Call(const char* name, const Tensor& source, bool channels_last);
@@ -25,7 +25,8 @@ class Call final : public Context {
   const Kernels& kernels() const { return source_.is_cuda() ? *cuda_kernels : *cpu_kernels; }
   template <class Job>
   void run(const Table<Job>& table, const Job& job) {
-    run_chosen(*this, kernels(), table, job);
+    Report::add(kernels(), job);
+    run_chosen(table, job);
   }
   // The source, as the input of a forward op.
   Volume volume() const;
@@ -35,16 +36,21 @@ class Call final : public Context {
   int64_t channels() const { return view_.size[C]; }
   Triple source_size() const { return {view_.size[D], view_.size[H], view_.size[W]}; }
 
-  // `channels` replaces the source's, unless it is negative.
-  Tensor allocate(const Triple& size, ScalarType, int64_t channels = -1) const;
+  // The source's leading dimensions, then `size`.
+  Ints shape(const Triple& size) const;
+  // A dense result of up to five dimensions. Five take the call's layout.
+  Tensor allocate_shape(const Ints& shape, ScalarType) const;
+  Tensor allocate(const Triple& size, ScalarType type) const {
+    return allocate_shape(shape(size), type);
+  }
   Tensor allocate(const Triple& size) const { return allocate(size, source_.scalar_type()); }
   Problem problem(const Tensor& target) const;
 
   void check_shape(const char* name, const Tensor&, const Triple& size) const;
   // Checks a tensor of offsets or indices and returns it dense in the call's layout.
   Tensor dense_operand(const char* name, const Tensor&, const Triple& size, ScalarType) const;
-  // Checks the device and the storage of any other tensor.
-  View operand(const char* name, const Tensor&) const;
+  // Checks the device and the storage of any other operand or result.
+  Array array(const char* name, const Tensor&) const;
   Samples samples(const Tensor&) const;
 
   int device() const override { return source_.get_device_index(); }
@@ -53,7 +59,6 @@ class Call final : public Context {
   void* scratch(int64_t bytes) override;
 
  private:
-  Ints shape(const Triple& size, int64_t channels = -1) const;
   void check_memory(const char* name, const Tensor&) const;
   Tensor empty(const Ints& sizes, const int64_t* strides, ScalarType, int64_t bytes) const;
 

@@ -17,7 +17,7 @@ bool verbose() {
   return setting && *setting == '1';
 }
 
-thread_local std::string line;
+thread_local std::string line, objections;
 
 std::string shape_of(const View& view) {
   std::string text = std::to_string(view.size[N]);
@@ -46,21 +46,39 @@ void require_working_device(int device) {
 }
 
 Report::Report(const std::string& op) {
-  if (verbose()) line = "volops::" + op;
+  if (!verbose()) return;
+  line = "volops::" + op;
+  objections.clear();
 }
 
 Report::~Report() {
-  if (verbose()) std::fprintf(stderr, "%s\n", line.c_str());
+  if (verbose()) std::fprintf(stderr, "%s\n%s", line.c_str(), objections.c_str());
 }
 
-void Report::add(const Kernels& kernels, const Problem& problem, const char* variant) {
+void Report::add(const Kernels& kernels, const Problem& problem) {
+  if (!verbose() || line.find(' ') != line.npos) return;
+  line += " " + shape_of(problem.source) + " -> " + shape_of(problem.target) + " " +
+          name_of(problem.dtype) + (problem.channels_last ? " channels-last " : " ncdhw ") +
+          kernels.name;
+}
+
+void Report::add(const char* variant, Verdict verdict) {
   if (!verbose()) return;
-  if (line.find(' ') == line.npos) {
-    line += " " + shape_of(problem.source) + " -> " + shape_of(problem.target) + " " +
-            name_of(problem.dtype) + (problem.channels_last ? " channels-last " : " ncdhw ") +
-            kernels.name;
+  if (verdict) {
+    line += std::string(" ") + variant;
+  } else {
+    objections += std::string("  ") + variant + " needs " + verdict.lacking + "\n";
   }
-  line += std::string(" ") + variant;
+}
+
+Verdict Chooser::overrule(const char* variant, Verdict preference) {
+  if (forcing.variant.empty() || forcing.variant != variant) return preference;
+  return needs(!forcing.bars, "its bar lifted");
+}
+
+void Chooser::report(const char* variant, Verdict verdict) {
+  if (verdict && !forcing.variant.empty() && forcing.variant == variant) ++forcing.jobs;
+  Report::add(variant, verdict);
 }
 
 VOLOPS_EXPORT void volops_use_cpu_kernels(const Kernels* kernels) { cpu_kernels = kernels; }
@@ -80,24 +98,15 @@ VOLOPS_EXPORT const char* volops_variants(const Kernels* kernels) {
       text += "\n";
     }
   };
-  list(kernels->select);
-  list(kernels->select_backward);
-  list(kernels->select_indices);
-  list(kernels->remap);
-  list(kernels->blend);
-  list(kernels->gather);
-  list(kernels->scatter);
-  list(kernels->argmax);
-  list(kernels->labels);
-  list(kernels->warp);
-  list(kernels->warp_backward);
-  list(kernels->warp_slopes);
+#define VOLOPS_LIST_TABLE(Job, constant, member) list(kernels->member);
+  VOLOPS_FOR_EACH_TABLE(VOLOPS_LIST_TABLE)
   return text.c_str();
 }
 
 // Call while no op runs. An empty name ends the forcing.
-VOLOPS_EXPORT void volops_force_variant(const char* name) {
+VOLOPS_EXPORT void volops_force_variant(const char* name, bool bars) {
   forcing.variant = name;
+  forcing.bars = bars;
   forcing.jobs = 0;
 }
 

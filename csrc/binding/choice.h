@@ -17,39 +17,48 @@ extern const Kernels* cuda_kernels;
 void require_working_device(int device);
 extern const char* (*cuda_probe)(int device);
 
-// The named variant takes every job that it can do, whatever it prefers.
+// Tests and the benchmark can have one variant take every job that it can do, or none.
 struct Forcing {
   std::string variant;
-  std::atomic<int64_t> jobs{0};
+  bool bars = false;
+  std::atomic<int64_t> jobs{0};  // that it finished
 };
 extern Forcing forcing;
 
-// Under VOLOPS_VERBOSE=1, prints a line for the op call that it outlives.
+// Under VOLOPS_VERBOSE=1, prints which variants served the op call that it outlives, and why others
+// declined.
 class Report {
  public:
   explicit Report(const std::string& op);
   ~Report();
 
-  static void add(const Kernels&, const Problem&, const char* variant);
+  static void add(const Kernels&, const Problem&);
+  static void add(const char* variant, Verdict);
 };
 
-template <class Job>
-void run_chosen(Context& context, const Kernels& kernels, const Table<Job>& table, const Job& job) {
-  const Variant<Job>* chosen = &table.choose(job);
-  if (!forcing.variant.empty()) {
-    for (const Variant<Job>& variant : table) {
-      if (forcing.variant == variant.name && variant.can_do(job)) {
-        chosen = &variant;
-        ++forcing.jobs;
+// The part of a Context that forces and reports the choice of variants.
+class Chooser : public Context {
+ public:
+  Verdict overrule(const char* variant, Verdict preference) override;
+  void report(const char* variant, Verdict) override;
+
+ protected:
+  ~Chooser() = default;
+
+  template <class Job>
+  void run_chosen(const Table<Job>& table, const Job& job) {
+    const Variant<Job>* first = table.begin();
+    if (!forcing.variant.empty() && !forcing.bars) {
+      for (const Variant<Job>& variant : table) {
+        if (forcing.variant == variant.name && variant.can_do(job)) first = &variant;
       }
     }
+    try {
+      table.run(*this, job, first);
+    } catch (const std::bad_alloc&) {
+      fail("CPU out of memory. Tried to allocate scratch space");
+    }
   }
-  Report::add(kernels, job, chosen->name);
-  try {
-    chosen->run(context, job);
-  } catch (const std::bad_alloc&) {
-    fail("CPU out of memory. Tried to allocate scratch space for ", chosen->name);
-  }
-}
+};
 
 }  // namespace volops

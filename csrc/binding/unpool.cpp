@@ -1,5 +1,6 @@
-// Unpooling follows indices that the user gives, so it belongs to no family.
-#include "binding/families.h"
+// Unpooling, which follows indices that the user gives and so has no rule.
+#include "binding/registrar.h"
+#include "binding/results.h"
 
 namespace volops {
 namespace {

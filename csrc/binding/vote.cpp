@@ -1,5 +1,6 @@
 // The ops that resize and choose a label. They have no derivative.
-#include "binding/families.h"
+#include "binding/registrar.h"
+#include "binding/results.h"
 #include "rules/resize_ops.h"
 
 namespace volops {
@@ -28,7 +29,9 @@ Tensor argmax(const Tensor& logits, const Ints& output_size, const Scales& scale
   VOLOPS_CHECK(call.channels() <= INT32_MAX, "logits must have under 2^31 classes, got ",
                call.channels());
   const LinearRule rule = vote_rule(volume, output_size, scales, mode, align_corners);
-  const Tensor labels = call.allocate(output_size_of(rule), label_type(call.channels(), dtype), 1);
+  Ints shape = call.shape(output_size_of(rule));
+  if (shape.size() > 3) shape[shape.size() - 4] = 1;
+  const Tensor labels = call.allocate_shape(shape, label_type(call.channels(), dtype));
   return produce(call, labels, [&](const Problem& problem) {
     call.run(call.kernels().argmax,
              {problem, rule, int(labels.element_size()), round_logits && volume.dtype.bytes == 2});
@@ -53,7 +56,7 @@ Tensor resize_labels(const Tensor& labels, const Ints& output_size, const Scales
 
 void add_vote_ops(Registrar& ops) {
   const std::string resize =
-      "SymInt[] output_size, float[]? scales=None, str mode='linear', bool align_corners=False";
+      std::string(kResizeArguments) + "str mode='linear', bool align_corners=False";
   ops.add<&argmax>(
       "resize_argmax3d",
       "(Tensor logits, " + resize + ", ScalarType? dtype=None, bool round_logits=False) -> Tensor");

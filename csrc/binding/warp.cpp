@@ -1,19 +1,20 @@
 // The warp family's ops: checks their coordinates, and generates their schemas and entry points.
-#include "binding/families.h"
+#include "binding/registrar.h"
+#include "binding/results.h"
+#include "rules/warp_ops.h"
 
 namespace volops {
 namespace {
 
 using OptionalTensor = std::optional<Tensor>;
 
-Coordinates coordinates(const Call& call, const char* name, const Tensor& tensor,
-                        const Ints& shape) {
+Array coordinates(const Call& call, const char* name, const Tensor& tensor, const Ints& shape) {
   VOLOPS_CHECK(sizes_of(tensor) == shape, name, " must have shape ", shape, ", got ",
                sizes_of(tensor));
-  const Dtype dtype = dtype_of(name, tensor.scalar_type());
-  VOLOPS_CHECK(dtype.floating(), name, " must have a floating dtype, got ",
+  const Array array = call.array(name, tensor);
+  VOLOPS_CHECK(array.dtype.floating(), name, " must have a floating dtype, got ",
                torch::headeronly::toString(tensor.scalar_type()));
-  return {call.operand(name, tensor), dtype};
+  return array;
 }
 
 // A grid's (N, D, H, W, xyz) as (N, zyx, D, H, W).
@@ -22,35 +23,6 @@ View as_field(const View& grid, int bytes) {
   return {grid.data + 2 * stride[4] * bytes,
           {size[0], 3, size[1], size[2], size[3]},
           {stride[0], -stride[4], stride[1], stride[2], stride[3]}};
-}
-
-WarpRule completed(WarpRule rule, const Volume& in, const Triple& out, const std::string& mode,
-                   const std::string& padding_mode, double fill) {
-  const int sampler = named("mode", mode, {"bilinear", "linear", "nearest", "labels"});
-  rule.sampler = WarpRule::Sampler(greater(sampler - 1, 0));
-  rule.border =
-      WarpRule::Border(named("padding_mode", padding_mode, {"zeros", "border", "reflection"}));
-  VOLOPS_CHECK(rule.sampler != WarpRule::kLinear || in.dtype.floating(),
-               "input must have a floating dtype for mode '", mode,
-               "'; 'nearest' and 'labels' take any");
-  rule.in_double =
-      in.dtype == kFloat64 || rule.field.dtype.bytes == 8 || rule.matrix.dtype.bytes == 8;
-  for (int a = 0; a < 3; ++a) {
-    VOLOPS_CHECK(in.size[a] < INT32_MAX, "input must have under 2^31 voxels in ", kAxisName[a],
-                 ", got ", in.size[a]);
-    rule.in[a] = in.size[a];
-    rule.out[a] = out[a];
-    rule.in_double |= greater(in.size[a], out[a]) > 1 << 23;  // float32 could not tell voxels apart
-  }
-  rule.fill = rule.border == WarpRule::kZeros ? fill : 0;
-  with_number(in.dtype, [&](auto value) {
-    using T = decltype(value);
-    value = round_to<T>(Sum<T>(in.dtype.floating() || rule.fill == rule.fill ? rule.fill : 0));
-    VOLOPS_CHECK(in.dtype.floating() || promote(value) == rule.fill,
-                 "fill must be a value of the input's dtype, got ", fill);
-    memcpy(&rule.fill_bits, &value, sizeof(T));
-  });
-  return rule;
 }
 
 WarpRule grid_rule(const Call& call, const Volume& in, const Tensor& grid, const std::string& mode,
@@ -62,7 +34,7 @@ WarpRule grid_rule(const Call& call, const Volume& in, const Tensor& grid, const
   rule.is_grid = true;
   rule.align_corners = align_corners;
   if (grid.numel() > 0) rule.field.view = as_field(rule.field.view, rule.field.dtype.bytes);
-  return completed(rule, in, out, mode, padding_mode, fill);
+  return warp_rule(rule, in, out, mode, padding_mode, fill);
 }
 
 WarpRule matrix_rule(const Call& call, const Volume& in, OptionalTensor matrix,
@@ -74,7 +46,7 @@ WarpRule matrix_rule(const Call& call, const Volume& in, OptionalTensor matrix,
   if (displacement)
     rule.field =
         coordinates(call, "displacement", *displacement, {call.batch(), 3, out[0], out[1], out[2]});
-  return completed(rule, in, out, mode, padding_mode, fill);
+  return warp_rule(rule, in, out, mode, padding_mode, fill);
 }
 
 template <auto MakeRule>
@@ -137,12 +109,12 @@ struct WarpOp<MakeRule> {
     check_gradient(call, grad, volume, size_of(rule));
     VOLOPS_CHECK(grad.scalar_type() == input.scalar_type(), "grad must have the input's dtype");
     const ScalarType type = rule.in_double ? ScalarType::Double : ScalarType::Float;
-    const Tensor result = rule.is_grid
-                              ? call.allocate({rule.out[1], rule.out[2], 3}, type, rule.out[0])
-                              : call.allocate(size_of(rule), type, 3);
+    const auto [d, h, w] = size_of(rule);
+    const Tensor result = call.allocate_shape(
+        rule.is_grid ? Ints{call.batch(), d, h, w, 3} : Ints{call.batch(), 3, d, h, w}, type);
     return produce(call, result, [&](Problem problem) {
       if (rule.is_grid) problem.target = as_field(problem.target, result.element_size());
-      call.run(call.kernels().warp_slopes, {{problem, rule}, call.operand("grad", grad)});
+      call.run(call.kernels().warp_slopes, {{problem, rule}, call.array("grad", grad).view});
     });
   }
 };

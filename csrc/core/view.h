@@ -44,6 +44,21 @@ struct View {
   }
 };
 
+// An operand or a result whose dtype is not the job's. Its data is null if it is absent.
+struct Array {
+  View view;
+  Dtype dtype;
+
+  // For floating dtypes.
+  template <class Real>
+  VOLOPS_HD Real at(int64_t i) const {
+    if (dtype.bytes == 4) return reinterpret_cast<const float*>(view.data)[i];
+    if (dtype.bytes == 8) return Real(reinterpret_cast<const double*>(view.data)[i]);
+    const uint16_t bits = reinterpret_cast<const uint16_t*>(view.data)[i];
+    return dtype.kind == Dtype::kBFloat ? promote(BFloat16{bits}) : promote(Float16{bits});
+  }
+};
+
 // The random samples of fractional pooling, as (N, C, axis).
 struct Samples {
   const char* data = nullptr;

@@ -4,13 +4,13 @@
 namespace volops {
 
 namespace baseline {
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Kernels kKernels = VOLOPS_KERNELS("baseline");
 }  // namespace baseline
 
 #ifdef __x86_64__
 namespace avx2 {
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Kernels kKernels = VOLOPS_KERNELS("avx2");
 }  // namespace avx2
 #endif

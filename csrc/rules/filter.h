@@ -1,5 +1,10 @@
-// Smooth kernels along one axis: cubic, antialiased, spline and Gaussian weights. Taps beyond the
-// border fold onto real voxels, so every output reads one run of neighbours.
+// Smooth kernels along one axis: cubic, antialiased, spline and Gaussian weights.
+//
+// An output centred at x has a tap on each whole position within `reach` of x, weighted by
+// at(position - x). Taps beyond the axis are folded back: each adds its weight to the voxel that
+// the border puts in its place. So every output reads one run of real neighbours, and no kernel
+// needs to know of borders. Antialiased kernels drop those taps instead, and scale the rest to sum
+// to 1.
 #pragma once
 
 #include <cmath>
@@ -35,31 +40,18 @@ struct Filter {
     return {clamp<int64_t>(all.first, 0, in - 1), clamp<int64_t>(all.end, 1, in)};
   }
 
+  // Of voxel `term`, with all the taps that fold onto it.
   VOLOPS_HD double weight(double x, int64_t term, int64_t in) const {
     if (antialiases()) {
       const Range run = window(x, in);
       return run.size() == 1 ? 1 : at(double(term) - x) / sum_over(run, x);
     }
-    const Range all = taps(x);
-    double sum = 0;
-    const auto add = [&](int64_t first, int64_t end, int64_t step) {
-      for (int64_t i = first; i < end; i += step) sum += at(double(i) - x);
-    };
     if (border == kZeros) return at(double(term) - x) / total;
-    if (border == kReplicate || in == 1) {
-      add(term == 0 ? all.first : greater(term, all.first), term == in - 1 ? all.end : term + 1, 1);
-      return sum / total;
-    }
-    const int64_t period = border == kReflect ? 2 * in - 2 : 2 * in,
-                  mirrored = period - term - (border == kSymmetric);
-    const auto add_repeats = [&](int64_t i) {
-      add(all.first + ((i - all.first) % period + period) % period, all.end, period);
-    };
-    add_repeats(term);
-    if (mirrored % period != term) add_repeats(mirrored);
-    return sum / total;
+    return (border == kReplicate || in == 1 ? replicated(x, term, in) : mirrored(x, term, in)) /
+           total;
   }
 
+  // The kernel, before it is divided by `total`.
   VOLOPS_HD double at(double distance) const {
     const double t = std::fabs(distance) / stretch;
     if (shape == kGaussian) return std::exp(-0.5 * t * t);
@@ -68,6 +60,31 @@ struct Filter {
   }
 
  private:
+  VOLOPS_HD double sum_of_taps(Range places, int64_t step, double x, double sum = 0) const {
+    for (int64_t i = places.first; i < places.end; i += step) sum += at(double(i) - x);
+    return sum;
+  }
+
+  // An end voxel takes all the taps beyond it.
+  VOLOPS_HD double replicated(double x, int64_t term, int64_t in) const {
+    const Range all = taps(x);
+    return sum_of_taps(
+        {term == 0 ? all.first : greater(term, all.first), term == in - 1 ? all.end : term + 1}, 1,
+        x);
+  }
+
+  // The axis and its mirror image repeat, so a voxel lies at up to two places in each period.
+  VOLOPS_HD double mirrored(double x, int64_t term, int64_t in) const {
+    const Range all = taps(x);
+    const int64_t period = border == kReflect ? 2 * in - 2 : 2 * in,
+                  image = period - term - (border == kSymmetric);
+    const auto repeats = [&](int64_t place) {
+      return Range{all.first + ((place - all.first) % period + period) % period, all.end};
+    };
+    const double own = sum_of_taps(repeats(term), period, x);
+    return image % period == term ? own : sum_of_taps(repeats(image), period, x, own);
+  }
+
   struct Cubic {
     double c3, c2, c1, c0;
     VOLOPS_HD double at(double t) const { return ((c3 * t + c2) * t + c1) * t + c0; }
@@ -80,7 +97,9 @@ struct Filter {
     return outer ? Cubic{a, -5 * a, 8 * a, -4 * a} : Cubic{a + 2, -a - 3, 0, 1};
   }
 
-  // In closed form, or else a window's weights would cost the square of its length.
+  // In closed form, or else a window's weights would cost the square of its length. Within one
+  // piece, the mean of a cubic over even steps is its value at their middle, plus half its second
+  // derivative there times their variance.
   VOLOPS_HD double sum_over(Range run, double x) const {
     const auto edge = [&](int knot) {
       return clamp(std::ceil(x + knot * stretch), double(run.first), double(run.end));
@@ -96,7 +115,8 @@ struct Filter {
     return sum;
   }
 
-  // The cubic B-spline, convolved with the prefilter that makes it interpolate.
+  // The cubic B-spline, convolved with the prefilter that makes it interpolate. The prefilter's tap
+  // k is sqrt(3) * pole^|k|, and the four B-splines that cover t each weigh one of those.
   VOLOPS_HD static double cardinal_spline(double t) {
     constexpr double kRootOfThree = 1.7320508075688772, kPole = kRootOfThree - 2;
     const int whole = int(t);

@@ -1,4 +1,12 @@
-// Axis rules of the remap and blend families: sparse matrices from inputs to outputs.
+// Axis rules of the remap and blend families.
+//
+// A rule is a sparse matrix from the inputs of an axis to its outputs, given by formulas:
+//   window(o)     the inputs in row o, which are always a run of neighbours
+//   readers(i)    the outputs in column i
+//   weight(...)   one entry
+//   divisor(o)    what a row's sum is divided by
+// Forward goes by rows. A gradient goes by columns, which is what `transposed` asks for, so terms()
+// and weight() speak of a target and its terms, and one kernel serves both directions.
 #pragma once
 
 #include "rules/filter.h"
@@ -28,15 +36,23 @@ struct Between {
 };
 
 struct LinearAxis {
-  enum Kind { kReplicate, kReflect, kNearest, kAverage, kAdaptive, kInterpolate, kFilter };
+  enum Kind {      // what output o reads
+    kReplicate,    // input o - pad, or the nearer end
+    kReflect,      // input o - pad, mirrored about the end voxels
+    kNearest,      // the input under o * scale
+    kAverage,      // `kernel` inputs from o * stride - pad on
+    kAdaptive,     // all that overlap part o of `out` equal parts
+    kInterpolate,  // the two around o * scale
+    kFilter,       // all within the filter's reach of o * scale
+  };
   Kind kind;
   int64_t in, out;
   int64_t pad = 0, kernel = 1, stride = 1;
-  int64_t fixed_divisor = 0;  // kAverage: replaces the window's size unless 0
-  bool count_padding = false;
-  double scale = 1;        // kNearest, kInterpolate, kFilter: input voxels per output voxel
-  bool centred = false;    // coordinates refer to voxel centres
-  bool in_double = false;  // kInterpolate, kFilter: evaluate in float64
+  int64_t fixed_divisor = 0;   // kAverage: replaces the window's size unless 0
+  bool count_padding = false;  // kAverage: the divisor counts padding too
+  double scale = 1;            // kNearest, kInterpolate, kFilter: input voxels per output voxel
+  bool centred = false;        // coordinates refer to voxel centres
+  bool in_double = false;      // kInterpolate, kFilter: evaluate in float64
   Filter filter = {};
 
   static LinearAxis unchanged(int64_t size) { return {kReplicate, size, size}; }
@@ -46,13 +62,14 @@ struct LinearAxis {
   VOLOPS_HD bool pads() const { return kind == kReplicate || kind == kReflect; }
   VOLOPS_HD bool copies() const { return pads() || kind == kNearest; }
   VOLOPS_HD bool averages() const { return kind == kAverage || kind == kAdaptive; }
+
   // Bounds every intermediate of the functions below.
   int64_t largest_index() const {
     return kind == kAdaptive ? (in + 1) * (out + 1)
                              : 2 * in + out + (pad < 0 ? -pad : pad) + kernel + 2 * stride;
   }
 
-  // About how many terms a sum has.
+  // About how many terms a sum has. This and the next two only guide the choice of a variant.
   int64_t typical_terms(bool transposed) const {
     if (pads()) return 1;
     if (kind == kFilter) {
@@ -119,24 +136,16 @@ struct LinearAxis {
   // The outputs that read input i.
   template <class I>
   VOLOPS_HD Terms<I> readers(I i) const {
-    const I end = I(out), last = I(in - 1), o = i + I(pad);
+    const I end = I(out);
     if (kind == kAdaptive) return {{i * end / I(in), ceil_div((i + 1) * end, I(in))}};
-    if (kind == kAverage) {
-      const I before = o - I(kernel);
-      return {
-          {before < 0 ? 0 : lesser(before / I(stride) + 1, end), lesser(o / I(stride) + 1, end)}};
-    }
+    if (kind == kAverage) return {averages_over(i)};
     if (kind == kNearest) return {{first_reaching(i), first_reaching(i + 1)}};
     if (kind == kInterpolate) return {{first_reaching(i - 1), first_reaching(i + 1)}};
     if (kind == kFilter) {
-      return {{bisect(end, [&](I other) { return window(other).end > i; }),
-               bisect(end, [&](I other) { return window(other).first > i; })}};
+      return {{bisect(end, [&](I o) { return window(o).end > i; }),
+               bisect(end, [&](I o) { return window(o).first > i; })}};
     }
-    const Span<I> same = {clamp(o, I(0), end), clamp(o + 1, I(0), end)};
-    if (kind == kReplicate) return {{i == 0 ? 0 : same.first, i == last ? end : same.end}};
-    const I before = I(pad) - i, after = I(pad) + 2 * last - i;
-    return {same, i > 0 && before >= 0 && before < end ? before : -1,
-            i < last && after >= 0 && after < end ? after : -1};
+    return padded_copies_of(i);
   }
 
   // What the sum for output o is divided by.
@@ -153,7 +162,8 @@ struct LinearAxis {
     return transposed ? readers(target) : Terms<I>{window(target)};
   }
 
-  // Forward averages divide once, at the end, so that the mean of equal whole numbers is exact.
+  // The entry of the matrix. Forward averages divide once, at the end, so that the mean of equal
+  // whole numbers is exact.
   template <class Real, class I>
   VOLOPS_HD Real weight(I target, I term, bool transposed) const {
     if (kind == kFilter)
@@ -186,6 +196,25 @@ struct LinearAxis {
   }
 
  private:
+  template <class I>
+  VOLOPS_HD Span<I> averages_over(I i) const {
+    const I place = i + I(pad), before = place - I(kernel), end = I(out);
+    return {before < 0 ? 0 : lesser(before / I(stride) + 1, end),
+            lesser(place / I(stride) + 1, end)};
+  }
+
+  // Negative padding may have cropped any of them.
+  template <class I>
+  VOLOPS_HD Terms<I> padded_copies_of(I i) const {
+    const I end = I(out), last = I(in - 1), place = i + I(pad);
+    const Span<I> own = {clamp(place, I(0), end), clamp(place + 1, I(0), end)};
+    if (kind == kReplicate) return {{i == 0 ? 0 : own.first, i == last ? end : own.end}};
+    const I before = I(pad) - i, after = I(pad) + 2 * last - i;
+    return {own, i > 0 && before >= 0 && before < end ? before : -1,
+            i < last && after >= 0 && after < end ? after : -1};
+  }
+
+  // Where output o lies among the inputs, for kFilter. It rounds as torch's 2D kernels do.
   VOLOPS_HD double centre(int64_t o) const {
     const bool shifted = centred || filter.antialiases();
     if (in_double) return shifted ? scale * (double(o) + 0.5) - 0.5 : scale * double(o);
@@ -193,6 +222,7 @@ struct LinearAxis {
     return filter.antialiases() ? x - 0.5 : x - (shifted ? 0.5f : 0.f);
   }
 
+  // The same for kInterpolate, which never lies before the first input.
   template <class Real, class I>
   VOLOPS_HD Real coordinate(I o) const {
     return centred ? greater(Real(scale) * (Real(o) + Real(0.5)) - Real(0.5), Real(0))

@@ -2,22 +2,10 @@
 // voxels around a point are weighed. The functions take scalars or whole vectors.
 #pragma once
 
+#include "core/variant.h"
 #include "rules/vote.h"
 
 namespace volops {
-
-struct Coordinates {
-  View view;  // its data is null if there are none
-  Dtype dtype;
-
-  template <class Real>
-  VOLOPS_HD Real at(int64_t i) const {
-    if (dtype.bytes == 4) return reinterpret_cast<const float*>(view.data)[i];
-    if (dtype.bytes == 8) return Real(reinterpret_cast<const double*>(view.data)[i]);
-    const uint16_t bits = reinterpret_cast<const uint16_t*>(view.data)[i];
-    return dtype.kind == Dtype::kBFloat ? promote(BFloat16{bits}) : promote(Float16{bits});
-  }
-};
 
 struct WarpRule {
   enum Sampler { kLinear, kNearest, kLabels };
@@ -26,12 +14,15 @@ struct WarpRule {
   Sampler sampler;
   Border border;
   int64_t in[3], out[3];
-  Coordinates field;   // a grid or a displacement, as (N, axis, D, H, W)
-  Coordinates matrix;  // its last three dimensions are (N, axis, column)
+  Array field;   // a grid or a displacement, as (N, axis, D, H, W)
+  Array matrix;  // its last three dimensions are (N, axis, column)
   bool is_grid, align_corners, in_double;
   double fill;
   uint64_t fill_bits;
   int differentiated;  // bit a takes the derivative along axis a
+
+  Verdict interpolates() const { return needs(sampler == kLinear, "linear sampling"); }
+  Verdict copies() const { return needs(sampler != kLinear, "nearest or label sampling"); }
 
   // Input voxels for each unit of a coordinate.
   VOLOPS_HD double gain(int axis) const {
@@ -66,7 +57,7 @@ struct MatrixRow {
           view.data ? rule.matrix.at<Real>(view.offset<int64_t>(0, 0, n, axis, i)) : i == axis;
   }
   VOLOPS_HD Real start(Real d, Real h) const { return entry[0] * d + entry[1] * h + entry[3]; }
-  VOLOPS_HD Real step() const { return entry[2]; }
+  VOLOPS_HD Real at(Real start, Real w) const { return start + entry[2] * w; }
 };
 
 // One axis of the rule, in the type that coordinates are worked out in.
@@ -85,10 +76,15 @@ struct WarpAxis {
         is_nearest(rule.sampler == WarpRule::kNearest),
         differentiated(rule.differentiated >> axis & 1) {}
 
-  // The point that an output reads, in voxels. A grid rounds as in torch.
+  // In voxels. It rounds as torch does.
   template <class V>
   VOLOPS_HD V from_grid(V value) const {
     return ((value + 1) * (2 * gain) - Real(!align_corners)) * Real(0.5);
+  }
+
+  // The point that output (d, h, w) reads, from its value in the grid or the displacement.
+  VOLOPS_HD Real point(const MatrixRow<Real>& row, Real d, Real h, Real w, Real value) const {
+    return is_grid ? from_grid(value) : row.at(row.start(d, h), w) + value;
   }
 
   template <class V>

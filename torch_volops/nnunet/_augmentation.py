@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import Tensor
 
-from .._warping import grid_sample3d
+from .._api.warping import grid_sample3d
 
 
 def _warp(

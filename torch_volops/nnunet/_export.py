@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._resizing import resize3d
+from .._api.resizing import resize3d
 from ._resampling import as_tensor, kept, with_nearest
 
 

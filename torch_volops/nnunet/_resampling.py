@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._pooling import max_pool3d, min_pool3d
-from .._resizing import resize3d, resize_labels3d
+from .._api.pooling import max_pool3d, min_pool3d
+from .._api.resizing import resize3d, resize_labels3d
 
 _MODES = {0: "nearest-exact", 1: "linear", 3: "spline"}
 

@@ -134,7 +134,9 @@ class BandBlender {
 
 }  // namespace
 
-bool supports(const LinearJob& job) { return !job.rule.has(LinearAxis::kReflect); }
+Verdict supports(const LinearJob& job) {
+  return needs(!job.rule.has(LinearAxis::kReflect), "a rule other than reflection padding");
+}
 
 void run(Context& context, const LinearJob& job) {
   constexpr int64_t kVectorChannels = 8;  // of any instruction set

@@ -179,11 +179,12 @@ class BoxBlender {
 
 }  // namespace
 
-bool supports(const LinearJob& job) {
+Verdict supports(const LinearJob& job) {
   for (const LinearAxis& axis : job.rule.axis) {
-    if (!axis.identity() && (axis.kind != LinearAxis::kAverage || axis.stride != 1)) return false;
+    if (!axis.identity() && (axis.kind != LinearAxis::kAverage || axis.stride != 1))
+      return {"averages at stride 1"};
   }
-  return true;
+  return {};
 }
 
 void run(Context& context, const LinearJob& job) {

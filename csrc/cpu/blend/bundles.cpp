@@ -9,7 +9,7 @@ namespace bundles {
 
 static int64_t bundle_size(const LinearJob& job) { return job.dtype.bytes == 2 ? 16 : 8; }
 
-bool supports(const LinearJob& job) { return can_bundle(job, bundle_size(job)); }
+Verdict supports(const LinearJob& job) { return can_bundle(job, bundle_size(job)); }
 
 void run(Context& context, const LinearJob& job) {
   for_each_bundle(job, bundle_size(job), [&](const Problem& part, int64_t) {

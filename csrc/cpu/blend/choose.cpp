@@ -17,34 +17,38 @@ VOLOPS_DECLARE_VARIANT(passes, LinearJob)
 namespace {
 
 // A float32 chain of 512 equal terms is off by up to 1e-5. Passes list outputs x terms per tile.
-bool sums_are_long(const LinearJob& job) {
+Verdict sums_are_long(const LinearJob& job) {
   constexpr int64_t kLongestChain = 512, kMostOverlap = 64;
   for (const LinearAxis& axis : job.rule.axis) {
-    if (axis.estimated_longest_sum(job.transposed) > kLongestChain) return true;
+    if (axis.estimated_longest_sum(job.transposed) > kLongestChain) return {};
     if (axis.averages() && !boxes::supports(job) && axis.typical_terms(true) > kMostOverlap &&
         axis.typical_terms(false) > 1)
-      return true;
+      return {};
   }
-  return false;
+  return {"sums of over 512 terms"};
 }
 
 // Passes sum a plane once for all the rows that overlap on it.
-bool rows_share_little(const LinearJob& job) {
+Verdict rows_share_little(const LinearJob& job) {
   const LinearAxis &d = job.rule.axis[0], &h = job.rule.axis[1];
-  return !job.rule.axis[2].identity() && d.typical_terms(job.transposed) <= 2 &&
-         h.typical_terms(job.transposed) <= 2;
+  return needs(!job.rule.axis[2].identity() && d.typical_terms(job.transposed) <= 2 &&
+                   h.typical_terms(job.transposed) <= 2,
+               "a rule that changes W, and at most 2 terms along D and H");
 }
 
-bool boxes_are_long(const LinearJob& job) {
+Verdict boxes_are_long(const LinearJob& job) {
   constexpr int64_t kShortestBox = 5;
   const LinearAxis* axis = job.rule.axis;
-  return greater(axis[0].kernel, greater(axis[1].kernel, axis[2].kernel)) >= kShortestBox;
+  return needs(greater(axis[0].kernel, greater(axis[1].kernel, axis[2].kernel)) >= kShortestBox,
+               "a box of 5 or more");
 }
 
-bool sums_share_many_terms(const LinearJob& job) { return job.rule.has(LinearAxis::kFilter); }
+Verdict sums_share_many_terms(const LinearJob& job) {
+  return needs(job.rule.has(LinearAxis::kFilter), "a smooth kernel");
+}
 
 // Passes pay by sharing partial sums.
-bool summing_at_once_pays(const LinearJob& job) {
+Verdict summing_at_once_pays(const LinearJob& job) {
   constexpr double kChannelsPerLookUp = 16;  // finding a term costs as much as adding this many
   constexpr double kMostTerms = 32, kLeastCostOfPasses = 5, kCostOfPassesPerSource = 3;
   double sources_per_target = 1;
@@ -52,15 +56,18 @@ bool summing_at_once_pays(const LinearJob& job) {
     sources_per_target *= greater(double(job.source.size[dim]) / double(job.target.size[dim]), 1.0);
   const double terms = job.rule.typical_terms(job.transposed),
                cost = terms * (1 + kChannelsPerLookUp / double(job.source.size[C]));
-  return terms <= kMostTerms && has_tabulable_axes(job) &&
-         cost <= greater(kLeastCostOfPasses, kCostOfPassesPerSource * sources_per_target);
+  return has_tabulable_axes(job) &
+         needs(terms <= kMostTerms &&
+                   cost <= greater(kLeastCostOfPasses, kCostOfPassesPerSource * sources_per_target),
+               "fewer terms, or more channels");
 }
 
-bool bundling_pays(const LinearJob& job) {
+Verdict bundling_pays(const LinearJob& job) {
   constexpr int64_t kShorterRow = 30, kLongerRow = 64;
   const LinearAxis &h = job.rule.axis[1], &w = job.rule.axis[2];
-  return lesser(w.in, w.out) <= kShorterRow && greater(w.in, w.out) <= kLongerRow &&
-         !(h.identity() && w.identity());
+  return needs(lesser(w.in, w.out) <= kShorterRow && greater(w.in, w.out) <= kLongerRow &&
+                   !(h.identity() && w.identity()),
+               "short rows, and a rule that changes H or W");
 }
 
 const Variant<LinearJob> kVariants[] = {
@@ -77,7 +84,7 @@ const Variant<LinearJob> kVariants[] = {
 }  // namespace
 }  // namespace blend
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Table<LinearJob> kBlend = blend::kVariants;
 
 }  // namespace volops::VOLOPS_ISA

@@ -147,11 +147,12 @@ class RowSummer {
 }  // namespace
 
 // Asks for a vector of any instruction set, so that all of them choose alike.
-bool supports(const LinearJob& job) {
+Verdict supports(const LinearJob& job) {
   const LinearAxis& w = job.rule.axis[2];
-  return !job.channels_last && job.source.stride[W] == 1 && lesser(w.in, w.out) >= 8 &&
-         form_of(w, job.transposed) != kOther && has_tabulable_axes(job) &&
-         !job.rule.has_long_sums(job.transposed);
+  return has_dense_rows(job) & needs(lesser(w.in, w.out) >= 8, "rows of 8 voxels or more") &
+         needs(form_of(w, job.transposed) != kOther, "a rule that halves, doubles or crops W") &
+         has_tabulable_axes(job) &
+         needs(!job.rule.has_long_sums(job.transposed), "sums of at most 64 terms");
 }
 
 void run(Context& context, const LinearJob& job) {

@@ -3,11 +3,11 @@
 
 namespace volops::VOLOPS_ISA {
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 
 namespace blend::permuted {
 
-bool supports(const LinearJob& job) { return is_permuted(job); }
+Verdict supports(const LinearJob& job) { return is_permuted(job); }
 
 void run(Context& context, const LinearJob& job) { run_permuted(context, kBlend, job); }
 

@@ -76,8 +76,9 @@ void sum_voxels(Context& context, const Problem& problem, const LinearRule& rule
 }  // namespace
 
 // Asks for more than a vector of any instruction set, so that all of them choose alike.
-bool supports(const LinearJob& job) {
-  return has_vector_voxels(job, 16) && !job.rule.has_long_sums(job.transposed);
+Verdict supports(const LinearJob& job) {
+  return has_vector_voxels(job, 16) &
+         needs(!job.rule.has_long_sums(job.transposed), "sums of at most 64 terms");
 }
 
 void run(Context& context, const LinearJob& job) {

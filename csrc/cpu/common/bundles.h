@@ -2,14 +2,15 @@
 // several volumes taken as the channels of one, which Volumes transposes as it reads and commits.
 #pragma once
 
-#include "kernels.h"
+#include "cpu/common/tiling.h"
 
 namespace volops::VOLOPS_ISA {
 
-inline bool can_bundle(const Problem& problem, int64_t size) {
+inline Verdict can_bundle(const Problem& problem, int64_t size) {
   const View& source = problem.source;
-  return source.size[N] * source.size[C] >= size && !problem.channels_last &&
-         source.stride[W] == 1 && source.has_even_volumes();
+  return has_dense_rows(problem) &
+         needs(source.size[N] * source.size[C] >= size && source.has_even_volumes(),
+               "more volumes, evenly spaced");
 }
 
 // Calls f(part, its first target element) on bundles of `size` volumes, then on those left over.

@@ -53,8 +53,10 @@ void fold_long_windows(const Windows& along, int64_t length, Item empty, Item* t
       i = pivot;
       for (int64_t o = head + period; o <= tail; o += period) {
         const Window<int64_t> window = along.window(o);
-        for (; i < window.first + window.count * gap; i += gap)
-          i == pivot ? read(i, running) : (read(i, line), join(running, line, running));
+        for (; i < window.first + window.count * gap; i += gap) {
+          read(i, i == pivot ? running : line);
+          if (i > pivot) join(running, line, running);
+        }
         if (i > pivot) join(target + o * length, running, target + o * length);
       }
     }

@@ -16,11 +16,12 @@ Dim adjacent_dim(const View& view) {
 
 }  // namespace
 
-bool is_permuted(const Problem& problem) {
+Verdict is_permuted(const Problem& problem) {
   const View& source = problem.source;
   // A broadcast source may be far larger than its memory.
-  return !problem.channels_last && source.stride[W] > 1 && adjacent_dim(source) != W &&
-         source.numel() <= source.reach();
+  return needs(!problem.channels_last && source.stride[W] > 1 && adjacent_dim(source) != W &&
+                   source.numel() <= source.reach(),
+               "a source whose adjacent voxels run along another axis than W");
 }
 
 void copy_to_rows(const Context& context, const View& from, const View& to, int bytes) {

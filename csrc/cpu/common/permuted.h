@@ -10,7 +10,7 @@
 
 namespace volops::VOLOPS_ISA {
 
-bool is_permuted(const Problem&);
+Verdict is_permuted(const Problem&);
 
 // Copies a view into one whose rows are dense.
 void copy_to_rows(const Context&, const View& from, const View& to, int bytes);
@@ -22,7 +22,7 @@ void run_on_copy(Context& context, const Table<Job>& table, Job job) {
       View::dense(context.scratch(job.source.numel() * bytes), job.source.size, false);
   copy_to_rows(context, job.source, copy, bytes);
   job.source = copy;
-  table.choose(job).run(context, job);
+  table.run(context, job);
 }
 
 // Whether the target is the smaller side, and renaming the axes would give the source dense rows.
@@ -49,7 +49,7 @@ void run_renamed(Context& context, const Table<Job>& table, const Job& job) {
   const int bytes = job.dtype.bytes;
   renamed.target =
       View::dense(context.scratch(job.target.numel() * bytes), renamed.target.size, false);
-  table.choose(renamed).run(context, renamed);
+  table.run(context, renamed);
   View result = job.target;
   result.data = renamed.target.data;
   for (int axis = 0; axis < 3; ++axis)

@@ -35,6 +35,10 @@ void for_each_row(const Context& context, const View& view, F f) {
   });
 }
 
+inline Verdict has_dense_rows(const Problem& problem) {
+  return needs(!problem.channels_last && problem.source.stride[W] == 1, "NCDHW with dense rows");
+}
+
 struct Block {
   int64_t volume;
   Range d, h, w;

@@ -9,15 +9,17 @@
 
 namespace volops::VOLOPS_ISA {
 
-inline bool has_vector_voxels(const Problem& problem, int64_t channels) {
-  return problem.channels_last && problem.source.stride[C] == 1 &&
-         problem.source.size[C] >= channels;
+inline Verdict has_vector_voxels(const Problem& problem, int64_t channels) {
+  return needs(
+      problem.channels_last && problem.source.stride[C] == 1 && problem.source.size[C] >= channels,
+      "channels-last, with a vector of adjacent channels");
 }
 
 // These kernels tabulate whole axes, which must not outgrow a tile.
-inline bool has_tabulable_axes(const Problem& problem) {
+inline Verdict has_tabulable_axes(const Problem& problem) {
   const int64_t* size = problem.target.size;
-  return greater(size[D], greater(size[H], size[W])) <= 16384;
+  return needs(greater(size[D], greater(size[H], size[W])) <= 16384,
+               "axes of at most 16,384 voxels");
 }
 
 // Makes W, and then H, part of the voxel where the rule leaves them alone and they lie densely.

@@ -20,7 +20,9 @@ struct FixedAxis {
 template <class F>
 bool with_fixed_plane(const SelectRule& rule, F f) {
   const auto attempt = [&](auto h, auto w) {
-    return h.matches(rule.axis[1]) && w.matches(rule.axis[2]) && (f(h, w), true);
+    const bool matches = h.matches(rule.axis[1]) && w.matches(rule.axis[2]);
+    if (matches) f(h, w);
+    return matches;
   };
   const FixedAxis<1, 1> same;
   const auto any_form = [&](auto axis) {
@@ -30,10 +32,11 @@ bool with_fixed_plane(const SelectRule& rule, F f) {
          any_form(FixedAxis<3, 1>{}) || attempt(same, same);
 }
 
-inline bool has_small_windows(const SelectRule& rule) {
+inline Verdict has_small_windows(const SelectRule& rule) {
   const WindowAxis& d = rule.axis[0];
-  return d.kind == WindowAxis::kPool && d.kernel <= 3 && d.in >= d.extent() &&
-         (d.dilation == 1 || d.stride == 1) && with_fixed_plane(rule, [](auto, auto) {});
+  return needs(d.kind == WindowAxis::kPool && d.kernel <= 3 && d.in >= d.extent() &&
+                   (d.dilation == 1 || d.stride == 1) && with_fixed_plane(rule, [](auto, auto) {}),
+               "windows of 2 at stride 2, or of 3 at stride 1 or 2");
 }
 
 }  // namespace volops::VOLOPS_ISA

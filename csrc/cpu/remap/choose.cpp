@@ -17,7 +17,7 @@ const Variant<LinearJob> kVariants[] = {
 }  // namespace
 }  // namespace remap
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Table<LinearJob> kRemap = remap::kVariants;
 
 }  // namespace volops::VOLOPS_ISA

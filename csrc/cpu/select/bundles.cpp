@@ -14,8 +14,9 @@ static int64_t bundle_size(const SelectJob& job) {
 }
 
 // Fractional windows differ between volumes.
-bool supports(const SelectJob& job) {
-  return !job.rule.samples.data && can_bundle(job, bundle_size(job));
+Verdict supports(const SelectJob& job) {
+  return needs(!job.rule.samples.data, "the same windows in all channels") &
+         can_bundle(job, bundle_size(job));
 }
 
 void run(Context& context, const SelectJob& job) {

@@ -16,26 +16,27 @@ VOLOPS_DECLARE_VARIANT(passes, SelectJob)
 namespace {
 
 // Passes keep a window's rows, and along D its planes if the next window shares them.
-bool windows_outgrow_tiles(const SelectJob& job) {
+Verdict windows_outgrow_tiles(const SelectJob& job) {
   constexpr int64_t kMostKeptRows = 4096, kMostKeptPlanes = 256;
   const WindowAxis* axis = job.rule.axis;
-  return greater(axis[1].taps, axis[2].taps) > kMostKeptRows ||
-         (axis[0].taps > kMostKeptPlanes && !axis[0].barely_overlaps());
+  return needs(greater(axis[1].taps, axis[2].taps) > kMostKeptRows ||
+                   (axis[0].taps > kMostKeptPlanes && !axis[0].barely_overlaps()),
+               "a window that outgrows a tile");
 }
 
 // A dilated band skips rows, which its prefetch does not. In float32 passes are then 1.25x as fast.
-bool streams_whole_vectors(const SelectJob& job) {
+Verdict streams_whole_vectors(const SelectJob& job) {
   constexpr int64_t kShortestOutputRow = 4;
-  return job.rule.axis[2].out >= kShortestOutputRow &&
-         (job.rule.axis[1].dilation == 1 || job.dtype.bytes < 4);
+  return needs(job.rule.axis[2].out >= kShortestOutputRow, "output rows of 4 or more") &
+         needs(job.rule.axis[1].dilation == 1 || job.dtype.bytes < 4,
+               "no dilation along H in float32");
 }
 
 // Compares the vectors read for each output with those that passes would read and write.
-bool scanning_pays(const SelectJob& job) {
+Verdict scanning_pays(const SelectJob& job) {
   constexpr double kCostOfPassPerScan = 0.625;
   // Without offsets, passes make the same single trip over the data with less set-up.
-  if (!job.offsets.data && job.rule.axis[2].identity()) return false;
-  if (!has_tabulable_axes(job)) return false;
+  if (!job.offsets.data && job.rule.axis[2].identity()) return {"offsets, or a window along W"};
   double scanned = 1, in_passes = 0;
   for (int axis = 2; axis >= 0; --axis) {
     const WindowAxis& along = job.rule.axis[axis];
@@ -43,23 +44,29 @@ bool scanning_pays(const SelectJob& job) {
     in_passes *= double(along.in) / double(along.out);
     if (!along.identity()) in_passes += double(along.taps + 2);
   }
-  return scanned <= kCostOfPassPerScan * in_passes;
+  return has_tabulable_axes(job) &
+         needs(scanned <= kCostOfPassPerScan * in_passes, "windows that overlap less");
 }
 
-bool bundling_pays(const SelectJob& job) {
+Verdict bundling_pays(const SelectJob& job) {
   constexpr int64_t kLongestOutputRow = 20, kLongestInputRow = 64;
   const WindowAxis &h = job.rule.axis[1], &w = job.rule.axis[2];
-  return w.out <= kLongestOutputRow && w.in <= kLongestInputRow && !(h.identity() && w.identity());
+  return needs(
+      w.out <= kLongestOutputRow && w.in <= kLongestInputRow && !(h.identity() && w.identity()),
+      "short rows, and a window along H or W");
 }
 
 // Whether output rows are so short that reducing W first would leave most lanes idle.
-bool searching_pays(const SelectJob& job) {
+Verdict searching_pays(const SelectJob& job) {
   constexpr int64_t kLongestOutputRow = 4;
   const WindowAxis &d = job.rule.axis[0], &h = job.rule.axis[1], &w = job.rule.axis[2];
   // Where the order of the axes cannot show, passes reduce W last themselves.
   const bool reorders = !job.offsets.data && (!job.dtype.floating() || job.dtype == kFloat32);
-  return !reorders && w.out <= kLongestOutputRow && d.taps >= 2 && d.barely_overlaps() &&
-         h.out * h.taps <= 2 * h.in && w.out * w.taps <= 2 * w.in;
+  return needs(!reorders, "offsets, or a dtype in which the order of the axes shows") &
+         needs(w.out <= kLongestOutputRow, "output rows of at most 4") &
+         needs(d.taps >= 2 && d.barely_overlaps() && h.out * h.taps <= 2 * h.in &&
+                   w.out * w.taps <= 2 * w.in,
+               "windows of several planes that barely overlap");
 }
 
 const Variant<SelectJob> kVariants[] = {
@@ -77,7 +84,7 @@ const Variant<SelectJob> kVariants[] = {
 }  // namespace
 }  // namespace select
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Table<SelectJob> kSelect = select::kVariants;
 
 }  // namespace volops::VOLOPS_ISA

@@ -92,9 +92,10 @@ void select_rows(const Problem& problem, const SelectRule& rule, Offsets offsets
 
 }  // namespace
 
-bool supports(const SelectJob& job) {
-  return job.rule.all_axes_are(WindowAxis::kFractional) &&
-         has_vector_voxels(job, kVectorBytes / job.dtype.bytes) && job.rule.taps() <= 128;
+Verdict supports(const SelectJob& job) {
+  return needs(job.rule.all_axes_are(WindowAxis::kFractional), "fractional pooling") &
+         has_vector_voxels(job, kVectorBytes / job.dtype.bytes) &
+         needs(job.rule.taps() <= 128, "windows of at most 128 taps");
 }
 
 void run(Context& context, const SelectJob& job) {

@@ -8,7 +8,7 @@
 
 namespace volops::VOLOPS_ISA {
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 
 namespace select::permuted {
 namespace {
@@ -45,7 +45,7 @@ bool order_showed(const Context& context, const SelectJob& job) {
 
 }  // namespace
 
-bool supports(const SelectJob& job) { return is_permuted(job); }
+Verdict supports(const SelectJob& job) { return is_permuted(job); }
 
 void run(Context& context, const SelectJob& job) {
   if (!job.offsets.data && !job.rule.samples.data && shrinks_in_memory_order(job)) {

@@ -93,10 +93,10 @@ class ShortRowSelector {
 }  // namespace
 
 // Taps along D are tracked in lanes as wide as the elements.
-bool supports(const SelectJob& job) {
-  return !job.channels_last &&
-         (job.dtype.bytes >= 4 ? job.rule.axis[0].taps <= INT32_MAX
-                               : job.rule.axis[0].taps <= 1 << 8 * job.dtype.bytes);
+Verdict supports(const SelectJob& job) {
+  const int64_t most_planes = job.dtype.bytes >= 4 ? INT32_MAX : 1 << 8 * job.dtype.bytes;
+  return needs(!job.channels_last, "NCDHW") &
+         needs(job.rule.axis[0].taps <= most_planes, "a window whose planes a lane can count");
 }
 
 void run(Context& context, const SelectJob& job) {

@@ -64,9 +64,10 @@ auto row_selector(Offsets offsets) {
 
 }  // namespace
 
-bool supports(const SelectJob& job) {
-  return has_vector_voxels(merged_into_voxels(job), kVectorBytes / job.dtype.bytes) &&
-         !job.rule.samples.data && job.offsets.bytes <= 1 && job.rule.taps() <= 256;
+Verdict supports(const SelectJob& job) {
+  return has_vector_voxels(merged_into_voxels(job), kVectorBytes / job.dtype.bytes) &
+         needs(!job.rule.samples.data, "the same windows in all channels") &
+         needs(job.offsets.bytes <= 1 && job.rule.taps() <= 256, "windows of at most 256 taps");
 }
 
 void run(Context& context, const SelectJob& job) {

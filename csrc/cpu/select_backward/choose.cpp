@@ -11,9 +11,10 @@ VOLOPS_DECLARE_VARIANT(indices, SelectJob)
 namespace {
 
 // Gathering costs a vector for each tap, where scattering costs one or two for each lane.
-bool gathering_pays(const SelectJob& job) {
+Verdict gathering_pays(const SelectJob& job) {
   constexpr int64_t kMostTaps = 12;
-  return job.rule.taps() <= kMostTaps && has_tabulable_axes(job);
+  return needs(job.rule.taps() <= kMostTaps, "windows of at most 12 taps") &
+         has_tabulable_axes(job);
 }
 
 const Variant<SelectJob> kVariants[] = {
@@ -28,7 +29,7 @@ const Variant<SelectJob> kIndexVariants[] = {
 }  // namespace
 }  // namespace select_backward
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Table<SelectJob> kSelectBackward = select_backward::kVariants;
 const Table<SelectJob> kSelectIndices = select_backward::kIndexVariants;
 

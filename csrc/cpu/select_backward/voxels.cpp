@@ -49,9 +49,10 @@ void gather_row(const Problem& problem, const View& offsets, const VoxelRow<Read
 
 }  // namespace
 
-bool supports(const SelectJob& job) {
-  return has_vector_voxels(merged_into_voxels(job), kVectorBytes / job.dtype.sum_bytes()) &&
-         !job.rule.samples.data && job.offsets.bytes == 1;
+Verdict supports(const SelectJob& job) {
+  return has_vector_voxels(merged_into_voxels(job), kVectorBytes / job.dtype.sum_bytes()) &
+         needs(!job.rule.samples.data, "the same windows in all channels") &
+         needs(job.offsets.bytes == 1, "windows of at most 256 taps");
 }
 
 void run(Context& context, const SelectJob& job) {

@@ -20,7 +20,7 @@ const Variant<IndexJob> kScatterVariants[] = {
 }  // namespace
 }  // namespace unpool
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Table<IndexJob> kGather = unpool::kGatherVariants;
 const Table<IndexJob> kScatter = unpool::kScatterVariants;
 

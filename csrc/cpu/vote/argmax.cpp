@@ -1,10 +1,6 @@
-// The argmax of resized logits. Weights are not negative, so a class whose largest corner is below
-// another's smallest cannot win. Most segments keep one class, and the rest are interpolated in
-// full.
-#include <limits>
-#include <numeric>
-
-#include "cpu/vote/cells.h"
+// The argmax of resized logits. Most segments have one class that may win (candidates.h), and need
+// no sums. In the others, the classes that may win are interpolated in full.
+#include "cpu/vote/candidates.h"
 
 namespace volops::VOLOPS_ISA::vote::argmax {
 namespace {
@@ -24,8 +20,7 @@ class Chooser {
         classes_(job.source.size[C]),
         source_(job.source, job.dtype.bytes,
                 job.channels_last && job.source.stride[C] == 1 && classes_ >= 4),
-        candidates_(classes_),
-        highest_(classes_),
+        candidates_(job),
         lines_(4 * classes_) {}
 
   void operator()(const Block& block) {
@@ -88,41 +83,9 @@ class Chooser {
     });
   }
 
-  // Lists the classes that may win. Returns -1 instead of their number if a corner is not finite.
-  int find_candidates(const Segment& segment) {
-    constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
-    const auto next = [places = segment.next](V v) { return V(permute_words(Words(v), places)); };
-    const char* const rows[] = {rows_[0], rows_[1], rows_[2], rows_[3]};
-    V* const highest = highest_.data();
-    V bound = V{} - kInfinity, total{};
-    for (int64_t c = 0, at = segment.input * sizeof(Real), classes = classes_, pitch = pitch_;
-         c < classes; ++c, at += pitch) {
-      const V a = load<V>(rows[0] + at), b = load<V>(rows[1] + at), e = load<V>(rows[2] + at),
-              f = load<V>(rows[3] + at);
-      const V low = smaller(smaller(a, b), smaller(e, f)),
-              high = larger(larger(a, b), larger(e, f));
-      bound = larger(bound, smaller(low, next(low)));
-      highest[c] = larger(high, next(high));
-      total += (a + b) + (e + f);
-    }
-    if (any(total * 0 != 0)) return -1;
-    // The margin covers rounding, so the result does not depend on how rows are cut into segments.
-    using Limits = std::numeric_limits<Real>;
-    bound -= job_.rounds ? larger(bound, -bound) * Real(job_.dtype == kFloat16 ? 0x1p-9 : 0x1p-6) +
-                               Real(0x1p-23)
-                         : larger(bound, -bound) * (32 * Limits::epsilon()) + Limits::min();
-    bound = segment.used ? bound : kInfinity - V{};
-    int count = 0;
-    for (int c = 0, *const list = candidates_.data(), classes = classes_; c < classes; ++c) {
-      list[count] = c;
-      count += any(highest[c] >= bound);
-    }
-    return count;
-  }
-
   void choose_in(const Segment& segment, Range planes, Range rows) {
-    const int count = find_candidates(segment);
-    if (count < 0) std::iota(candidates_.begin(), candidates_.end(), 0);
+    const bool finite = candidates_.find(segment, rows_, pitch_);
+    const int count = candidates_.count();
     for (int i = 0; i < segment.columns; ++i) {
       const auto& column = w_.columns[segment.first_column + i];
       if (count == 1) {
@@ -130,7 +93,7 @@ class Chooser {
               [label = Classes{} + candidates_[0]](Real, Real) { return label; });
         continue;
       }
-      for (int k = 0; k < (count < 0 ? classes_ : count); ++k) {
+      for (int k = 0; k < count; ++k) {
         VOLOPS_UNROLL
         for (int r = 0; r < 4; ++r) {
           const V voxels =
@@ -140,12 +103,12 @@ class Chooser {
         }
       }
       write(column.output, planes, rows, [&](Real d, Real h) {
-        return count < 0 || job_.rounds ? best_of<true>(count < 0 ? classes_ : count, d, h)
-                                        : best_of<false>(count, d, h);
+        return !finite || job_.rounds ? best_of<true>(count, d, h) : best_of<false>(count, d, h);
       });
     }
   }
 
+  // `Careful` lets the first NaN win, and rounds scores if the job asks for that.
   template <bool Careful>
   VOLOPS_INLINE Classes best_of(int count, Real d, Real h) const {
     const auto score = [&](const V* line) {
@@ -190,8 +153,8 @@ class Chooser {
   RowPairs pairs_;
   const char* rows_[4];
   char* target_ = nullptr;
-  std::vector<int> candidates_;
-  std::vector<V> highest_, lines_;
+  Candidates<Real> candidates_;
+  std::vector<V> lines_;  // for each candidate, the four rows interpolated along W
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ const Variant<LinearJob> kLabelVariants[] = {
 }  // namespace
 }  // namespace vote
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Table<ArgmaxJob> kArgmax = vote::kArgmaxVariants;
 const Table<LinearJob> kLabels = vote::kLabelVariants;
 

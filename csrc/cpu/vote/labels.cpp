@@ -4,11 +4,8 @@
 #include "cpu/vote/cells.h"
 #include "rules/vote.h"
 
-namespace volops::VOLOPS_ISA::vote {
+namespace volops::VOLOPS_ISA::vote::labels {
 
-VOLOPS_DECLARE_VARIANT(general, LinearJob)
-
-namespace labels {
 namespace {
 
 template <class T>
@@ -118,8 +115,7 @@ void run(Context& context, const LinearJob& job) {
     for_each_block(context, source, target, sizeof(int32_t), 4, 0,
                    [&] { return Voter<T>(source, target, job, fits); });
   });
-  if (!fits) general::run(context, job);
+  if (!fits) context.decline("labels that fit in 32 bits");
 }
 
-}  // namespace labels
-}  // namespace volops::VOLOPS_ISA::vote
+}  // namespace volops::VOLOPS_ISA::vote::labels

@@ -29,7 +29,7 @@ const Variant<SlopesJob> kSlopeVariants[] = {
 }  // namespace
 }  // namespace warp
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 const Table<WarpJob> kWarp = warp::kVariants;
 const Table<WarpJob> kWarpBackward = warp::kBackwardVariants;
 const Table<SlopesJob> kWarpSlopes = warp::kSlopeVariants;

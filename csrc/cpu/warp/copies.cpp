@@ -74,7 +74,7 @@ VOLOPS_FLATTEN void copy_winners(const WarpJob& job, const Points<Real>& points)
 
 }  // namespace
 
-bool supports(const WarpJob& job) { return job.rule.sampler != WarpRule::kLinear; }
+Verdict supports(const WarpJob& job) { return job.rule.copies(); }
 
 void run(Context& context, const WarpJob& job) {
   with_width(job.dtype.bytes, [&](auto word) {

@@ -38,7 +38,7 @@ VOLOPS_FLATTEN void interpolate_run(const WarpJob& job, const Points<Real>& poin
 
 }  // namespace
 
-bool supports(const WarpJob& job) { return job.rule.sampler == WarpRule::kLinear; }
+Verdict supports(const WarpJob& job) { return job.rule.interpolates(); }
 
 void run(Context& context, const WarpJob& job) {
   with_float(job.dtype, [&](auto value) {

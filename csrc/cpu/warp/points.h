@@ -113,9 +113,9 @@ class Points {
     }
     const MatrixRow<Real> row(rule_, axis, n_);
     for_each_row([&](int i, int64_t d, int64_t h, int64_t w, int length) {
-      const Real start = row.start(Real(d), Real(h)), step = row.step(), first = Real(w);
+      const Real start = row.start(Real(d), Real(h)), first = Real(w);
       for (int k = 0; k < length; ++k)
-        x[i + k] = start + step * (first + Real(k)) + (has_field ? x[i + k] : 0);
+        x[i + k] = row.at(start, first + Real(k)) + (has_field ? x[i + k] : 0);
     });
     std::fill_n(x + count_, -count_ & (kCount - 1), x[count_ - 1]);
   }

@@ -46,8 +46,10 @@ VOLOPS_FLATTEN void interpolate_run(const WarpJob& job, const Points<Sum<T>>& po
 
 }  // namespace
 
-bool supports(const WarpJob& job) {
-  return job.rule.sampler == WarpRule::kLinear && has_vector_channels(job, job.rule);
+Verdict supports(const WarpJob& job) {
+  return job.rule.interpolates() &
+         needs(has_vector_channels(job, job.rule),
+               "8 or more adjacent channels, and coordinates as precise as the sums");
 }
 
 void run(Context& context, const WarpJob& job) {

@@ -99,11 +99,14 @@ struct Crop {
 
 }  // namespace
 
-bool supports(const LinearJob& job) {
+Verdict supports(const LinearJob& job) {
   for (const LinearAxis& axis : job.rule.axis) {
-    if (!axis.pads() || axis.pad < 0 || axis.out < axis.in + axis.pad) return false;
+    if (!axis.pads() || axis.pad < 0 || axis.out < axis.in + axis.pad)
+      return {"padding that crops nothing"};
   }
-  return job.transposed && !job.rule.has_long_sums(true) && fits_tiles(job, job.rule);
+  return needs(job.transposed && !job.rule.has_long_sums(true),
+               "a gradient with sums of at most 64 terms") &
+         fits_tiles(job, job.rule);
 }
 
 void run(Context& context, const LinearJob& job) {

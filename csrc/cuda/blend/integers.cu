@@ -30,7 +30,7 @@ void run(Context& context, const LinearJob& job) {
            Convert<T, Real>{job.source,
                             reinterpret_cast<Real*>(copy.source.data),
                             {job.source, job.channels_last}});
-    kBlend.choose(copy).run(context, copy);
+    kBlend.run(context, copy);
     launch(
         context, job.target.numel(),
         Convert<Real, T>{

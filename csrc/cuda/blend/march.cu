@@ -140,13 +140,15 @@ int most_terms(const LinearJob& job) {
 
 }  // namespace
 
-bool supports(const LinearJob& job) {
+Verdict supports(const LinearJob& job) {
   constexpr int64_t kLongestAxis = 1 << 14;  // the host counts the terms of every target
   for (int a = 0; a < 3; ++a) {
-    if (job.rule.axis[a].kind == LinearAxis::kReflect || job.target.size[D + a] > kLongestAxis)
-      return false;
+    if (job.rule.axis[a].kind == LinearAxis::kReflect)
+      return {"a rule other than reflection padding"};
+    if (job.target.size[D + a] > kLongestAxis) return {"axes of at most 16,384 voxels"};
   }
-  return fits_tiles(job, job.rule) && most_terms(job) <= kMostShortTerms;
+  const Verdict fits = fits_tiles(job, job.rule);  // counting takes 32-bit indices
+  return fits ? needs(most_terms(job) <= kMostShortTerms, "at most 4 terms along each axis") : fits;
 }
 
 void run(Context& context, const LinearJob& job) {

@@ -22,7 +22,7 @@
 
 namespace volops::cuda {
 
-VOLOPS_DECLARE_TABLES;
+VOLOPS_DECLARE_TABLES
 
 constexpr int kBlockThreads = 128;
 

@@ -80,21 +80,22 @@ class Tiles {
 };
 
 // Whether the number of tiles, and the offsets within a plane, fit in 32 bits with room to spare.
-inline bool fits_tiles(const Problem& problem, int64_t gap_d = 1) {
+inline Verdict fits_tiles(const Problem& problem, int64_t gap_d = 1) {
   for (const View* view : {&problem.source, &problem.target}) {
     const auto size = [&](Dim dim) { return double(view->size[dim]); };
     const double columns = size(N) * size(C) * size(W) * (size(H) + 1) * double(gap_d),
                  plane = (size(H) + 16) * double(view->stride[H]) +
                          (size(W) + 16) * double(view->stride[W]);
-    if (greater(greater(columns, plane), size(D)) > double(largest_int32_index / 4)) return false;
+    if (greater(greater(columns, plane), size(D)) > double(largest_int32_index / 4))
+      return {"32-bit offsets within a plane"};
   }
-  return true;
+  return {};
 }
 
 template <class Rule>
-bool fits_tiles(const Problem& problem, const Rule& rule, int64_t gap_d = 1) {
+Verdict fits_tiles(const Problem& problem, const Rule& rule, int64_t gap_d = 1) {
   for (const auto& axis : rule.axis) {
-    if (axis.largest_index() > largest_int32_index / 16) return false;
+    if (axis.largest_index() > largest_int32_index / 16) return {"32-bit indices along each axis"};
   }
   return fits_tiles(problem, gap_d);
 }

@@ -41,7 +41,9 @@ template <class F>
 bool with_geometry(const SelectRule& rule, F f) {
   const auto attempt = [&](auto d, auto h, auto w) {
     const Geometry<decltype(d), decltype(h), decltype(w)> geometry;
-    return geometry.matches(rule) && (f(geometry), true);
+    const bool matches = geometry.matches(rule);
+    if (matches) f(geometry);
+    return matches;
   };
   const FixedAxis<1, 1> same;
   const FixedAxis<3, 1> three;
@@ -52,28 +54,16 @@ bool with_geometry(const SelectRule& rule, F f) {
          attempt(three, same, same) || attempt(same, three, same) || attempt(same, same, three);
 }
 
-inline bool has_fixed_geometry(const SelectJob& job) {
-  return with_geometry(job.rule, [](auto) {}) &&
+inline Verdict has_fixed_geometry(const SelectJob& job) {
+  return needs(with_geometry(job.rule, [](auto) {}), "one of the common windows") &
          fits_tiles(job, job.rule, job.rule.axis[0].dilation);
 }
 
-// Images have no depth to march along, so H takes the place of D. Offsets keep their meaning.
-inline SelectJob with_depth(SelectJob job) {
-  if (job.source.size[D] > 1 || job.target.size[D] > 1) return job;
-  for (View* view : {&job.source, &job.target}) {
-    view->size[D] = view->size[H];
-    view->stride[D] = view->stride[H];
-    view->size[H] = 1;
-    view->stride[H] = 0;
-  }
-  std::swap(job.rule.axis[0], job.rule.axis[1]);
-  job.rule.samples.depth_column = 1;
-  return job;
-}
-
 // Only dilation lets a window hold nothing but padding.
-inline bool is_undilated(const SelectRule& rule) {
-  return rule.axis[0].dilation == 1 && rule.axis[1].dilation == 1 && rule.axis[2].dilation == 1;
+inline Verdict is_undilated(const SelectRule& rule) {
+  return needs(
+      rule.axis[0].dilation == 1 && rule.axis[1].dilation == 1 && rule.axis[2].dilation == 1,
+      "no dilation");
 }
 
 // Beyond this many windows per voxel, working one axis at a time is cheaper.

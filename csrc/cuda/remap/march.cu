@@ -65,7 +65,7 @@ void copy(Context& context, const LinearJob& job) {
 
 }  // namespace
 
-bool supports(const LinearJob& job) { return fits_tiles(job, job.rule); }
+Verdict supports(const LinearJob& job) { return fits_tiles(job, job.rule); }
 
 void run(Context& context, const LinearJob& given) {
   // Neighbouring channels move as one word. Eight words of 8 bytes keep enough in flight.

@@ -12,11 +12,15 @@ VOLOPS_DECLARE_VARIANT(general, SelectJob)
 namespace {
 
 // A thread that scanned this many taps alone would leave most of the GPU idle.
-bool windows_are_large(const SelectJob& job) {
-  return overlaps_heavily(job.rule) || job.rule.taps() > 512;
+bool is_large(const SelectRule& rule) { return overlaps_heavily(rule) || rule.taps() > 512; }
+
+Verdict windows_are_large(const SelectJob& job) {
+  return needs(is_large(job.rule), "large windows");
 }
 
-bool windows_are_small(const SelectJob& job) { return !windows_are_large(job); }
+Verdict windows_are_small(const SelectJob& job) {
+  return needs(!is_large(job.rule), "small windows");
+}
 
 const Variant<SelectJob> kSelectVariants[] = {
     {"select/march", kChoiceDtypes, march::supports, always, march::run},

@@ -111,7 +111,7 @@ struct March {
 
 }  // namespace
 
-bool supports(const SelectJob& job) { return has_fixed_geometry(job); }
+Verdict supports(const SelectJob& job) { return has_fixed_geometry(job); }
 
 void run(Context& context, const SelectJob& job) {
   with_choice_type(job.dtype, [&](auto value) {

@@ -44,11 +44,27 @@ struct Windows {
   }
 };
 
+// Images have no depth to march along, so H takes the place of D. Offsets keep their meaning.
+SelectJob with_depth(SelectJob job) {
+  if (job.source.size[D] > 1 || job.target.size[D] > 1) return job;
+  for (View* view : {&job.source, &job.target}) {
+    view->size[D] = view->size[H];
+    view->stride[D] = view->stride[H];
+    view->size[H] = 1;
+    view->stride[H] = 0;
+  }
+  std::swap(job.rule.axis[0], job.rule.axis[1]);
+  job.rule.samples.depth_column = 1;
+  return job;
+}
+
 // Calls f with the smallest bounds on the taps along H and W that hold, if any do.
 template <class F>
 bool with_bounds(const SelectRule& rule, F f) {
   const auto attempt = [&](auto rows, auto columns) {
-    return rule.axis[1].taps <= rows && rule.axis[2].taps <= columns && (f(rows, columns), true);
+    const bool holds = rule.axis[1].taps <= rows && rule.axis[2].taps <= columns;
+    if (holds) f(rows, columns);
+    return holds;
   };
   return attempt(Constant<1>{}, Constant<2>{}) || attempt(Constant<2>{}, Constant<2>{}) ||
          attempt(Constant<3>{}, Constant<3>{}) || attempt(Constant<5>{}, Constant<5>{});
@@ -56,10 +72,12 @@ bool with_bounds(const SelectRule& rule, F f) {
 
 }  // namespace
 
-bool supports(const SelectJob& given) {
+Verdict supports(const SelectJob& given) {
   const SelectJob job = with_depth(given);
-  return with_bounds(job.rule, [](auto, auto) {}) && is_undilated(job.rule) &&
-         job.offsets.bytes <= 1 && job.rule.taps() <= 256 && fits_tiles(job, job.rule);
+  return needs(with_bounds(job.rule, [](auto, auto) {}), "at most 5 taps along H and W") &
+         is_undilated(job.rule) &
+         needs(job.offsets.bytes <= 1 && job.rule.taps() <= 256, "windows of at most 256 taps") &
+         fits_tiles(job, job.rule);
 }
 
 void run(Context& context, const SelectJob& given) {

@@ -12,9 +12,13 @@ VOLOPS_DECLARE_VARIANT(indices, SelectJob)
 
 namespace {
 
-bool windows_overlap_heavily(const SelectJob& job) { return overlaps_heavily(job.rule); }
+Verdict windows_overlap_heavily(const SelectJob& job) {
+  return needs(overlaps_heavily(job.rule), "over 27 windows for each voxel");
+}
 
-bool windows_overlap_little(const SelectJob& job) { return !overlaps_heavily(job.rule); }
+Verdict windows_overlap_little(const SelectJob& job) {
+  return needs(!overlaps_heavily(job.rule), "at most 27 windows for each voxel");
+}
 
 const Variant<SelectJob> kSelectBackwardVariants[] = {
     {"select_backward/march", kModelFloats, march::supports, always, march::run},

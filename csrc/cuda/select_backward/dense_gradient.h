@@ -15,7 +15,7 @@ inline SelectJob with_dense_gradient(Context& context, SelectJob job) {
     dense.data = scratch_array<char>(context, dense.numel() * job.dtype.bytes);
     const LinearJob copy{
         {job.dtype, job.channels_last, job.source, dense}, LinearRule::unchanged(dense), false};
-    kRemap.choose(copy).run(context, copy);
+    kRemap.run(context, copy);
   }
   job.source = dense;
   return job;

@@ -1,8 +1,13 @@
-// Select backward for common windows, along W, H and then D, all in registers.
+// Select backward for common windows, with no atomics and no scratch.
 //
-// Outputs that differ only in W, and that chose the same column, chose the same voxel in it. So
-// their gradients merge, and travel on with the remaining digits of that one offset. The same holds
-// for H, which makes 9 comparisons out of 27.
+// A thread owns one column and a few rows of the input's gradient, and marches through the output
+// planes that lie over them. An offset's digits name the tap that won along W, H and D, and they
+// are taken off in that order:
+//   1. merge_columns: of the outputs in a row, those that chose this column chose the same voxel in
+//      it. Their gradients merge, and go on with the remaining digits of that one offset.
+//   2. merge_rows: likewise for the output rows that chose one of the thread's rows.
+//   3. The last digit names the pending plane that gets the sum.
+// That makes 9 comparisons out of 27. Windows that do not overlap need no sum, and are copied.
 #include "cuda/select_backward/dense_gradient.h"
 
 namespace volops::cuda::select_backward::march {
@@ -23,6 +28,7 @@ struct Digit {
 // These match no digit. They differ, so that one cannot cancel the other at any radix up to 7.
 constexpr uint32_t kNoKeyW = 1u << 30, kNoKeyH = 1u << 29, kLargestRest = 1u << 12;
 
+// The gradients that have reached one voxel, and the digits of their offset that are left.
 struct Merged {
   float sum = -0.f;  // adding the first term to this costs nothing
   uint32_t rest = 0;
@@ -50,144 +56,192 @@ struct Outputs {
   VOLOPS_HD int skipped(int j) const { return greater(-index - j * Axis::kStride, 0); }
 };
 
+// The outputs along W whose windows may hold a thread's column.
+template <class Axis>
+struct Columns {
+  int at[Axis::kReaders];   // within a row of the gradient
+  int tap[Axis::kReaders];  // that the column is in their window, or -1
+
+  VOLOPS_HD Columns(const WindowAxis& axis, int column, int stride) {
+    const int gap = Axis::gap(axis), taps_before = gap == 1 ? column : column / gap;
+    VOLOPS_UNROLL
+    for (int k = 0; k < Axis::kReaders; ++k) {
+      const int o = (column + int(axis.pad)) / Axis::kStride - k * gap,
+                t = (column + int(axis.pad)) % Axis::kStride + k * Axis::kStride;
+      at[k] = clamp(o, 0, int(axis.out) - 1) * stride;
+      tap[k] = uint32_t(o) < uint32_t(axis.out) && t < Axis::kKernel ? lesser(t, taps_before) : -1;
+    }
+  }
+};
+
+// One thread's state.
 template <class T, class G>
-struct March {
+class Marcher {
+ public:
   using Depth = typename G::Depth;
   using Height = typename G::Height;
   using Width = typename G::Width;
-  using DigitW = Digit<Width::kKernel>;
-  using DigitH = Digit<Height::kKernel>;
-  using Offset = typename G::Offset;
   // Seven rows of seven pending planes would spill.
   static constexpr int kRows = Depth::kKernel > 5 ? 6 : Height::kStride == 1 ? 7 : 8;
-  static constexpr int kBefore = Height::kReaders - 1;
-  static constexpr int kOutputRows = kRows / Height::kStride + kBefore;
   static constexpr bool kDisjoint = Depth::kReaders * Height::kReaders * Width::kReaders == 1;
 
-  static constexpr int kMostRegisters = kDisjoint ? 64 : 256;
-  View layout, target;  // the gradient lies as the offsets do
-  SelectRule rule;
-  char* saved;
-  Tiles tiles;
-
-  VOLOPS_HD void operator()(int64_t thread) const {
-    const Tile tile = tiles.at<G::kUnitStrides>(thread);
-    const Outputs<Depth> d(rule.axis[0], tile.d.residue, tile.d.index * Depth::kStride);
-    const Outputs<Height> h(rule.axis[1], tile.h.residue, tile.h.index);
-
-    const WindowAxis& w = rule.axis[2];
-    const int gap_w = Width::gap(w), taps_before = gap_w == 1 ? tile.w : tile.w / gap_w;
-    int column[Width::kReaders], tap_w[Width::kReaders];
-    VOLOPS_UNROLL
-    for (int k = 0; k < Width::kReaders; ++k) {
-      const int o = (tile.w + int(w.pad)) / Width::kStride - k * gap_w,
-                tap = (tile.w + int(w.pad)) % Width::kStride + k * Width::kStride;
-      column[k] = clamp(o, 0, int(w.out) - 1) * int(layout.stride[W]);
-      tap_w[k] =
-          uint32_t(o) < uint32_t(w.out) && tap < Width::kKernel ? lesser(tap, taps_before) : -1;
-    }
-
-    // Large windows have registers for their rows only.
-    constexpr bool kKeepsPlaces = Width::kReaders <= 3;
-    int places[kOutputRows][Width::kReaders];
+  VOLOPS_HD Marcher(const View& grad, char* offsets, const View& target, const SelectRule& rule,
+                    const Tile& tile)
+      : grad_(grad),
+        target_(target),
+        d_(rule.axis[0], tile.d.residue, tile.d.index * Depth::kStride),
+        h_(rule.axis[1], tile.h.residue, tile.h.index),
+        w_(rule.axis[2], tile.w, int(grad.stride[W])) {
     VOLOPS_UNROLL
     for (int j = 0; j < kOutputRows; ++j) {
       VOLOPS_UNROLL
       for (int k = 0; k < (kKeepsPlaces ? Width::kReaders : 1); ++k)
-        places[j][k] =
-            kept(h.nearest(j - kBefore) * int(layout.stride[H]) + kKeepsPlaces * column[k]);
+        places_[j][k] =
+            kept(h_.nearest(j - kBefore) * int(grad.stride[H]) + kKeepsPlaces * w_.at[k]);
     }
+    grads_ = tile.volume<T>(grad);
+    offsets_ = tile.volume<Offset>(grad, offsets);
+    results_ = tile.volume<T>(target) +
+               (h_.first_input * int(target.stride[H]) + tile.w * int(target.stride[W]));
+  }
 
-    const T* const grads = tile.volume<T>(layout);
-    const Offset* const offsets = tile.volume<Offset>(layout, saved);
-    T* const results = tile.volume<T>(target) +
-                       (h.first_input * int(target.stride[H]) + tile.w * int(target.stride[W]));
-    const int row_step = h.gap * int(target.stride[H]),
-              rows_left = int(target.size[H]) - h.first_input;
-    const auto write_plane = [&](int step, auto value_of) {
-      const int depth = d.first_input + step * d.gap;
-      if (uint32_t(depth) >= uint32_t(target.size[D])) return;
-      T* to = results + depth * target.stride[D];
+  // Takes in output plane i of the tile, and writes the input planes that no later one reaches.
+  VOLOPS_HD void step(int i) {
+    if constexpr (kDisjoint) {
+      copy_plane(i);
+    } else {
+      if (d_.exists(i)) add_plane(i);
+      retire_planes(i);
+    }
+  }
+
+ private:
+  using DigitW = Digit<Width::kKernel>;
+  using DigitH = Digit<Height::kKernel>;
+  using Offset = typename G::Offset;
+  static constexpr int kBefore = Height::kReaders - 1;  // output rows that start above the tile
+  static constexpr int kOutputRows = kRows / Height::kStride + kBefore;
+  // Large windows have registers for the places of their rows only.
+  static constexpr bool kKeepsPlaces = Width::kReaders <= 3;
+
+  VOLOPS_HD void copy_plane(int i) const {
+    constexpr int kNoTap = 256;
+    const int64_t plane = d_.nearest(i) * grad_.stride[D];
+    T grad[kOutputRows];
+    int code[kOutputRows];  // the offset, as if this column were tap 0 and nothing were padding
+    VOLOPS_UNROLL
+    for (int j = 0; j < kOutputRows; ++j) {
+      grad[j] = fetch(grads_ + plane, places_[j][0]);
+      code[j] = fetch(offsets_ + plane, places_[j][0]) +
+                (h_.exists(j) && w_.tap[0] >= 0 ? h_.skipped(j) * G::kRadixH - w_.tap[0] : kNoTap) +
+                (d_.exists(i) ? d_.skipped(i) * G::kRadixD : kNoTap);
+    }
+    VOLOPS_UNROLL
+    for (int t = 0; t < Depth::kKernel; ++t) {
+      write_plane(i * Depth::kStride + t, [&](int r) {
+        const int j = r / Height::kStride;
+        return code[j] == t * G::kRadixD + r % Height::kStride * G::kRadixH ? grad[j] : T{};
+      });
+    }
+  }
+
+  VOLOPS_HD Merged merge_columns(int64_t plane, int j) const {
+    Merged merged;
+    VOLOPS_UNROLL
+    for (int k = 0; k < Width::kReaders; ++k) {
+      const int at = places_[j + kBefore][kKeepsPlaces ? k : 0];
+      const auto read = [&](auto* base) {
+        return kKeepsPlaces ? fetch(base, at) : fetch(element_at(base, at), w_.at[k]);
+      };
+      merged.offer(k == 0, promote(read(grads_ + plane)),
+                   read(offsets_ + plane) * DigitW::inverse() +
+                       (w_.tap[k] < 0 ? kNoKeyW : DigitW::key(w_.tap[k])));
+    }
+    return merged;
+  }
+
+  VOLOPS_HD void merge_rows(int64_t plane, Merged (&rows)[kRows]) const {
+    VOLOPS_UNROLL
+    for (int j = -kBefore; j < kOutputRows - kBefore; ++j) {
+      const Merged own = merge_columns(plane, j);
+      const uint32_t product =
+          own.rest * DigitH::inverse() + (h_.exists(j) ? DigitH::key(-h_.skipped(j)) : kNoKeyH);
       VOLOPS_UNROLL
-      for (int r = 0; r < kRows; ++r, to = element_at(to, row_step)) {
-        const T value = value_of(r);
-        if (r * h.gap < rows_left && (r > 0 || h.first_input >= 0)) *to = value;
-      }
-    };
-
-    float pending[Depth::kKernel][kRows] = {};
-    VOLOPS_KEEP_LOOP
-    for (int i = 1 - Depth::kReaders; i < tile.planes; ++i) {
-      const int64_t plane = d.nearest(i) * layout.stride[D];
-      if constexpr (kDisjoint) {
-        T grad[kOutputRows];
-        int code[kOutputRows];
-        VOLOPS_UNROLL
-        for (int j = 0; j < kOutputRows; ++j) {
-          const int at = places[j][0];
-          grad[j] = fetch(grads + plane, at);
-          code[j] = fetch(offsets + plane, at) +
-                    (h.exists(j) && tap_w[0] >= 0 ? h.skipped(j) * G::kRadixH - tap_w[0] : 256) +
-                    (d.exists(i) ? d.skipped(i) * G::kRadixD : 256);
-        }
-        VOLOPS_UNROLL
-        for (int t = 0; t < Depth::kKernel; ++t) {
-          write_plane(i * Depth::kStride + t, [&](int r) {
-            const int j = r / Height::kStride;
-            return code[j] == t * G::kRadixD + r % Height::kStride * G::kRadixH ? grad[j] : T{};
-          });
-        }
-      } else {
-        if (d.exists(i)) {
-          Merged rows[kRows];
-          VOLOPS_UNROLL
-          for (int j = -kBefore; j < kOutputRows - kBefore; ++j) {
-            Merged own;
-            VOLOPS_UNROLL
-            for (int k = 0; k < Width::kReaders; ++k) {
-              const int at = places[j + kBefore][kKeepsPlaces ? k : 0];
-              const auto read = [&](auto* base) {
-                return kKeepsPlaces ? fetch(base, at) : fetch(element_at(base, at), column[k]);
-              };
-              own.offer(k == 0, promote(read(grads + plane)),
-                        read(offsets + plane) * DigitW::inverse() +
-                            (tap_w[k] < 0 ? kNoKeyW : DigitW::key(tap_w[k])));
-            }
-            const uint32_t product =
-                own.rest * DigitH::inverse() + (h.exists(j) ? DigitH::key(-h.skipped(j)) : kNoKeyH);
-            VOLOPS_UNROLL
-            for (int t = 0; t < Height::kKernel; ++t) {
-              const int r = j * Height::kStride + t;
-              if (r >= 0 && r < kRows)
-                rows[r].offer(t + Height::kStride >= Height::kKernel, own.sum,
-                              product + DigitH::key(t));
-            }
-          }
-          VOLOPS_UNROLL
-          for (int t = 0; t < Depth::kKernel; ++t) {
-            VOLOPS_UNROLL
-            for (int r = 0; r < kRows; ++r) {
-              if (rows[r].rest == uint32_t(t - d.skipped(i))) pending[t][r] += rows[r].sum;
-            }
-          }
-        }
-        VOLOPS_UNROLL
-        for (int t = 0; t < Depth::kKernel; ++t) {
-          if (t < Depth::kStride && i >= 0)
-            write_plane(i * Depth::kStride + t, [&](int r) { return round_to<T>(pending[t][r]); });
-          VOLOPS_UNROLL
-          for (int r = 0; r < kRows; ++r)
-            pending[t][r] =
-                t + Depth::kStride < Depth::kKernel ? pending[t + Depth::kStride][r] : 0;
-        }
+      for (int t = 0; t < Height::kKernel; ++t) {
+        const int r = j * Height::kStride + t;
+        const bool is_first = t + Height::kStride >= Height::kKernel;
+        if (r >= 0 && r < kRows) rows[r].offer(is_first, own.sum, product + DigitH::key(t));
       }
     }
+  }
+
+  VOLOPS_HD void add_plane(int i) {
+    Merged rows[kRows];
+    merge_rows(d_.nearest(i) * grad_.stride[D], rows);
+    VOLOPS_UNROLL
+    for (int t = 0; t < Depth::kKernel; ++t) {
+      VOLOPS_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        if (rows[r].rest == uint32_t(t - d_.skipped(i))) pending_[t][r] += rows[r].sum;
+      }
+    }
+  }
+
+  VOLOPS_HD void retire_planes(int i) {
+    VOLOPS_UNROLL
+    for (int t = 0; t < Depth::kKernel; ++t) {
+      if (t < Depth::kStride && i >= 0)
+        write_plane(i * Depth::kStride + t, [&](int r) { return round_to<T>(pending_[t][r]); });
+      VOLOPS_UNROLL
+      for (int r = 0; r < kRows; ++r)
+        pending_[t][r] = t + Depth::kStride < Depth::kKernel ? pending_[t + Depth::kStride][r] : 0;
+    }
+  }
+
+  template <class ValueOf>
+  VOLOPS_HD void write_plane(int step, ValueOf value_of) const {
+    const int depth = d_.first_input + step * d_.gap;
+    if (uint32_t(depth) >= uint32_t(target_.size[D])) return;
+    const int row_step = h_.gap * int(target_.stride[H]),
+              rows_left = int(target_.size[H]) - h_.first_input;
+    T* to = results_ + depth * target_.stride[D];
+    VOLOPS_UNROLL
+    for (int r = 0; r < kRows; ++r, to = element_at(to, row_step)) {
+      const T value = value_of(r);
+      if (r * h_.gap < rows_left && (r > 0 || h_.first_input >= 0)) *to = value;
+    }
+  }
+
+  const View &grad_, &target_;
+  const Outputs<Depth> d_;
+  const Outputs<Height> h_;
+  const Columns<Width> w_;
+  int places_[kOutputRows][Width::kReaders];  // within a plane of the gradient, and of the offsets
+  const T* grads_;
+  const Offset* offsets_;
+  T* results_;
+  float pending_[Depth::kKernel][kRows] = {};
+};
+
+template <class T, class G>
+struct March {
+  static constexpr int kMostRegisters = Marcher<T, G>::kDisjoint ? 64 : 256;
+  View grad, target;
+  SelectRule rule;
+  char* offsets;  // which lie as the gradient does
+  Tiles tiles;
+
+  VOLOPS_HD void operator()(int64_t thread) const {
+    const Tile tile = tiles.at<G::kUnitStrides>(thread);
+    Marcher<T, G> marcher(grad, offsets, target, rule, tile);
+    VOLOPS_KEEP_LOOP
+    for (int i = 1 - G::Depth::kReaders; i < tile.planes; ++i) marcher.step(i);
   }
 };
 
 }  // namespace
 
-bool supports(const SelectJob& given) {
+Verdict supports(const SelectJob& given) {
   SelectJob job = given;
   job.source = View::dense(nullptr, job.source.size, job.channels_last);
   return has_fixed_geometry(job);
@@ -201,11 +255,12 @@ void run(Context& context, const SelectJob& given) {
   steps.size[H] += h.pad % h.stride;
   with_model_float(job.dtype, [&](auto value) {
     with_geometry(job.rule, [&](auto geometry) {
-      using Body = March<decltype(value), decltype(geometry)>;
-      const Tiles tiles(steps, job.channels_last, Body::kRows, 8 * Body::Depth::kReaders,
+      using T = decltype(value);
+      using G = decltype(geometry);
+      const Tiles tiles(steps, job.channels_last, Marcher<T, G>::kRows, 8 * G::Depth::kReaders,
                         d.dilation, h.dilation);
       launch(context, tiles.threads(),
-             Body{job.source, job.target, job.rule, job.offsets.data, tiles});
+             March<T, G>{job.source, job.target, job.rule, job.offsets.data, tiles});
     });
   });
 }

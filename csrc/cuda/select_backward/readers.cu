@@ -137,16 +137,17 @@ int64_t table_entries(const WindowAxis& axis) { return axis.out + 1 + 2 * axis.i
 
 }  // namespace
 
-bool supports(const SelectJob& given) {
+Verdict supports(const SelectJob& given) {
   SelectJob job = given;
   const WindowAxis* axis = job.rule.axis;
   job.source = View::dense(nullptr, job.source.size, job.channels_last);
   const double entries =
       double(window_sets(job)) *
       double(table_entries(axis[0]) + table_entries(axis[1]) + table_entries(axis[2]));
-  return axis[0].taps <= kMostTaps && axis[2].taps <= 128 && is_undilated(job.rule) &&
-         job.offsets.bytes == 1 && fits_tiles(job, job.rule) &&
-         3 * entries <= double(largest_int32_index);
+  return needs(axis[0].taps <= kMostTaps && axis[2].taps <= 128 && job.offsets.bytes == 1,
+               "smaller windows") &
+         is_undilated(job.rule) & fits_tiles(job, job.rule) &
+         needs(3 * entries <= double(largest_int32_index), "tables with 32-bit indices");
 }
 
 void run(Context& context, const SelectJob& given) {

@@ -36,7 +36,7 @@ struct Scatter {
 
 }  // namespace
 
-bool supports(const IndexJob& job) { return !job.sums; }
+Verdict supports(const IndexJob& job) { return needs(!job.sums, "the last repeat to win"); }
 
 void run(Context& context, const IndexJob& job) {
   const int64_t elements = job.target.numel(), words = elements / 32 + 2;

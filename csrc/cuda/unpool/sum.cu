@@ -30,7 +30,7 @@ struct SumInOrder {
 
 }  // namespace
 
-bool supports(const IndexJob& job) { return job.sums; }
+Verdict supports(const IndexJob& job) { return needs(job.sums, "repeats to be summed"); }
 
 void run(Context& context, const IndexJob& job) {
   with_float(job.dtype, [&](auto value) {

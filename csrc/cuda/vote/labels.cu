@@ -61,7 +61,7 @@ struct VoteInColumn {
 
 }  // namespace
 
-bool supports(const LinearJob& job) { return fits_tiles(job, job.rule); }
+Verdict supports(const LinearJob& job) { return fits_tiles(job, job.rule); }
 
 void run(Context& context, const LinearJob& job) {
   const Tiles tiles(job.target, job.channels_last, kRows, 32);

@@ -41,7 +41,7 @@ struct CopyAtPoint {
 
 }  // namespace
 
-bool supports(const WarpJob& job) { return job.rule.sampler != WarpRule::kLinear; }
+Verdict supports(const WarpJob& job) { return job.rule.copies(); }
 
 void run(Context& context, const WarpJob& job) {
   with_width(job.dtype.bytes, [&](auto word) {

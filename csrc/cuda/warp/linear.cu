@@ -34,7 +34,7 @@ struct Interpolate {
 
 }  // namespace
 
-bool supports(const WarpJob& job) { return job.rule.sampler == WarpRule::kLinear; }
+Verdict supports(const WarpJob& job) { return job.rule.interpolates(); }
 
 void run(Context& context, const WarpJob& job) {
   with_float(job.dtype, [&](auto value) {

@@ -42,9 +42,7 @@ struct March {
       for (int a = 0; a < 3; ++a) {
         WarpAxis<float> axis = points.axes[a];
         axis.is_nearest = axis.differentiated = false;  // so that the compiler knows
-        x[a] = rule.is_grid ? axis.from_grid(x[a])
-                            : rows[a].start(float(d), float(tile.h.index)) +
-                                  rows[a].step() * float(tile.w) + x[a];
+        x[a] = axis.point(rows[a], float(d), float(tile.h.index), float(tile.w), x[a]);
         slots[a] = axis.is_inside(x[a]) ? axis.inner_slots(x[a], floor) : axis.slots(x[a], floor);
         first += int(slots[a].base) * int(source.stride[D + a]);
       }
@@ -75,13 +73,16 @@ double sample_reach(const View& view) {
 
 }  // namespace
 
-bool supports(const WarpJob& job) {
+Verdict supports(const WarpJob& job) {
   const WarpRule& rule = job.rule;
   const bool has_field = rule.field.view.data;
-  return rule.sampler == WarpRule::kLinear && !rule.in_double && !rule.differentiated &&
-         (!has_field || rule.field.dtype == kFloat32) && fits_tiles(job) &&
-         greater(greater(sample_reach(job.source), sample_reach(job.target)),
-                 has_field ? sample_reach(rule.field.view) : 0) <= double(largest_int32_index);
+  const double reach = greater(greater(sample_reach(job.source), sample_reach(job.target)),
+                               has_field ? sample_reach(rule.field.view) : 0);
+  return rule.interpolates() & needs(!rule.differentiated, "no derivative") &
+         needs(!rule.in_double && (!has_field || rule.field.dtype == kFloat32),
+               "float32 coordinates") &
+         fits_tiles(job) &
+         needs(reach <= double(largest_int32_index), "32-bit offsets within a sample");
 }
 
 void run(Context& context, const WarpJob& job) {

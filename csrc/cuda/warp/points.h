@@ -57,12 +57,7 @@ struct Points {
     point.inside = rule.sampler != WarpRule::kNearest;
     VOLOPS_UNROLL
     for (int a = 0; a < 3; ++a) {
-      if (rule.is_grid) {
-        x[a] = axes[a].from_grid(x[a]);
-      } else {
-        const MatrixRow<Real> row(rule, a, p.n);
-        x[a] = row.start(Real(p.d), Real(p.h)) + row.step() * Real(p.w) + x[a];
-      }
+      x[a] = axes[a].point({rule, a, p.n}, Real(p.d), Real(p.h), Real(p.w), x[a]);
       point.inside &= axes[a].is_inside(x[a]);
     }
     const auto floor = [](Real value) { return std::floor(value); };

@@ -1,0 +1,1 @@
+"""Specs, draws, references and sample volumes: what tests, benchmarks and checks share."""

@@ -1,0 +1,42 @@
+"""What fake kernels share. They give shapes, dtypes and strides to compilers and meta tensors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._core.arguments import spatial_size
+from .._core.shapes import Ints, is_channels_last, require
+
+# (the input's D, H and W, then the op's arguments) -> the output's
+SizeRule = Callable[..., list[int]]
+
+
+def empty(
+    like: Tensor, size: Ints, channels_last: bool, dtype: torch.dtype | None = None
+) -> Tensor:
+    layout = (
+        torch.channels_last_3d if channels_last and like.dim() == 5 else torch.contiguous_format
+    )
+    shape = (*like.shape[:-3], *size)
+    return torch.empty(shape, dtype=dtype or like.dtype, device=like.device, memory_format=layout)
+
+
+def output(size: SizeRule, input: Tensor, *args: Any) -> Tensor:
+    lengths = spatial_size(input)
+    for length in input.shape[-4:]:
+        require(length > 0, "input must not be empty along C, D, H or W", input.shape)
+    return empty(input, size(lengths, *args), is_channels_last(input))
+
+
+def output_past_operand(size: SizeRule, input: Tensor, operand: Any, *args: Any) -> Tensor:
+    return output(size, input, *args)
+
+
+def gradient(grad: Tensor, size: Ints, channels_last: bool, *args: Any) -> Tensor:
+    return empty(grad, size, channels_last)
+
+
+def gradient_past_operand(grad: Tensor, operand: Tensor, *args: Any) -> Tensor:
+    return gradient(grad, *args)

@@ -1,0 +1,57 @@
+"""Stand-ins for warping."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..._core.shapes import Ints, per_axis
+from .values import constant, counting, unsupported
+
+
+def grid_sample(
+    input: Tensor,
+    grid: Tensor,
+    mode: str,
+    padding_mode: str,
+    align_corners: bool,
+    fill: float,
+) -> Tensor:
+    if mode == "labels" or input.dtype in (torch.int32, torch.int64, torch.uint32, torch.uint64):
+        unsupported("warping labels, or integers of over 16 bits")
+    values = input if input.dtype == torch.float64 else input.float()
+    args = (
+        grid.to(values.dtype),
+        mode.replace("bi", "").replace("linear", "bilinear"),
+        padding_mode,
+        align_corners,
+    )
+    result = functional.grid_sample(values, *args)
+    if fill != 0 and padding_mode == "zeros":
+        outside = 1 - functional.grid_sample(torch.ones_like(values[:, :1]), *args)
+        result = torch.where(outside > 1e-6, result + outside * fill, result)
+    return result.to(input.dtype)
+
+
+def warp(
+    input: Tensor,
+    matrix: Tensor | None,
+    displacement: Tensor | None,
+    size: Ints,
+    mode: str,
+    padding_mode: str,
+    fill: float,
+) -> Tensor:
+    real = torch.float64 if input.dtype == torch.float64 else torch.float32
+    d, h, w = (counting(out, input).to(real) for out in per_axis("size", size))
+    zeros = 0 * (d[:, None, None] + h[:, None] + w + input[:, 0, :1, :1, :1].isnan().to(real))
+    indices, grid = (d[:, None, None], h[:, None], w), []
+    for axis in (2, 1, 0):
+        x = zeros + indices[axis]
+        if matrix is not None:
+            row = matrix[:, axis, :, None, None, None].to(real)
+            x = row[:, 0] * indices[0] + row[:, 1] * indices[1] + row[:, 3] + row[:, 2] * indices[2]
+        if displacement is not None:
+            x = x + displacement[:, axis].to(real)
+        x = (x + 0.5).floor() if mode == "nearest" else x
+        grid.append((2 * x + 1) / constant(input.shape[2 + axis], input, real) - 1)
+    return grid_sample(input, torch.stack(grid, -1), mode, padding_mode, False, fill)

@@ -1,0 +1,160 @@
+"""Routes torch's own ops to our kernels, process-wide.
+
+Torch's dispatcher cannot change while other threads compute. So the overrides go in once and stay,
+and a flag says whether they serve a call or pass it on.
+"""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
+from typing import Any
+
+import torch
+import torch.compiler.config
+from torch import Tensor
+
+from .._core import torch_internals as internals
+from .._core.library import VERSION, cuda_obstacle
+from .routes import ROUTES, Route
+
+# Compiled code that calls our ops must not be found by a process without them.
+_CACHE_TAG = f"+torch_volops-{VERSION}"
+
+_DEVICES = ["CPU"] if cuda_obstacle else ["CPU", "CUDA"]
+_KEYS = {
+    "kernel": [prefix + device for device in _DEVICES for prefix in ("", "Autograd")],
+    # A device's own kernel would stop torch.export from decomposing the op.
+    "composite": ["CompositeImplicitAutograd"],
+    "quantized": ["QuantizedCPU"],
+}
+
+_lock = threading.Lock()
+_on = False
+_open_blocks = 0
+_on_before_blocks = False
+
+
+def _override_op(library: torch.library.Library, route: Route) -> None:
+    op = getattr(torch.ops.aten, route.name).default
+
+    def override(key: str, original: Any) -> None:
+        def kernel(keyset: torch.DispatchKeySet, *args: Any) -> Any:
+            result = route.serve(*args) if _on else NotImplemented
+            return original(keyset, *args) if result is NotImplemented else result
+
+        internals.hide_from_dynamo(kernel)
+        library.impl(op, kernel, key, with_keyset=True, allow_override=True)
+
+    # Registering one key can change what another resolves to, so look them all up first.
+    keys = _KEYS[route.where]
+    originals = [internals.current_kernel(op, "CPU" if "Composite" in key else key) for key in keys]
+    for key, original in zip(keys, originals, strict=True):
+        override(key, original)
+    internals.forget_dispatch(op)
+
+
+def _override_decomposition(route: Route) -> None:
+    module = internals.decompositions()
+    original = getattr(module, route.name, None)
+    if original is None:  # older versions of torch call the op itself
+        return
+
+    @wraps(original)
+    def decomposition(input: Tensor, *args: Any, **kwargs: Any) -> Any:
+        ours = (
+            not torch.compiler.is_dynamo_compiling()
+            and _on
+            and not kwargs
+            and torch.are_deterministic_algorithms_enabled()
+        )
+        result = route.serve(input, *args) if ours else NotImplemented
+        return original(input, *args, **kwargs) if result is NotImplemented else result
+
+    setattr(module, route.name, decomposition)
+
+
+@cache
+def _overrides() -> torch.library.Library:
+    library = torch.library.Library("aten", "IMPL")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for route in ROUTES:
+            if route.where == "decomposition":
+                _override_decomposition(route)
+            else:
+                _override_op(library, route)
+    return library
+
+
+def _switch(on: bool) -> None:
+    global _on
+    if on:
+        _overrides()
+    config = torch.compiler.config
+    config.cache_key_tag = config.cache_key_tag.replace(_CACHE_TAG, "") + _CACHE_TAG * on
+    _on = on
+
+
+def enable() -> None:
+    """Has torch's 3D pooling, upsampling and padding run on our kernels, in all threads.
+
+    Calls whose result would differ from torch's by more than rounding stay with torch.
+
+    Example:
+        >>> torch_volops.enable()
+        >>> torch.nn.MaxPool3d(2)(torch.ones(1, 4, 4, 4)).shape
+        torch.Size([1, 2, 2, 2])
+        >>> torch_volops.disable()
+    """
+    with _lock:
+        _switch(True)
+
+
+def disable() -> None:
+    """Has torch's own kernels run again.
+
+    Example:
+        >>> torch_volops.disable()
+        >>> torch_volops.is_enabled()
+        False
+    """
+    with _lock:
+        _switch(False)
+
+
+def is_enabled() -> bool:
+    """Whether torch's ops are routed to our kernels.
+
+    Example:
+        >>> with torch_volops.enabled():
+        ...     torch_volops.is_enabled()
+        True
+    """
+    return _on
+
+
+@contextmanager
+def enabled() -> Iterator[None]:
+    """Enables routing while this or any other such block is open, in any thread.
+
+    The last block to close restores the state from before the first one opened.
+
+    Example:
+        >>> with torch_volops.enabled():
+        ...     torch.nn.functional.avg_pool3d(torch.ones(1, 2, 2, 2), 2)
+        tensor([[[[1.]]]])
+    """
+    global _open_blocks, _on_before_blocks
+    with _lock:
+        if _open_blocks == 0:
+            _on_before_blocks = _on
+        _switch(True)
+        _open_blocks += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _open_blocks -= 1
+            _switch(_open_blocks > 0 or _on_before_blocks)
