@@ -1,5 +1,6 @@
 // Which variant serves weighted sums. Variants differ in the order of a sum, so no choice here may
-// depend on the vector width or the number of threads.
+// depend on the vector width or the number of threads. A gain is the time without a variant over the
+// time with it, by `--suites thresholds` on 2 threads of Zen 3.
 #include "cpu/common/voxels.h"
 
 namespace volops::VOLOPS_ISA {
@@ -28,7 +29,8 @@ Verdict sums_are_long(const LinearJob& job) {
   return {"sums of over 512 terms"};
 }
 
-// Passes sum a plane once for all the rows that overlap on it.
+// Passes sum a plane once for all the rows that overlap on it. With 1, 2, 3 and 4 terms the gain is
+// 1.4, 1.5, 0.53 and 0.35.
 Verdict rows_share_little(const LinearJob& job) {
   const LinearAxis &d = job.rule.axis[0], &h = job.rule.axis[1];
   return needs(!job.rule.axis[2].identity() && d.typical_terms(job.transposed) <= 2 &&
@@ -36,18 +38,21 @@ Verdict rows_share_little(const LinearJob& job) {
                "a rule that changes W, and at most 2 terms along D and H");
 }
 
+// With boxes of 3, 5, 7 and 9 the gain is 0.69, 0.78, 0.89 and 1.13.
 Verdict boxes_are_long(const LinearJob& job) {
-  constexpr int64_t kShortestBox = 5;
+  constexpr int64_t kShortestBox = 8;
   const LinearAxis* axis = job.rule.axis;
   return needs(greater(axis[0].kernel, greater(axis[1].kernel, axis[2].kernel)) >= kShortestBox,
-               "a box of 5 or more");
+               "a box of 8 or more");
 }
 
+// For Gaussians of radius 1 to 8 the gain is 1.02 to 1.25.
 Verdict sums_share_many_terms(const LinearJob& job) {
   return needs(job.rule.has(LinearAxis::kFilter), "a smooth kernel");
 }
 
-// Passes pay by sharing partial sums.
+// Passes pay by sharing partial sums. Averages of 2, 3 and 4 at stride 2 gain 1.7, 1.1 and 0.49,
+// and trilinear upsampling of 16 to 48 channels 1.1 to 1.7.
 Verdict summing_at_once_pays(const LinearJob& job) {
   constexpr double kChannelsPerLookUp = 16;  // finding a term costs as much as adding this many
   constexpr double kMostTerms = 32, kLeastCostOfPasses = 5, kCostOfPassesPerSource = 3;
@@ -62,6 +67,7 @@ Verdict summing_at_once_pays(const LinearJob& job) {
                "fewer terms, or more channels");
 }
 
+// Rows of 8, 18, 30 and 44 gain 1.6, 1.3, 1.05 and 0.90.
 Verdict bundling_pays(const LinearJob& job) {
   constexpr int64_t kShorterRow = 30, kLongerRow = 64;
   const LinearAxis &h = job.rule.axis[1], &w = job.rule.axis[2];

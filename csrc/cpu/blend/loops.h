@@ -17,7 +17,7 @@ void fold_sums(const Rows* sources, const Real* weights, int count, Rows target,
   length = greater<int64_t>(length, kLanes<Real>);
   bool flat = target.pitch == length * int64_t(sizeof(Real));
   for (int t = 0; t < count; ++t) flat &= sources[t].pitch == target.pitch;
-  if (flat) length *= rows, rows = 1;
+  if (flat) length *= std::exchange(rows, 1);
   with_count(count, [&](auto terms) VOLOPS_INLINE_LAMBDA {
     V weight[kFoldedAtOnce];
     Rows from[kFoldedAtOnce];

@@ -27,7 +27,7 @@ void copy_strided(To* __restrict to, int64_t to_step, const From* __restrict fro
 void resize_rows(Rows from, int from_bytes, Rows to, int to_bytes, int64_t to_step, int64_t rows,
                  int64_t length) {
   if (to_step == 1 && from.pitch == length * from_bytes && to.pitch == length * to_bytes)
-    length *= rows, rows = 1;
+    length *= std::exchange(rows, 1);
   with_widths(to_bytes, from_bytes, [&](auto to_word, auto from_word) {
     for (int64_t row = 0; row < rows; ++row) {
       copy_strided(reinterpret_cast<decltype(to_word)*>(to[row]), to_step,

@@ -1,4 +1,5 @@
-// Which variant serves select forward.
+// Which variant serves select forward. A gain is the time without a variant over the time with it,
+// by `--suites thresholds` on 2 threads of Zen 3.
 #include "cpu/common/voxels.h"
 
 namespace volops::VOLOPS_ISA {
@@ -24,7 +25,8 @@ Verdict windows_outgrow_tiles(const SelectJob& job) {
                "a window that outgrows a tile");
 }
 
-// A dilated band skips rows, which its prefetch does not. In float32 passes are then 1.25x as fast.
+// A dilated band skips rows, which its prefetch does not: in float32, dilations of 1, 2 and 3 gain
+// 1.4, 0.67 and 0.42. Output rows of 2 to 7 are level with the next variant, at 0.8 to 1.25.
 Verdict streams_whole_vectors(const SelectJob& job) {
   constexpr int64_t kShortestOutputRow = 4;
   return needs(job.rule.axis[2].out >= kShortestOutputRow, "output rows of 4 or more") &
@@ -32,7 +34,8 @@ Verdict streams_whole_vectors(const SelectJob& job) {
                "no dilation along H in float32");
 }
 
-// Compares the vectors read for each output with those that passes would read and write.
+// Compares the vectors read for each output with those that passes would read and write. At stride
+// 2, windows of 2, 3 and 4 gain 1.3, 0.58 and 0.34.
 Verdict scanning_pays(const SelectJob& job) {
   constexpr double kCostOfPassPerScan = 0.625;
   // Without offsets, passes make the same single trip over the data with less set-up.
@@ -48,6 +51,7 @@ Verdict scanning_pays(const SelectJob& job) {
          needs(scanned <= kCostOfPassPerScan * in_passes, "windows that overlap less");
 }
 
+// Rows of 8, 20, 28 and 40 gain 2.5, 1.4, 1.1 and 0.89.
 Verdict bundling_pays(const SelectJob& job) {
   constexpr int64_t kLongestOutputRow = 20, kLongestInputRow = 64;
   const WindowAxis &h = job.rule.axis[1], &w = job.rule.axis[2];
@@ -56,14 +60,15 @@ Verdict bundling_pays(const SelectJob& job) {
       "short rows, and a window along H or W");
 }
 
-// Whether output rows are so short that reducing W first would leave most lanes idle.
+// Whether output rows are so short that reducing W first would leave most lanes idle. Rows of 1,
+// 5, 7 and 10 gain 1.7, 3.2, 2.3 and 1.3.
 Verdict searching_pays(const SelectJob& job) {
-  constexpr int64_t kLongestOutputRow = 4;
+  constexpr int64_t kLongestOutputRow = 10;
   const WindowAxis &d = job.rule.axis[0], &h = job.rule.axis[1], &w = job.rule.axis[2];
   // Where the order of the axes cannot show, passes reduce W last themselves.
   const bool reorders = !job.offsets.data && (!job.dtype.floating() || job.dtype == kFloat32);
   return needs(!reorders, "offsets, or a dtype in which the order of the axes shows") &
-         needs(w.out <= kLongestOutputRow, "output rows of at most 4") &
+         needs(w.out <= kLongestOutputRow, "output rows of at most 10") &
          needs(d.taps >= 2 && d.barely_overlaps() && h.out * h.taps <= 2 * h.in &&
                    w.out * w.taps <= 2 * w.in,
                "windows of several planes that barely overlap");

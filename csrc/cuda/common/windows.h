@@ -66,7 +66,8 @@ inline Verdict is_undilated(const SelectRule& rule) {
       "no dilation");
 }
 
-// Beyond this many windows per voxel, working one axis at a time is cheaper.
+// Beyond 27 windows for each voxel, three passes through scratch issue fewer loads than one scan: a
+// window of 4 at stride 1 takes 12 against 64. No GPU has timed where the two meet.
 inline bool overlaps_heavily(const SelectRule& rule) {
   return double(rule.axis[0].overlap()) * double(rule.axis[1].overlap()) *
                  double(rule.axis[2].overlap()) >

@@ -11,7 +11,8 @@ VOLOPS_DECLARE_VARIANT(general, SelectJob)
 
 namespace {
 
-// A thread that scanned this many taps alone would leave most of the GPU idle.
+// A thread that scanned this many taps alone would leave most of the GPU idle. No GPU has timed
+// the number.
 bool is_large(const SelectRule& rule) { return overlaps_heavily(rule) || rule.taps() > 512; }
 
 Verdict windows_are_large(const SelectJob& job) {
