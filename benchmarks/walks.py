@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
 
 from benchmarks.workload import Workload
+from torch_volops import ball
 
 LAST = "channels-last"
 VOXELS = 2_000_000
@@ -36,18 +38,85 @@ def _channels(count: int) -> list[int]:
     return [1, count, VOXELS // count // 32**2, 32, 32]
 
 
+def _long_window(op: str, axis: int, lines: int, taps: int) -> Workload:
+    shape, kernel = [1, lines, 1], [1, 1, 1]
+    shape[axis], kernel[axis] = 300_000, taps
+    return _work(op, shape, kernel_size=kernel, stride=1)
+
+
 WALKS = [
-    Walk(
-        "max pool, taps along W",
-        "select/long_windows",
-        [2048, 3072, 4096, 4097, 6144],
-        lambda k: _work("max_pool3d", [1, 1, 4, 16, 30_000], kernel_size=(1, 1, k), stride=1),
+    *(
+        Walk(
+            f"{op} of {lines} lines, taps along {'DHW'[axis]}",
+            variant,
+            [512, 513, 8192, 131_072, 131_073],
+            partial(_long_window, op, axis, lines),
+            training,
+        )
+        for op, variant, training in (
+            ("max_pool3d", "select/long_windows", False),
+            ("avg_pool3d", "blend/long_sums", True),
+        )
+        for axis in (0, 2)
+        for lines in (1, 8)
     ),
     Walk(
-        "max pool, taps along D",
+        "max pool by 140,000, lines",
         "select/long_windows",
-        [128, 192, 256, 257, 384],
-        lambda k: _work("max_pool3d", [1, 1, 2000, 32, 32], kernel_size=(k, 1, 1), stride=1),
+        [1, 2, 3, 4],
+        lambda lines: _long_window("max_pool3d", 2, lines, 140_000),
+    ),
+    Walk(
+        "average by 140,000, lines",
+        "blend/long_sums",
+        [1, 2, 3, 4],
+        lambda lines: _long_window("avg_pool3d", 2, lines, 140_000),
+    ),
+    *(
+        Walk(
+            f"Gaussian of {shape}, radius",
+            "blend/lines",
+            [2, 4, 8, 16, 32, 64, 128, 255, 256, 512],
+            lambda radius, shape=shape: _work("gaussian_blur3d", shape, sigma=radius / 4),
+            training,
+        )
+        for shape, training in (
+            ([513, 2, 2], False),
+            ([1, 1, 400_000], False),
+            ([600, 40, 40], True),
+        )
+    ),
+    Walk(
+        "Gaussian of sigma 2, side",
+        "blend/lines",
+        [6, 8, 11, 16, 22, 32],
+        lambda n: _work("gaussian_blur3d", [n, n, n], sigma=2),
+    ),
+    Walk(
+        "antialiased shrinking, terms",
+        "blend/bands",
+        [256, 384, 512, 514, 768],
+        lambda k: _work("resize3d", [16, 64, 4 * k], size=(16, 64, 8), antialias=True),
+    ),
+    Walk(
+        "padding, width",
+        None,
+        [2, 3, 4, 8, 16, 32, 64],
+        lambda pad: _work("replication_pad3d", [1, 16, 32, 32, 32], padding=pad // 2),
+        training=True,
+    ),
+    Walk(
+        "gradient of upsampling, terms",
+        None,
+        [8, 16, 17, 32, 64, 65, 256, 512, 513],
+        lambda k: _work("upsample_nearest3d", [1, 1, 8192 // k, 32, 8], scale_factor=(1, 1, k)),
+        training=True,
+    ),
+    Walk(
+        "dilating 16^3, radius of the ball",
+        None,
+        [4, 6, 8, 12, 16, 24, 32, 48],
+        lambda radius: _work("dilate3d", [16, 16, 16], footprint=ball(radius)),
     ),
     Walk(
         "max pool by 2, output row",
@@ -76,7 +145,7 @@ WALKS = [
     Walk(
         "adaptive max pool in bfloat16, output row",
         "select/short_rows",
-        [1, 2, 3, 4, 5, 7, 10],
+        [1, 2, 4, 5, 7, 10, 11, 16],
         lambda n: _work(
             "adaptive_max_pool3d", [1, 4, 80, 80, 80], dtype=torch.bfloat16, output_size=n
         ),
@@ -90,14 +159,14 @@ WALKS = [
     ),
     Walk(
         "adaptive average, terms",
-        "blend/long_sums",
+        None,
         [256, 384, 512, 513, 768],
         lambda k: _work("adaptive_avg_pool3d", [1, 1, 16, 32, 8 * k], output_size=(16, 32, 8)),
     ),
     Walk(
         "average at stride 2, windows on a voxel",
-        "blend/long_sums",
-        [32, 48, 64, 65, 96],
+        "blend/boxes",
+        [4, 7, 8, 12, 32, 64, 65, 256, 257],
         lambda k: _work(
             "avg_pool3d", [1, 1, 16, 64, 2000], kernel_size=(1, 1, 2 * k), stride=(1, 1, 2)
         ),
@@ -111,7 +180,7 @@ WALKS = [
     Walk(
         "box mean, kernel",
         "blend/boxes",
-        [2, 3, 4, 5, 7, 9],
+        [2, 3, 5, 7, 8, 9, 15],
         lambda k: _work("avg_pool3d", _cubes(120), kernel_size=k, stride=1),
     ),
     Walk(

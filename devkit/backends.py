@@ -39,6 +39,18 @@ def using(name):
             loaded.volops_cuda_force_wide_indices(False)
 
 
+class HostLaunches(ctypes.Structure):
+    """As in csrc/cuda/common/launch.h."""
+
+    _fields_ = (("shuffle", ctypes.c_int64), ("most_threads", ctypes.c_int64))
+
+
+def host_launches():
+    find = cuda_library(True).volops_cuda_host_launches
+    find.restype = ctypes.POINTER(HostLaunches)
+    return find().contents
+
+
 def variants(name):
     """The variants of the named kernels, with the dtypes that each supports."""
     if name in CPU:

@@ -17,7 +17,7 @@ SELECT, REMAP, BLEND, VOTE, WARP = (
     for family in ("select", "remap", "blend", "vote", "warp")
 )
 OPS = SELECT + REMAP + BLEND + VOTE + WARP
-FLOATS_ONLY = ["avg_pool3d", "adaptive_avg_pool3d", "upsample_trilinear3d", "resize_argmax3d"]
+DTYPES = [*FLOATS[1:], *INTEGERS, *UNSIGNED]
 VIEWS = ["dense"] * 5 + ["sliced", "sliced", "stepped", "permuted", "broadcast"]
 
 
@@ -111,19 +111,17 @@ class Case:
         }
 
     def draw_grad(self, output):
-        return arrange(
-            self.rng, draw_values(self.rng, output.shape, output.dtype, False), output.device
-        )
-
-
-def takes(op, dtype):
-    return op != "resize_labels3d" if dtype.is_floating_point else op not in FLOATS_ONLY
+        """In some, a few elements are 1e12 times the rest, as under a saturated loss."""
+        grad = draw_values(self.rng, output.shape, output.dtype, False)
+        if self.op in WARP and output.dtype != torch.float16 and self.rng.random() < 0.3:
+            grad[grad > 2.5] *= 1e12
+        return arrange(self.rng, grad, output.device)
 
 
 def draw_case(op, seed, device="cpu", dtypes=None, volume=12_000):
     rng = random.Random(f"{op} {seed}")
     usual = FLOATS * 2 + [*INTEGERS, rng.choice(UNSIGNED)]
-    dtype = rng.choice([dtype for dtype in dtypes or usual if takes(op, dtype)] or INTEGERS)
+    dtype = rng.choice(dtypes or usual)
     shape = draw_shape(rng, volume)
     x = draw_values(rng, shape, dtype, op in SELECT + REMAP)
     if op in VOTE + WARP and rng.random() < 0.6:
@@ -134,5 +132,5 @@ def draw_case(op, seed, device="cpu", dtypes=None, volume=12_000):
             else x
         )
     if op == "resize_labels3d" and dtype.itemsize == 8 and rng.random() < 0.5:
-        x = (x.view(torch.int64) % 5).view(dtype)
+        x = (x.view(torch.int64) % 5 - 2 * dtype.is_signed).to(dtype)
     return Case(op, seed, arrange(rng, x, device), SPECS[op].draw(rng, shape, dtype), rng)

@@ -7,7 +7,7 @@ import torch
 from devkit import cases, draws, reference
 from devkit.sampling_comparisons import check_argmax, check_labels, check_warp
 from devkit.specs import SPECS, ours
-from devkit.tolerances import TOLERANCES, assert_within
+from devkit.tolerances import assert_within, summing
 
 
 def assert_same_bits(actual, expected, context=""):
@@ -19,20 +19,9 @@ def assert_same_bits(actual, expected, context=""):
 
 def assert_sum_close(actual, exact, magnitude, context=""):
     """One rounding of the result, plus the error of summing terms of that total magnitude."""
-    assert actual.shape == exact.shape, context
-    if not actual.is_floating_point():
-        low, high = (
-            (0, 1)
-            if actual.dtype == torch.bool
-            else (torch.iinfo(actual.dtype).min, torch.iinfo(actual.dtype).max)
-        )
-        real = torch.float64 if reference.sums_in_double(actual.dtype) else torch.float32
-        allowed = 0.5 + magnitude * TOLERANCES[real].summing
-        error = (actual.cpu().double() - exact.clamp(float(low), float(high))).abs()
-        assert bool((error <= allowed).all()), context
-        return
-    error = TOLERANCES[actual.dtype].summing * magnitude + 1e6 * reference.TOUCHED
-    assert_within(actual, exact, error, context)
+    assert_within(
+        actual, exact, summing(actual.dtype) * magnitude + 1e6 * reference.TOUCHED, context
+    )
 
 
 def assert_layout(result, x, context):

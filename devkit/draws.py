@@ -121,10 +121,12 @@ def fractional_args(rng, shape, dtype):
 
 
 def mixed_resize_args(rng, shape, dtype):
-    antialias = rng.random() < 0.25
-    modes = ["linear", "cubic"] + ["spline", "nearest", "nearest-exact", "area"] * (not antialias)
-    mode = rng.choice([rng.choice(modes), rng.choices(modes, k=3)])
-    return {**resize_args("align_corners", rng, shape, dtype), "mode": mode, "antialias": antialias}
+    modes = ["linear", "cubic", "spline", "nearest", "nearest-exact", "area"]
+    mode = rng.choice([[rng.choice(modes)] * 3, rng.choices(modes, k=3)])
+    args = resize_args("align_corners", rng, shape, dtype)
+    args["align_corners"] &= set(mode) != {"area"}
+    antialias = bool({"linear", "cubic"} & set(mode)) and rng.random() < 0.5
+    return {**args, "mode": mode, "antialias": antialias}
 
 
 def gaussian_args(rng, shape, dtype):
@@ -153,10 +155,13 @@ def _sampling_args(rng, dtype):
             dtype if dtype.is_floating_point else torch.float32,
         ]
     )
+    border = rng.choice(
+        ["zeros"] * 4 + ["border", "replicate", "reflection", "reflect", "symmetric"]
+    )
     return {
-        "mode": rng.choice(["nearest", "labels", *["linear"] * 4 * dtype.is_floating_point]),
-        "padding_mode": rng.choice(["zeros", "zeros", "border", "reflection"]),
-        "fill": rng.choice([0, 0, 1]),
+        "mode": rng.choice(["nearest", "labels", *["linear"] * (1 + 3 * dtype.is_floating_point)]),
+        "padding_mode": border,
+        "fill": rng.choice([0, 0, 1]) * (border == "zeros"),
     }, lambda *shape: torch.randn(shape, generator=numbers).to(real)
 
 
@@ -176,6 +181,7 @@ def warp_args(rng, shape, dtype):
         rng.choice([shape[-3:], any_size(rng, shape[-3:])]),
     )
     matrix = noise(batch, rng.choice([3, 4]), 4) * rng.choice([0.03, 0.5])
+    matrix[:, 3:] = 0
     matrix.diagonal(0, 1, 2).add_(1)
     given = rng.choice([["matrix"], ["displacement"], ["matrix", "displacement"]])
     both = {"matrix": matrix, "displacement": noise(batch, 3, *size) * rng.choice([0.3, 4])}

@@ -193,6 +193,12 @@ def spline_rows(n, centres, reach):
 
 def resize_rows(n, axis, real, mode="linear", align_corners=False, antialias=False, **target):
     mode = triple(mode)[axis]
+    antialias &= mode in ("linear", "cubic")
+    out = resized(n, axis, real, **target)[0]
+    if out == n:
+        return [{i: 1} for i in range(n)]
+    if mode.startswith("nearest") and align_corners:
+        return [{math.floor(o * ((n - 1) / max(out - 1, 1)) + 0.5): 1} for o in range(out)]
     if mode.startswith("nearest"):
         return nearest_rows(n, axis, real, mode != "nearest", **target)
     if mode == "linear" and not antialias:
@@ -203,8 +209,6 @@ def resize_rows(n, axis, real, mode="linear", align_corners=False, antialias=Fal
     if mode == "area":
         return adaptive_average_rows(n, 0, real, out)
     step = real(n - 1) / real(max(out - 1, 1)) * (out > 1) if align_corners else step
-    if out == n and (antialias or step == 1):
-        return [{i: 1} for i in range(n)]
     if antialias:
         width, rows = max(float(step), 1), []
         for o in range(out):
@@ -313,7 +317,9 @@ def folded_points(points, size, /, padding_mode="zeros", align_corners=False, **
     """The points after the border's rule, and how far each moves when its original does."""
     n, slope = np.array(size)[:, None, None, None], np.ones(points.shape)
     if padding_mode == "reflection":
-        edge, span = (0, np.maximum(n - 1, 1)) if align_corners else (-0.5, n)
+        padding_mode = "reflect" if align_corners else "symmetric"
+    if padding_mode in ("reflect", "symmetric"):
+        edge, span = (0, np.maximum(n - 1, 1)) if padding_mode == "reflect" else (-0.5, n)
         beyond = (points - edge) % (2 * span) - span
         points, slope = span - abs(beyond) + edge, -np.sign(beyond)
     clipped = points.clip(-3, n + 2) if padding_mode == "zeros" else points.clip(0, n - 1)

@@ -4,13 +4,13 @@ import numpy as np
 import torch
 
 from devkit import reference
-from devkit.tolerances import TOLERANCES, assert_within
+from devkit.tolerances import TOLERANCES, assert_within, summing
 
 
 def check_argmax(case, call):
     x, labels = case.x.cpu(), call(case.x)
     scores = reference.multiply(reference.matrices(reference.resize_rows, x, case.args), x)
-    rounding = TOLERANCES[x.dtype].summing * x.abs().max().item()
+    rounding = summing(x.dtype) * x.double().abs().max().item()
     assert labels.dtype == torch.uint8, case
     assert bool(
         (scores.gather(-4, labels.cpu().long()) >= scores.amax(-4, True) - rounding).all()
@@ -53,7 +53,7 @@ def check_warp(case, call):
     args, output = case.args, call(case.x)
     x = case.x.cpu()[(None,) * (5 - case.x.dim())]
     actual = output.cpu()[(None,) * (5 - case.x.dim())]
-    fill = args["fill"] * (args["padding_mode"] == "zeros")
+    fill = args["fill"]
     points, gain = reference.points_of(x.shape, **args)
     tensors = [value for value in (x, *args.values()) if torch.is_tensor(value)]
     in_double = any(tensor.dtype == torch.float64 for tensor in tensors)
@@ -74,12 +74,14 @@ def check_warp(case, call):
         assert bool(sum(a & b for a, b in zip(near, same, strict=True)).all()), case
         weights = [part.double() for part in near]
     else:
-        exact = sum(weight * corner for weight, corner in zip(weights, corners, strict=True))
+        exact = sum(
+            weight * corner.double() for weight, corner in zip(weights, corners, strict=True)
+        )
         size = sum(corner.double().abs() for corner in corners)
-        assert_within(actual, exact, size * (TOLERANCES[x.dtype].summing + 3 * slack), case)
+        assert_within(actual, exact, size * (summing(x.dtype) + 3 * slack), case)
     if x.is_floating_point():
         check_warp_gradients(case, call, indices, weights, slack)
-    if args["mode"] == "linear":
+    if args["mode"] == "linear" and x.is_floating_point():
         check_slopes(case, call, x, points, gain, fill, slack)
     return output
 
@@ -119,9 +121,8 @@ def check_slopes(case, call, x, points, gain, fill, slack):
     grad = grad.cpu().double().reshape(*x.shape[:2], *points.shape[2:])
     slopes, size = reference.slopes_of(x, grad, points, fill, **case.args)
     near_kink = torch.from_numpy(abs(2 * points - (2 * points).round()) <= 2 * slack).any(1, True)
-    summing = TOLERANCES[x.dtype].summing
     largest = grad.abs().sum(1, True) * 4 * max(x.double().abs().max(), abs(fill))
-    error = (size * (summing + 2 * slack) + near_kink * largest).expand(slopes.shape)
+    error = (size * (summing(x.dtype) + 2 * slack) + near_kink * largest).expand(slopes.shape)
     slopes, error = slopes * torch.as_tensor(gain), error * torch.as_tensor(gain)
     if "grid" in actual:
         assert_within(actual["grid"].flip(-1).movedim(-1, 1), slopes, error, case)

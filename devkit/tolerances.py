@@ -23,9 +23,20 @@ TOLERANCES = {
 }
 
 
+def summing(dtype):
+    """Integers are summed in float32, or in float64 above 16 bits."""
+    real = torch.float64 if dtype.itemsize >= 4 else torch.float32
+    return TOLERANCES[dtype if dtype.is_floating_point else real].summing
+
+
 def assert_within(actual, exact, error, context=""):
     """`actual` is one rounding of a number that lies within `error` of `exact`."""
     assert actual.shape == exact.shape, context
+    if not actual.is_floating_point():
+        info = None if actual.dtype == torch.bool else torch.iinfo(actual.dtype)
+        saturated = exact.clamp(float(info.min), float(info.max)) if info else exact.clamp(0, 1)
+        assert bool(((actual.cpu().double() - saturated).abs() <= 0.5 + error).all()), context
+        return
     tolerance, actual = TOLERANCES[actual.dtype], actual.detach().cpu().double()
     allowed = error + tolerance.rounding * (exact.abs() + error) + tolerance.tiny
     same = (actual == exact) | (actual.isnan() & exact.isnan())

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -48,14 +49,22 @@ BAD_GEOMETRY = [
     ("half of kernel_size", lambda x: tv.avg_pool3d(x, 2, padding=2)),
     ("exactly one", lambda x: tv.upsample_nearest3d(x, 2, 2)),
     ("scale_factor must be", lambda x: tv.upsample_nearest3d(x, scale_factor=math.nan)),
-    ("output_size must be", lambda x: tv.upsample_trilinear3d(x, scale_factor=0.1)),
+    (": scale_factor must.*0.1", lambda x: tv.upsample_trilinear3d(x, scale_factor=0.1)),
+    (": scale_factor must.*1e", lambda x: tv.resize_labels3d(x, scale_factor=1e30)),
+    (": size must.*got 0", lambda x: tv.resize3d(x, 0)),
+    (": stride must fit", lambda x: tv.avg_pool3d(x, 2, 2**70)),
+    (": output_ratio", lambda x: tv.fractional_max_pool3d(x, 2, output_ratio=1)),
+    (": padding may remove", lambda x: tv.max_unpool3d(x, INDICES.to(x.device), 2, 2, 5)),
+    (": footprint must.*got 0$", lambda x: tv.dilate3d(x, 0)),
+    (": footprint must", lambda x: tv.dilate3d(x, 2**40)),
+    (r": sigma must be from 0 to 262144, got 1e\+30", lambda x: tv.gaussian_blur3d(x, 1e30)),
+    (r": displacement.*\[4, 5, 6, 3\]", lambda x: tv.warp3d(x, None, x.new_ones(4, 5, 6, 3))),
     ("padding may remove", lambda x: tv.replication_pad3d(x, -3)),
     ("padding", lambda x: tv.reflection_pad3d(x, 4)),
     ("output_size must be less", lambda x: tv.max_unpool3d(x, INDICES, 2, output_size=(8, 8, 10))),
 ]
 BAD_DATA = [
     ("dtype must be", lambda: tv.max_pool3d(X.cfloat(), 2)),
-    ("dtype must be", lambda: tv.avg_pool3d(INDICES, 2)),
     ("divisor_override", lambda: tv.avg_pool3d(X, 2, divisor_override=0)),
     ("kernel_size must be", lambda: tv.max_pool3d(X, 2**62, dilation=2**62)),
     ("too large", lambda: tv.upsample_nearest3d(X, 2**40)),
@@ -112,6 +121,13 @@ def test_empty_output_gives_a_zero_gradient(layer, device):
     assert torch.equal(gradient.cpu(), X)
 
 
+def test_unpooling_to_an_empty_size(device):
+    x = X[..., :1].to(device)
+    output, gradient = output_and_gradient(lambda x: tv.max_unpool3d(x, x.long(), 2, 2, 1), x)
+    assert output.shape == (2, 3, 6, 6, 0)
+    assert torch.equal(gradient, x)
+
+
 def test_huge_arguments_cost_only_what_the_data_needs(backend):
     x = torch.arange(8.0, device=backend).view(1, 2, 2, 2)
     output, gradient = output_and_gradient(
@@ -157,24 +173,47 @@ def test_output_beyond_a_memory_cap():
         ("antialias needs", lambda x: tv.resize3d(x, 4, mode="spline", antialias=True)),
         ("to choose labels, got 'cubic'", lambda x: tv.resize_argmax3d(x, 4, mode="cubic")),
         ("holds 3, got Bool", lambda x: tv.resize_argmax3d(x, 4, dtype=torch.bool)),
-        ("logits must have a floating", lambda x: tv.resize_argmax3d(logits=x.long(), size=4)),
-        ("labels must be bool or integers", lambda x: tv.resize_labels3d(x, 4)),
+        ("logits dtype must be", lambda x: tv.resize_argmax3d(logits=x.cfloat(), size=4)),
         ("sigma must be.*-1", lambda x: tv.gaussian_blur3d(x, -1)),
         ("sigma must be.*nan", lambda x: tv.gaussian_blur3d(x, torch.nan)),
         ("padding_mode must be", lambda x: tv.gaussian_blur3d(x, 1, padding_mode="wrap")),
-        ("grid must have shape", lambda x: tv.grid_sample3d(x, torch.zeros(1, 2, 2, 2, 3))),
-        ("grid must have a floating", lambda x: tv.grid_sample3d(x, torch.zeros(2, 2, 2, 3).int())),
+        ("grid must have shape", lambda x: tv.grid_sample3d(x, x.new_zeros(1, 2, 2, 2, 3))),
+        ("grid must have a floating", lambda x: tv.grid_sample3d(x, x.new_zeros(2, 2, 2, 3).int())),
         ("matrix must be 3x4", lambda x: tv.warp3d(x, torch.eye(3))),
         ("displacement must have shape", lambda x: tv.warp3d(x, None, x[:, :3], 4)),
-        ("floating dtype for mode 'linear'", lambda x: tv.warp3d(x.int())),
+        ("fill must be.*9007199254740993", lambda x: tv.warp3d(x.long(), fill=np.int64(2**53 + 1))),
+        ("fill must be a value", lambda x: tv.warp3d(x.long(), fill=2**63)),
         ("fill must be a value.*-1", lambda x: tv.warp3d(x.byte(), mode="labels", fill=-1)),
-        ("footprint must be", lambda x: tv.dilate3d(x, 0)),
         ("footprint must be", lambda x: tv.erode3d(x, torch.zeros(3, 3, 3, dtype=torch.bool))),
         ("radius must", lambda x: tv.ball(-1)),
         ("radius must", lambda x: tv.ball(1e6)),
         ("spacing must", lambda x: tv.ball(1, 0)),
     ],
 )
-def test_messages(message, call):
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+def test_messages(message, call, device):
     with pytest.raises((TypeError, ValueError, RuntimeError), match=f"torch_volops: .*{message}"):
-        call(torch.ones(SHAPE))
+        call(torch.ones(SHAPE, device=device))
+
+
+PROJECTIVE = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0.05, 1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("matrix", lambda: tv.warp3d(X, PROJECTIVE)),
+        ("matrix", lambda: tv.warp3d(X, torch.tensor(PROJECTIVE).requires_grad_())),
+        ("sigma", lambda: tv.gaussian_blur3d(X, torch.ones(3, requires_grad=True))),
+        ("fill", lambda: tv.warp3d(X, fill=torch.ones((), requires_grad=True))),
+        ("fill", lambda: tv.warp3d(X, padding_mode="border", fill=1)),
+        ("fill", lambda: tv.warp3d(X.half(), fill=1e6)),
+        ("align_corners", lambda: tv.resize3d(X, 2, mode="area", align_corners=True)),
+        ("output_ratio", lambda: tv.fractional_max_pool3d(X, 2, 2, 0.5)),
+        ("mask of input", lambda: tv.max_pool3d(np.ma.array(X.numpy()), 2)),
+        ("no gradient", lambda: tv.warp3d(X.numpy(), torch.eye(4, requires_grad=True))),
+    ],
+)
+def test_what_is_ignored_is_named(name, call):
+    with pytest.warns(UserWarning, match=f"torch_volops: .*{name}"):
+        call()

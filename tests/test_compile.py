@@ -6,10 +6,9 @@ import pytest
 import torch
 
 import torch_volops as tv
-from devkit import cases
 from devkit.comparisons import output_and_gradient
 from devkit.recording import Recorder
-from devkit.specs import SHAPE, SPECS, ours
+from devkit.specs import SHAPE, SPECS
 from devkit.tolerances import assert_like_torch
 from tests.catalog import EveryWay, thrice
 from tests.marks import every_op
@@ -40,23 +39,6 @@ def test_opcheck_on_public_and_private_ops(spec, device):
     for op, args in recorder.calls.items():
         first = args[0].detach().requires_grad_(args[0].is_floating_point())
         assert set(torch.library.opcheck(op, (first, *args[1:])).values()) == {"SUCCESS"}
-
-
-@pytest.mark.parametrize("op", cases.OPS)
-def test_meta_results_have_the_real_shapes_and_strides(op):
-    def describe(case, device):
-        x = torch.empty_strided(
-            case.x.shape, case.x.stride(), dtype=case.x.dtype, device=device
-        ).requires_grad_(case.x.is_floating_point())
-        results = [output := ours(op, case.args_on(device))(x)]
-        if output.requires_grad:
-            results += getattr(output.grad_fn, "saved_tensors", []) if op in cases.SELECT else []
-            results += torch.autograd.grad(output, x, torch.empty_like(output))
-        return [(t.shape, t.stride(), t.dtype) for t in results]
-
-    for seed in range(100):
-        case = cases.draw_case(op, seed, dtypes=[torch.float32])
-        assert describe(case, "meta") == describe(case, "cpu"), case
 
 
 @every_op

@@ -61,6 +61,21 @@ def test_one_volume_split_among_threads(layer, dtype, size, threads):
         torch.testing.assert_close(output_and_gradient(layer, x, grad), expected, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("op", cases.OPS)
+def test_cuda_threads_in_shuffled_order_on_the_host(op):
+    launches = backends.host_launches()
+    for seed in range(12):
+        case, results = cases.draw_case(op, seed, dtypes=cases.FLOATS, volume=3000), []
+        grad = case.draw_grad(ours(op, case.args)(case.x))
+        indices = torch.randint(9, case.x.shape)
+        with backends.using("cuda-on-host"):
+            for launches.shuffle in (case.rng.getrandbits(40), 0):
+                unpooled = torch.ops.volops.max_unpool3d(case.x, indices, (1, 3, 3), 1, 0)
+                results.append([*derivatives(case, grad), unpooled])
+        for actual, expected in zip(*results, strict=True):
+            assert_same_bits(actual, expected, case)
+
+
 def test_python_threads():
     calls = [
         partial(output_and_gradient, spec.function, torch.randn(4, 4, 12, 20, 24))

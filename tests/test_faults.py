@@ -173,7 +173,7 @@ def test_fortran_order(spec):
     [
         (r"kernel_size must be an int or 3 ints, got 2\.0", lambda x: tv.max_pool3d(x, 2.0)),
         ("padding must be an int.*got 'same'", lambda x: tv.avg_pool3d(x, 3, 1, "same")),
-        ("indices must be a tensor, got None", lambda x: tv.max_unpool3d(x, None, 2)),
+        ("indices must be a tensor or an array, got None", lambda x: tv.max_unpool3d(x, None, 2)),
         (r"less than the input's 6 .*got \[6,", lambda x: tv.reflection_pad3d(x, 6)),
     ],
 )

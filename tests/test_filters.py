@@ -13,7 +13,7 @@ import torch_volops as tv
 from devkit import cases
 from devkit.memory import peak_megabytes
 from tests.marks import require
-from torch_volops._api import morphology
+from torch_volops._api.footprints import boxes_of
 
 BORDERS = {"replicate": "nearest", "reflect": "mirror", "symmetric": "reflect", "zeros": "constant"}
 
@@ -107,8 +107,34 @@ def test_derivatives(call, device):
     assert gradgradcheck(call, x, fast_mode=True)
 
 
+def test_a_footprint_is_clipped_to_what_can_reach():
+    x, corner = torch.randn(8, 8, 8), torch.zeros(99, 99, 99, dtype=torch.bool)
+    assert boxes_of(tv.ball(100), x.shape) == [((-7, 7),) * 3]
+    assert tv.dilate3d(x, tv.ball(100)).eq(x.max()).all()
+    corner[0, 0, 0] = True
+    assert tv.erode3d(x, corner).eq(math.inf).all()
+
+
+def test_one_sign_of_zero(threads):
+    x = torch.zeros(40, 40, 67).copysign(torch.randn(40, 40, 67))
+    expected = tv.dilate3d(x.clone().requires_grad_(), tv.ball(1)).signbit()
+    for count in (1, 2, 3):
+        threads(count)
+        assert torch.equal(tv.dilate3d(x, tv.ball(1)).signbit(), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint16, torch.uint32, torch.float32])
+def test_tracing_a_footprint(dtype):
+    def erode(x):
+        return tv.erode3d(x, [[[1, 0, 0, 1, 1]], [[0, 1, 1, 0, 0]]])
+
+    x = torch.randint(60_000, (4, 5, 9)).to(dtype)
+    assert torch.equal(torch.jit.trace(erode, x[:2, :2, :2])(x), erode(x))
+
+
 def test_balls():
     assert [tv.ball(radius).sum().item() for radius in (0, 1, 1.5, 2, 5)] == [1, 7, 19, 33, 515]
+    assert tv.ball(4, np.float32([0.8, 0.8, 0.8])).sum() == 515
     assert tv.ball(0.3, (0.1, 0.2, 0.4)).shape == (7, 3, 1)
     for radius in (5, 10, 20):
-        assert len(morphology._boxes(tv.ball(radius))) <= radius**2
+        assert len(boxes_of(tv.ball(radius), [99] * 3)) <= radius**2

@@ -57,6 +57,13 @@ def test_resampling(logits, axis, size):
         )
 
 
+def test_a_nan_stays_put_when_only_the_slice_count_changes():
+    data = np.random.default_rng(0).random((1, 4, 64, 64), np.float32)
+    data[0, 1, 2, 3] = np.nan
+    actual = _resampling.resample(None, data, (8, 64, 64), axis=0, do_separate_z=True)
+    assert np.isnan(actual).sum() == 2
+
+
 @pytest.mark.parametrize("regions", [False, True])
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (5, 1, 1)])
 def test_export(logits, regions, spacing):

@@ -93,6 +93,11 @@ def test_resizing_and_warping(tmp_path, dynamo):
         Call(lambda x: tv.grid_sample3d(x, grid, fill=2)),
         Call(lambda x: tv.grid_sample3d(x, grid, "nearest", "reflection", True)),
         Call(lambda x: tv.warp3d(x, matrix, padding_mode="border")),
+        Call(lambda x: tv.warp3d(x, matrix, mode="trilinear", padding_mode="reflect")),
+        Call(lambda x: tv.grid_sample3d(x, grid, "linear", "symmetric", True)),
+        tv.Resize3d((5, 13, 4), mode="nearest", align_corners=True),
+        tv.Resize3d(scale_factor=1.1, mode="nearest-exact"),
+        Call(lambda x: tv.dilate3d(x, [[[1, 0, 1]], [[0, 1, 0]]])),
         Call(lambda x: tv.warp3d(x, None, x[:, :3])),
         Call(lambda x: tv.opening3d(x, (2, 3, 1))),
     )

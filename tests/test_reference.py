@@ -18,6 +18,7 @@ from devkit.comparisons import (
     spread,
 )
 from devkit.specs import SPECS, ours
+from torch_volops._core import library
 
 SEEDS = range(int(os.environ.get("VOLOPS_TEST_CASES", "100")))
 
@@ -72,7 +73,7 @@ SMALL_WINDOWS = [
 def test_many_channels_of_small_volumes(backend, op, args):
     """These give whole and partial groups of vectors, and bundles with a remainder."""
     rng = random.Random(f"{op} {args}")
-    dtypes = {*cases.FLOATS, *([] if op in cases.BLEND else [torch.uint8, torch.int32])}
+    dtypes = {*cases.FLOATS, torch.uint8, torch.int32}
     for dtype in sorted(dtypes, key=str):
         for layout in (torch.contiguous_format, torch.channels_last_3d):
             shape = (2, 232 // dtype.itemsize, 5, 6, 7)
@@ -84,7 +85,6 @@ def test_many_channels_of_small_volumes(backend, op, args):
 def test_channel_slices_whose_pitch_is_no_multiple_of_the_voxel(backend, op):
     rng = random.Random(op)
     for dtype, channels in ((torch.float32, 2), (torch.bfloat16, 2), (torch.bfloat16, 4)):
-        dtype = dtype if cases.takes(op, dtype) else torch.int16
         whole = cases.draw_values(rng, (2, channels + 1, 3, 5, 9), dtype, False)
         x = whole.to(backend, memory_format=torch.channels_last_3d)[:, 1:]
         check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, x.shape, dtype), rng))
@@ -105,8 +105,7 @@ def test_corners_of_wide_padding_round_little(backend, layout):
 def test_shapes_that_are_cut_into_blocks(backend, op, shape, threads):
     threads(3)
     rng = random.Random(f"{op} {shape}")
-    dtype = torch.float32 if cases.takes(op, torch.float32) else torch.int32
-    x = cases.draw_values(rng, shape, dtype, False).to(
+    x = cases.draw_values(rng, shape, torch.float32, False).to(
         backend, memory_format=torch.channels_last_3d
     )
     check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, shape, x.dtype), rng))
@@ -157,6 +156,27 @@ def test_long_boxes(backend, kernel, dtype, threads):
         check_case(cases.Case("avg_pool3d", 0, x, args, rng))
 
 
+LONG_SUMS = [
+    ("gaussian_blur3d", (1, 2, 700, 2, 9), {"sigma": (90, 0, 0.5)}),
+    ("gaussian_blur3d", (1, 1, 3, 5, 600), {"sigma": (9, 7, 70), "padding_mode": "reflect"}),
+    ("avg_pool3d", (1, 2, 3, 9, 1500), {"kernel_size": (1, 2, 601), "stride": (1, 2, 3)}),
+    ("avg_pool3d", (1, 1, 1400, 3, 9), {"kernel_size": (700, 1, 1), "stride": 1}),
+    ("adaptive_avg_pool3d", (1, 1, 2, 2500, 9), {"output_size": (2, 2, 5)}),
+    ("resize3d", (1, 1, 2, 9, 2500), {"size": (2, 9, 3), "antialias": True}),
+    ("resize3d", (1, 1, 3, 2, 9), {"size": (900, 2, 9), "mode": "cubic"}),
+]
+
+
+@pytest.mark.parametrize(("op", "shape", "args"), LONG_SUMS)
+@pytest.mark.parametrize("bars_lines", [False, True])
+def test_sums_of_over_512_terms(backend, op, shape, args, bars_lines):
+    rng = random.Random(0)
+    for dtype in (torch.float32, torch.bfloat16):
+        x = cases.draw_values(rng, shape, dtype, False).to(backend)
+        with library.forcing("blend/lines", bars_lines):
+            check_case(cases.Case(op, 0, x, args, rng))
+
+
 @pytest.mark.quick
 def test_unpooling(backend):
     for seed in SEEDS[:40]:
@@ -183,6 +203,21 @@ def test_every_half_value_is_widened_and_rounded_like_torch(backend, dtype):
     actual = torch_volops.avg_pool3d(pairs.to(backend), (1, 1, 2)).flatten().cpu()
     fits = expected.isinf() == (pairs.double().view(-1, 2).sum(1) / 2).isinf()  # in float32's range
     torch.testing.assert_close(actual[fits], expected[fits], rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("op", cases.BLEND + cases.WARP)
+def test_values_from_0_to_1_stay_there(backend, op):
+    """Sums are monotone, so ones are the worst case."""
+    for seed in SEEDS:
+        case = cases.draw_case(op, seed, dtypes=[torch.float32, torch.float64])
+        if {"cubic", "spline"} & set(case.args.get("mode", ())) or case.args.get(
+            "divisor_override"
+        ):
+            continue
+        ones = torch.ones_like(case.x, device=backend)
+        with library.forcing("blend/lines", seed % 2 == 0):
+            output = ours(op, case.args_on(backend))(ones)
+        assert output.min() >= 0 and output.max() <= 1, case
 
 
 @pytest.mark.parametrize("op", cases.BLEND + cases.REMAP)

@@ -2,7 +2,9 @@
 
 import math
 import random
+from itertools import product
 
+import numpy as np
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
@@ -31,6 +33,8 @@ def test_planes_equal_torchs(mode, antialias, dtype):
                 ("scale_factor", [rng.uniform(0.6, 3), 1.7]),
             ]
         )
+        if name == "scale_factor" and int(x.shape[3] * value[0]) == x.shape[3]:
+            value[0] = 1.0  # torch would move the voxels of an axis that we copy
         options = {"align_corners": rng.random() < 0.3, "antialias": antialias}
         expected = functional.interpolate(x[:, :, 0], **{name: value}, mode=f"bi{mode}", **options)
         actual = tv.resize3d(x, **{name: [1, *value]}, mode=mode, **options)[:, :, 0]
@@ -50,6 +54,36 @@ def test_spline_equals_scipys(size, align_corners):
     for dtype, rounding in ((torch.float64, 1e-11), (torch.float32, 3e-6)):
         actual = tv.resize3d(x.to(dtype), size, mode="spline", align_corners=align_corners)
         torch.testing.assert_close(actual.double(), expected, rtol=0, atol=rounding)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
+def test_nearest_with_aligned_corners_equals_scipys(backend, mode):
+    ndimage = require("scipy.ndimage")
+    for n, out in product(range(1, 16), range(1, 32)):
+        x = along_w(*range(n))
+        expected = ndimage.zoom(x, (1, 1, out / n), order=0, mode="nearest").tolist()
+        for resize in (tv.resize3d, tv.resize_labels3d):
+            assert (
+                resize(x.to(backend), (1, 1, out), mode=mode, align_corners=True).tolist()
+                == expected
+            )
+
+
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "linear", "cubic", "spline", "area"])
+def test_an_axis_that_keeps_its_length_is_copied(mode):
+    x = torch.randn(20, 3, 3)
+    x[4, 1, 1] = math.nan
+    torch.testing.assert_close(
+        tv.resize3d(x, None, 5 / 4.8, mode=mode), x, rtol=0, atol=0, equal_nan=True
+    )
+
+
+def test_antialias_leaves_a_nearest_axis_alone():
+    x = torch.randn(1, 1, 9, 20, 20)
+    slices = functional.interpolate(x, (4, 20, 20), mode="nearest-exact")[0]
+    expected = functional.interpolate(slices, (7, 8), mode="bilinear", antialias=True)
+    mode = ("nearest-exact", "linear", "linear")
+    torch.testing.assert_close(tv.resize3d(x, (4, 7, 8), mode=mode, antialias=True)[0], expected)
 
 
 @pytest.mark.parametrize("options", [{"mode": ("spline", "cubic", "area")}, {"antialias": True}])
@@ -102,12 +136,13 @@ def test_argmax_of_rounded_logits(backend, dtype):
     assert torch.equal(labels.long(), tv.resize3d(x, (10, 12, 40)).argmax(1, True))
 
 
-@pytest.mark.parametrize("shift", [0, 2**40])
+@pytest.mark.parametrize("shift", [0, 2**40, 0.5, np.float64(2**-40)])
 def test_label_ties(backend, shift):
     def centre(*corners):
         return (
             tv.resize_labels3d(
-                torch.tensor(corners, device=backend).view(2, 2, 2) + shift, 1
+                torch.tensor([corner + shift for corner in corners], device=backend).view(2, 2, 2),
+                1,
             ).item()
             - shift
         )

@@ -45,7 +45,7 @@ def test_forced_variant(kernels, variant):
         for turn, dtype in enumerate(backends.variants(kernels)[variant]):
             runs = 0
             for seed in range(turn * 3000, turn * 3000 + 3000):
-                ops, before = [op for op in OPS[family] if cases.takes(op, dtype)], jobs()
+                ops, before = OPS[family], jobs()
                 case = cases.draw_case(ops[seed % len(ops)], seed, device, [dtype], 6000)
                 (check_unpooling if family == "unpool" else reach)(case)
                 if jobs() > before:

@@ -17,6 +17,7 @@ from tests.marks import require
 
 BORDERS = {"zeros": "grid-constant", "border": "nearest", "reflection": "reflect"}
 every_border = pytest.mark.parametrize("padding_mode", BORDERS)
+IN_SCIPY = BORDERS | {"replicate": "nearest", "reflect": "mirror", "symmetric": "reflect"}
 
 
 def with_gradients(call, *tensors):
@@ -51,13 +52,13 @@ def test_equals_torchs_directly_and_under_enable(padding_mode, dtype, device):
     assert "volops::grid_sample3d" in volops_calls(tv.enabled()(theirs))
 
 
-@every_border
+@pytest.mark.parametrize("padding_mode", IN_SCIPY)
 @pytest.mark.parametrize("order", [0, 1])
 def test_equals_scipys(padding_mode, order):
     ndimage = require("scipy.ndimage")
     x, matrix = torch.randn(7, 8, 9).double(), (torch.eye(3, 4) + torch.randn(3, 4) / 2).double()
     expected = ndimage.affine_transform(
-        x, matrix.numpy(), 0, (9, 5, 20), None, order, BORDERS[padding_mode], 3
+        x, matrix.numpy(), 0, (9, 5, 20), None, order, IN_SCIPY[padding_mode], 3
     )
     actual = tv.warp3d(
         x,
@@ -66,7 +67,7 @@ def test_equals_scipys(padding_mode, order):
         (9, 5, 20),
         mode=["nearest", "linear"][order],
         padding_mode=padding_mode,
-        fill=3,
+        fill=3 * (padding_mode == "zeros"),
     )
     torch.testing.assert_close(actual, torch.from_numpy(expected))
 
@@ -83,7 +84,7 @@ def operands(device="cpu"):
 @pytest.mark.parametrize("mode", ["linear", "nearest"])
 def test_derivatives(backend, padding_mode, mode):
     x, matrix, displacement, grid = (t.requires_grad_() for t in operands(backend))
-    options = {"mode": mode, "padding_mode": padding_mode, "fill": 2}
+    options = {"mode": mode, "padding_mode": padding_mode, "fill": 2 * (padding_mode == "zeros")}
     for call, tensors in (
         (partial(tv.grid_sample3d, **options), (x, grid)),
         (partial(tv.warp3d, **options), (x, matrix, displacement)),
@@ -137,7 +138,7 @@ def test_wild_coordinates(backend, padding_mode, mode):
     wild = torch.tensor([math.nan, math.inf, -math.inf, 3e38, -3e38, 2.0**31, -1e10, 0.2])
     grid = torch.cartesian_prod(wild, wild, wild).view(1, 8, 8, 8, 3).to(backend)
     x = torch.ones(1, 2, 3, 4, 5, device=backend, requires_grad=True)
-    output = tv.grid_sample3d(x, grid, mode, padding_mode, fill=7)
+    output = tv.grid_sample3d(x, grid, mode, padding_mode, fill=7 * (padding_mode == "zeros"))
     expected = torch.full_like(output, 7 if padding_mode == "zeros" else 1)
     expected[..., -1, -1, -1] = 1
     torch.testing.assert_close(output, expected)
@@ -156,6 +157,43 @@ def test_what_is_not_finite_stays_where_it_is_read(backend):
     assert torch.autograd.grad(output, x, grad)[0].flatten().tolist() == pytest.approx(
         [0, -math.inf, -math.inf, 1e-30], rel=1e-6, abs=0
     )
+
+
+def test_small_gradients_survive_beside_a_saturated_one(backend):
+    x = torch.zeros(1, 1, 6, 7, 8, device=backend, requires_grad=True)
+    shift = torch.eye(3, 4)
+    shift[:, 3] = 0.25
+    grad = torch.full_like(x, 1e-7)
+    grad[..., 0, 0, 0] = 1e30
+    (actual,) = torch.autograd.grad(tv.warp3d(x, shift), x, grad)
+    torch.testing.assert_close(actual[..., 2:, 2:, 2:], grad[..., 2:, 2:, 2:], rtol=3e-7, atol=0)
+
+
+def test_a_nan_voxel_gives_a_coordinate_without_effect_no_gradient(backend):
+    x = torch.full((1, 1, 2, 2, 2), math.nan, device=backend)
+    for options, place in (({"mode": "nearest"}, 0.3), ({"padding_mode": "border"}, 9.0)):
+        grid = x.new_full((1, 1, 1, 1, 3), place)
+        assert not with_gradients(partial(tv.grid_sample3d, x, **options), grid)[1].any()
+
+
+@pytest.mark.parametrize("shift", [0, 0.5])
+def test_a_loss_over_valid_voxels_ignores_a_nan_fill(backend, shift):
+    x, matrix = torch.randn(4, 5, 6, device=backend), torch.eye(3, 4, device=backend)
+    matrix[2, 3] = shift
+    valid = tv.warp3d(x, matrix, fill=math.nan).isfinite()
+
+    def loss(fill, matrix):
+        return tv.warp3d(x, matrix, fill=fill)[valid].sum()
+
+    for derivative in (func.grad, func.jacfwd):
+        expected = derivative(partial(loss, 0))(matrix)
+        torch.testing.assert_close(derivative(partial(loss, math.nan))(matrix), expected)
+
+
+def test_integers_are_interpolated_and_rounded(backend):
+    x = torch.tensor([[[-1000, 0, 400, 1200]]], dtype=torch.int16, device=backend)
+    moved = tv.warp3d(x, [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0.25]], padding_mode="border")
+    assert (moved.dtype, moved.flatten().tolist()) == (x.dtype, [-750, 100, 600, 1200])
 
 
 def test_fill_is_a_label_and_ties_go_to_the_nearest(backend):

@@ -5,8 +5,9 @@ import sys as _sys
 
 from . import _interop  # noqa: F401  (it registers kernels)
 from ._api.filters import gaussian_blur3d
+from ._api.footprints import ball
 from ._api.fractional import fractional_max_pool2d, fractional_max_pool3d
-from ._api.morphology import ball, closing3d, dilate3d, erode3d, opening3d
+from ._api.morphology import closing3d, dilate3d, erode3d, opening3d
 from ._api.padding import reflection_pad3d, replication_pad3d
 from ._api.pooling import (
     adaptive_avg_pool3d,

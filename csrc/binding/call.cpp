@@ -46,6 +46,12 @@ Ints sizes_of(const Tensor& tensor) { return tensor.sizes().vec(); }
 
 namespace {
 
+int32_t device_type_of(const Tensor& tensor) {
+  int32_t type;
+  TORCH_ERROR_CODE_CHECK(aoti_torch_get_device_type(tensor.get(), &type));
+  return type;
+}
+
 View view_of(const Tensor& tensor, const void* data) {
   View view{static_cast<char*>(const_cast<void*>(data)), {1, 1}};
   const auto sizes = tensor.sizes(), strides = tensor.strides();
@@ -59,7 +65,7 @@ View view_of(const Tensor& tensor, const void* data) {
 
 // A storage can be resized under its tensor, as FSDP does to free parameters.
 void check_storage(const char* name, const Tensor& tensor) {
-  if (tensor.numel() == 0) return;
+  if (tensor.numel() == 0 || is_rehearsal(tensor)) return;
   int64_t bytes, last;
   TORCH_ERROR_CODE_CHECK(aoti_torch_get_storage_size(tensor.get(), &bytes));
   TORCH_ERROR_CODE_CHECK(aoti_torch_get_storage_offset(tensor.get(), &last));
@@ -81,6 +87,10 @@ void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] int64_t byt
 
 }  // namespace
 
+bool is_rehearsal(const Tensor& tensor) {
+  return device_type_of(tensor) == aoti_torch_device_type_meta();
+}
+
 bool is_channels_last(const Tensor& tensor) {
   if (tensor.dim() != 5) return false;
   const auto size = tensor.sizes(), stride = tensor.strides();
@@ -98,7 +108,7 @@ Call::Call(const char* name, const Tensor& source, bool channels_last)
       channels_last_(channels_last && source.dim() == 5) {
   VOLOPS_CHECK(source.dim() >= 3 && source.dim() <= 5, name,
                " must be (N, C, D, H, W), (C, D, H, W) or (D, H, W), got shape ", sizes_of(source));
-  VOLOPS_CHECK(source.is_cpu() || (source.is_cuda() && cuda_kernels), name,
+  VOLOPS_CHECK(source.is_cpu() || (source.is_cuda() && cuda_kernels) || is_rehearsal(source), name,
                " must be on the same device as the other tensors, the CPU or a CUDA device");
   check_storage(name, source);
   view_ = view_of(source, source.const_data_ptr());
@@ -132,12 +142,10 @@ Ints Call::shape(const Triple& size) const {
 Tensor Call::empty(const Ints& sizes, const int64_t* strides, ScalarType type,
                    int64_t bytes) const {
   namespace abi = torch::stable::detail;
-  const int32_t device_type =
-      source_.is_cuda() ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu();
   AtenTensorHandle handle;
-  const auto error =
-      aoti_torch_empty_strided(sizes.size(), sizes.data(), strides,
-                               abi::to<int32_t>(abi::from(type)), device_type, device(), &handle);
+  const auto error = aoti_torch_empty_strided(sizes.size(), sizes.data(), strides,
+                                              abi::to<int32_t>(abi::from(type)),
+                                              device_type_of(source_), device(), &handle);
   if (error)
     fail(source_.is_cuda() ? "CUDA" : "CPU", " out of memory. Tried to allocate ", bytes,
          " bytes for a tensor of shape ", sizes);
@@ -169,8 +177,8 @@ void Call::check_shape(const char* name, const Tensor& tensor, const Triple& siz
 }
 
 void Call::check_memory(const char* name, const Tensor& tensor) const {
-  VOLOPS_CHECK(source_.is_cpu() ? tensor.is_cpu()
-                                : tensor.is_cuda() && tensor.get_device_index() == device(),
+  VOLOPS_CHECK(device_type_of(tensor) == device_type_of(source_) &&
+                   (!tensor.is_cuda() || tensor.get_device_index() == device()),
                name, " must be on the same device as the input");
   check_storage(name, tensor);
 }

@@ -1,4 +1,5 @@
 // One op call: checks tensors, allocates results and lends kernels what they need from torch.
+// On meta tensors it is a rehearsal, with every check and no kernel. Fake kernels use that.
 #pragma once
 
 #include <torch/csrc/stable/tensor.h>
@@ -13,6 +14,7 @@ using torch::stable::Tensor;
 
 // Whether torch would call these strides channels-last.
 bool is_channels_last(const Tensor&);
+bool is_rehearsal(const Tensor&);
 Dtype dtype_of(const char* name, ScalarType);
 Ints sizes_of(const Tensor&);
 
@@ -25,6 +27,7 @@ class Call final : public Chooser {
   const Kernels& kernels() const { return source_.is_cuda() ? *cuda_kernels : *cpu_kernels; }
   template <class Job>
   void run(const Table<Job>& table, const Job& job) {
+    if (is_rehearsal(source_)) return;
     Report::add(kernels(), job);
     run_chosen(table, job);
   }

@@ -10,7 +10,7 @@ Tensor scatter(const Tensor& input, const Tensor& indices, const Ints& output_si
   const Volume volume = call.volume();
   VOLOPS_CHECK(!sum || volume.dtype.floating(), "input must have a floating dtype to be summed");
   const Tensor dense = call.dense_operand("indices", indices, volume.size, ScalarType::Long);
-  return produce(call, call.allocate(per_axis("output_size", output_size, 1, kLongestAxis)),
+  return produce(call, call.allocate(per_axis("output_size", output_size, 0, kLongestAxis)),
                  [&](const Problem& problem) {
                    follow_indices(call, call.kernels().scatter, problem, dense,
                                   problem.target.voxels(), sum);
@@ -32,9 +32,9 @@ Tensor unpool_sum(const Tensor& input, const Tensor& indices, const Ints& output
 Tensor unpool_backward(const Tensor& grad, const Tensor& indices, const Ints& input_size,
                        bool channels_last) {
   Call call("grad", grad, channels_last);
-  call.volume();
   const Triple size = call.volume(input_size).size;
   const Tensor dense = call.dense_operand("indices", indices, size, ScalarType::Long);
+  if (grad.numel() == 0) return zeros(call, size);
   return produce(call, call.allocate(size), [&](const Problem& problem) {
     follow_indices(call, call.kernels().gather, problem, dense, problem.source.voxels());
   });

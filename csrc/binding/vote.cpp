@@ -42,8 +42,6 @@ Tensor resize_labels(const Tensor& labels, const Ints& output_size, const Scales
                      const std::string& mode, bool align_corners) {
   Call call("labels", labels);
   const Volume volume = call.volume();
-  VOLOPS_CHECK(!volume.dtype.floating(), "labels must be bool or integers, got ",
-               torch::headeronly::toString(labels.scalar_type()));
   // Coordinates in float64 put ties where SciPy, and so nnU-Net, has them.
   const LinearRule rule =
       vote_rule({volume.size, kFloat64}, output_size, scales, mode, align_corners);

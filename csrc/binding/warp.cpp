@@ -1,4 +1,6 @@
 // The warp family's ops: checks their coordinates, and generates their schemas and entry points.
+#include <torch/csrc/stable/ops.h>
+
 #include "binding/registrar.h"
 #include "binding/results.h"
 #include "rules/warp_ops.h"
@@ -75,6 +77,7 @@ struct WarpOp<MakeRule> {
     VOLOPS_CHECK(axes == 0 || (axes > 0 && axes < 8 && rule.sampler == WarpRule::kLinear),
                  "axes must be from 0 to 7, or 0 unless linear, got ", axes);
     rule.differentiated = axes;
+    if (axes) rule.drop_wild_fill();
     return rule;
   }
 
@@ -105,17 +108,24 @@ struct WarpOp<MakeRule> {
   static Tensor slopes(const Tensor& input, const Tensor& grad, int64_t axes, Args... args) {
     Call call("input", input, false);
     const Volume volume = call.volume();
-    const WarpRule rule = rule_for(call, input, volume, axes, args...);
+    WarpRule rule = rule_for(call, input, volume, axes, args...);
+    rule.drop_wild_fill();
     check_gradient(call, grad, volume, size_of(rule));
     VOLOPS_CHECK(grad.scalar_type() == input.scalar_type(), "grad must have the input's dtype");
-    const ScalarType type = rule.in_double ? ScalarType::Double : ScalarType::Float;
     const auto [d, h, w] = size_of(rule);
-    const Tensor result = call.allocate_shape(
-        rule.is_grid ? Ints{call.batch(), d, h, w, 3} : Ints{call.batch(), 3, d, h, w}, type);
-    return produce(call, result, [&](Problem problem) {
-      if (rule.is_grid) problem.target = as_field(problem.target, result.element_size());
+    const auto allocate = [&, d = d, h = h, w = w](bool in_double) {
+      return call.allocate_shape(
+          rule.is_grid ? Ints{call.batch(), d, h, w, 3} : Ints{call.batch(), 3, d, h, w},
+          in_double ? ScalarType::Double : ScalarType::Float);
+    };
+    const Tensor sums = allocate(rule.in_double);
+    produce(call, sums, [&](Problem problem) {
+      if (rule.is_grid) problem.target = as_field(problem.target, sums.element_size());
       call.run(call.kernels().warp_slopes, {{problem, rule}, call.array("grad", grad).view});
     });
+    if (rule.in_double == rule.has_double_operand(volume.dtype)) return sums;
+    Tensor narrowed = allocate(false);  // a long axis must not change the dtype
+    return torch::stable::copy_(narrowed, sums);
   }
 };
 

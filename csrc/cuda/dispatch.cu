@@ -17,4 +17,10 @@ VOLOPS_EXPORT void volops_cuda_force_wide_indices(bool force) {
   largest_int32_index = force ? -1 : kLargestInt32Index;
 }
 
+#ifndef __CUDACC__
+HostLaunches host_launches;
+
+VOLOPS_EXPORT HostLaunches* volops_cuda_host_launches() { return &host_launches; }
+#endif
+
 }  // namespace volops::cuda

@@ -36,14 +36,25 @@ inline Triple per_axis(const char* name, const Ints& values, int64_t low, int64_
   return {values.front(), values[values.size() / 2], values.back()};
 }
 
-// The place of `value` among the names.
-inline int named(const char* name, std::string_view value,
-                 std::initializer_list<const char*> names) {
-  const auto found = std::find(names.begin(), names.end(), value);
-  if (found != names.end()) return found - names.begin();
+template <class Meaning>
+Meaning named(const char* name, std::string_view value,
+              std::initializer_list<std::pair<const char*, Meaning>> meanings) {
+  for (const auto& [word, meaning] : meanings) {
+    if (value == word) return meaning;
+  }
   std::string allowed;
-  for (const char* one : names) allowed += (allowed.empty() ? "'" : ", '") + std::string(one) + "'";
+  for (const auto& one : meanings)
+    allowed += (allowed.empty() ? "'" : ", '") + std::string(one.first) + "'";
   refuse(name, " must be one of ", allowed, ", got '", value, "'");
+}
+
+inline Border border_named(std::string_view padding_mode) {
+  return named<Border>("padding_mode", padding_mode,
+                       {{"zeros", Border::kZeros},
+                        {"replicate", Border::kReplicate},
+                        {"border", Border::kReplicate},
+                        {"reflect", Border::kReflect},
+                        {"symmetric", Border::kSymmetric}});
 }
 
 template <class Rule, class MakeAxis>

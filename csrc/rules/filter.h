@@ -10,15 +10,15 @@
 #include <cmath>
 
 #include "core/portable.h"
+#include "rules/border.h"
 
 namespace volops {
 
 struct Filter {
   enum Shape { kCubic, kAntialiasedLinear, kAntialiasedCubic, kSpline, kGaussian };
-  enum Border { kReplicate, kReflect, kSymmetric, kZeros };
 
   Shape shape = kCubic;
-  Border border = kReplicate;
+  Border border = Border::kReplicate;
   double reach = 0;    // how far from its centre an output reads
   double stretch = 1;  // the sigma of kGaussian, or the widening of an antialiased kernel
   double total = 1;    // kGaussian: the sum of the taps
@@ -26,6 +26,8 @@ struct Filter {
   VOLOPS_HD bool antialiases() const {
     return shape == kAntialiasedLinear || shape == kAntialiasedCubic;
   }
+
+  VOLOPS_HD bool is_positive() const { return shape == kGaussian || shape == kAntialiasedLinear; }
 
   // `x` is the output's centre, in input voxels. The taps may lie beyond the axis.
   VOLOPS_HD Range taps(double x) const {
@@ -46,8 +48,9 @@ struct Filter {
       const Range run = window(x, in);
       return run.size() == 1 ? 1 : at(double(term) - x) / sum_over(run, x);
     }
-    if (border == kZeros) return at(double(term) - x) / total;
-    return (border == kReplicate || in == 1 ? replicated(x, term, in) : mirrored(x, term, in)) /
+    if (border == Border::kZeros) return at(double(term) - x) / total;
+    return (border == Border::kReplicate || in == 1 ? replicated(x, term, in)
+                                                    : mirrored(x, term, in)) /
            total;
   }
 
@@ -76,8 +79,8 @@ struct Filter {
   // The axis and its mirror image repeat, so a voxel lies at up to two places in each period.
   VOLOPS_HD double mirrored(double x, int64_t term, int64_t in) const {
     const Range all = taps(x);
-    const int64_t period = border == kReflect ? 2 * in - 2 : 2 * in,
-                  image = period - term - (border == kSymmetric);
+    const int64_t period = border == Border::kReflect ? 2 * in - 2 : 2 * in,
+                  image = period - term - (border == Border::kSymmetric);
     const auto repeats = [&](int64_t place) {
       return Range{all.first + ((place - all.first) % period + period) % period, all.end};
     };

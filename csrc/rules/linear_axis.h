@@ -28,6 +28,28 @@ struct Terms {
   }
 };
 
+// Takes from the largest of some positive weights what rounding adds to their sum beyond 1. Sums
+// are monotone, so values from 0 to 1 then stay there. The sum restarts after each `chain` terms.
+template <class WeightAt>
+VOLOPS_HD void limit_sum_to_one(int64_t count, WeightAt weight, int64_t chain = INT64_MAX) {
+  using Real = std::decay_t<decltype(weight(0))>;
+  while (true) {
+    Real total = 0;
+    int64_t largest = 0;
+    for (int64_t first = 0, end; first < count; first = end) {
+      Real part = 0;
+      end = first + lesser(chain, count - first);
+      for (int64_t i = first; i < end; ++i) {
+        part += weight(i);
+        if (weight(i) > weight(largest)) largest = i;
+      }
+      total += part;
+    }
+    if (!(total > 1)) return;
+    weight(largest) -= total - 1;
+  }
+}
+
 // The two inputs that an output lies between. If it reads only one, each half weighs on that.
 template <class I, class Real>
 struct Between {
@@ -52,7 +74,8 @@ struct LinearAxis {
   bool count_padding = false;  // kAverage: the divisor counts padding too
   double scale = 1;            // kNearest, kInterpolate, kFilter: input voxels per output voxel
   bool centred = false;        // coordinates refer to voxel centres
-  bool in_double = false;      // kInterpolate, kFilter: evaluate in float64
+  bool in_double = false;      // kInterpolate, kFilter: evaluate in float64. kNearest: round in it
+  bool weighs = false;         // kAdaptive: each term takes its share, and nothing is divided
   Filter filter = {};
 
   static LinearAxis unchanged(int64_t size) { return {kReplicate, size, size}; }
@@ -61,7 +84,11 @@ struct LinearAxis {
 
   VOLOPS_HD bool pads() const { return kind == kReplicate || kind == kReflect; }
   VOLOPS_HD bool copies() const { return pads() || kind == kNearest; }
-  VOLOPS_HD bool averages() const { return kind == kAverage || kind == kAdaptive; }
+  VOLOPS_HD bool averages() const { return kind == kAverage || (kind == kAdaptive && !weighs); }
+  // Whether a table of forward weights must go through limit_sum_to_one().
+  VOLOPS_HD bool is_weighted_mean() const {
+    return weighs || (kind == kFilter && filter.is_positive());
+  }
 
   // Bounds every intermediate of the functions below.
   int64_t largest_index() const {
@@ -104,6 +131,8 @@ struct LinearAxis {
       for (I& o : outputs) o = clamp(o - shift, I(0), last);
     } else if (kind == kReflect) {
       for (I& o : outputs) o = lesser(greater(o - shift, shift - o), 2 * last - (o - shift));
+    } else if (in_double) {
+      for (I& o : outputs) o = floor_within<I>(double(o) * scale + 0.5);
     } else {
       for (I& o : outputs) o = floor_within<I>((float(o) + (centred ? 0.5f : 0.f)) * float(scale));
     }
@@ -169,6 +198,7 @@ struct LinearAxis {
     if (kind == kFilter)
       return Real(
           filter.weight(centre(transposed ? term : target), transposed ? target : term, in));
+    if (weighs) return 1 / Real(window(transposed ? term : target).size());
     if (kind != kInterpolate) return transposed && averages() ? 1 / divisor<Real>(term) : 1;
     const Real x = coordinate<Real>(transposed ? term : target);
     const I first = floor_within<I>(x);

@@ -5,12 +5,6 @@
 
 namespace volops {
 
-inline void require_float(const Volume& in) {
-  VOLOPS_CHECK(in.dtype.floating(),
-               "input dtype must be float16, bfloat16, float32 or float64 for an op that averages, "
-               "got an integer or bool type");
-}
-
 inline LinearRule padding_rule(LinearAxis::Kind kind, const Volume& in, const Ints& padding) {
   VOLOPS_CHECK(padding.size() == 6, "padding must have 6 values, got ", padding);
   return each_axis<LinearRule>([&](int a) {
@@ -38,7 +32,6 @@ inline LinearRule reflection_rule(const Volume& in, const Ints& padding) {
 inline LinearRule average_rule(const Volume& in, const Ints& kernel_size, const Ints& stride,
                                const Ints& padding, bool ceil_mode, bool count_include_pad,
                                std::optional<int64_t> divisor_override) {
-  require_float(in);
   const Triple kernel = per_axis("kernel_size", kernel_size, 1, kLargestArgument);
   const Triple step = stride.empty() ? kernel : per_axis("stride", stride, 1, kLargestArgument);
   const Triple pad = per_axis("padding", padding, 0, kLargestArgument);
@@ -61,7 +54,6 @@ inline LinearAxis adaptive_average_axis(int64_t in, int64_t out) {
 }
 
 inline LinearRule adaptive_average_rule(const Volume& in, const Ints& output_size) {
-  require_float(in);
   const Triple out = adaptive_size(in, output_size);
   return each_axis<LinearRule>([&](int a) { return adaptive_average_axis(in.size[a], out[a]); });
 }
@@ -72,16 +64,16 @@ inline LinearRule gaussian_rule(const Volume& in, const std::vector<double>& sig
   VOLOPS_CHECK(sigma.size() == 3, "sigma must have 3 values, got ", sigma.size());
   VOLOPS_CHECK(truncate >= 0 && truncate <= kLargestRadius, "truncate must be from 0 to 2^20, got ",
                truncate);
-  const int border =
-      named("padding_mode", padding_mode, {"replicate", "reflect", "symmetric", "zeros"});
+  const Border border = border_named(padding_mode);
   return each_axis<LinearRule>([&](int a) {
-    VOLOPS_CHECK(sigma[a] >= 0 && sigma[a] * truncate <= kLargestRadius,
-                 "sigma must be from 0 to 2^20 / truncate, got ", sigma[a]);
+    VOLOPS_CHECK(sigma[a] >= 0 && sigma[a] * truncate <= kLargestRadius, "sigma must be from 0 to ",
+                 kLargestRadius / truncate, ", got ", sigma[a]);
     const int radius = int(truncate * sigma[a] + 0.5);
-    if (radius == 0) return LinearAxis::unchanged(in.size[a]);
+    if (radius == 0 || (in.size[a] == 1 && border != Border::kZeros))
+      return LinearAxis::unchanged(in.size[a]);
     LinearAxis axis{LinearAxis::kFilter, in.size[a], in.size[a]};
     axis.in_double = true;
-    axis.filter = {Filter::kGaussian, Filter::Border(border), radius + 0.5, sigma[a], 0};
+    axis.filter = {Filter::kGaussian, border, radius + 0.5, sigma[a], 0};
     for (int i = -radius; i <= radius; ++i) axis.filter.total += axis.filter.at(i);
     return axis;
   });

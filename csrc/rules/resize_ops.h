@@ -13,9 +13,14 @@ inline Modes resizing_modes(const std::string& mode) {
   std::vector<Resizing> modes;
   for (size_t first = 0, end; first <= mode.size(); first = end + 1) {
     end = lesser(mode.find(',', first), mode.size());
-    modes.push_back(
-        Resizing(named("mode", std::string_view(mode).substr(first, end - first),
-                       {"nearest", "nearest-exact", "linear", "cubic", "spline", "area"})));
+    modes.push_back(named<Resizing>("mode", std::string_view(mode).substr(first, end - first),
+                                    {{"nearest", Resizing::kNearest},
+                                     {"nearest-exact", Resizing::kNearestExact},
+                                     {"linear", Resizing::kLinear},
+                                     {"trilinear", Resizing::kLinear},
+                                     {"cubic", Resizing::kCubic},
+                                     {"spline", Resizing::kSpline},
+                                     {"area", Resizing::kArea}}));
   }
   VOLOPS_CHECK(modes.size() == 1 || modes.size() == 3, "mode must have 1 or 3 names, got '", mode,
                "'");
@@ -35,52 +40,70 @@ inline double voxels_per_output(int64_t in, int64_t out, const Scales& scales, i
 inline Filter resizing_filter(Resizing mode, bool antialias, double scale, bool sums_in_double) {
   // Taps decay by 0.268 a voxel, and end where they fall below the sum's precision.
   if (mode == Resizing::kSpline)
-    return {Filter::kSpline, Filter::kReplicate, sums_in_double ? 27. : 13.};
-  if (!antialias) return {Filter::kCubic, Filter::kReplicate, 2};
+    return {Filter::kSpline, Border::kReplicate, sums_in_double ? 27. : 13.};
+  if (!antialias) return {Filter::kCubic, Border::kReplicate, 2};
   const double stretch = greater(scale, 1.0);
   return mode == Resizing::kLinear
-             ? Filter{Filter::kAntialiasedLinear, Filter::kZeros, stretch, stretch}
-             : Filter{Filter::kAntialiasedCubic, Filter::kZeros, 2 * stretch, stretch};
+             ? Filter{Filter::kAntialiasedLinear, Border::kZeros, stretch, stretch}
+             : Filter{Filter::kAntialiasedCubic, Border::kZeros, 2 * stretch, stretch};
+}
+
+inline bool is_nearest(Resizing mode) {
+  return mode == Resizing::kNearest || mode == Resizing::kNearestExact;
+}
+
+inline bool takes_antialias(Resizing mode) {
+  return mode == Resizing::kLinear || mode == Resizing::kCubic;
+}
+
+// For every mode but area. Nearest with aligned corners is SciPy's, and the rest is torch's.
+inline LinearAxis sampling_axis(const Volume& in, const Triple& out, const Scales& scales, int a,
+                                Resizing mode, bool align_corners, bool antialias) {
+  const bool nearest = is_nearest(mode), sums_in_double = in.dtype.sum_bytes() == 8;
+  LinearAxis axis{nearest ? LinearAxis::kNearest : LinearAxis::kInterpolate, in.size[a], out[a]};
+  axis.in_double = nearest ? align_corners : sums_in_double || mode == Resizing::kSpline;
+  axis.centred = !align_corners && mode != Resizing::kNearest;
+  axis.scale = voxels_per_output(axis.in, axis.out, scales, a, axis.in_double);
+  if (align_corners)
+    axis.scale =
+        axis.out == 1 ? 0 : voxels_per_output(axis.in - 1, axis.out - 1, {}, a, axis.in_double);
+  if (!nearest && (mode != Resizing::kLinear || antialias)) {
+    axis.kind = LinearAxis::kFilter;
+    axis.filter = resizing_filter(mode, antialias, axis.scale, sums_in_double);
+  }
+  return axis;
 }
 
 inline LinearRule resizing_rule(const Volume& in, const Ints& output_size, const Scales& scales,
                                 const Modes& modes, bool align_corners, bool antialias) {
   const Triple out = per_axis("output_size", output_size, 1, kLongestAxis);
-  const bool sums_in_double = in.dtype.sum_bytes() == 8;
+  VOLOPS_CHECK(!antialias || std::any_of(modes.begin(), modes.end(), takes_antialias),
+               "antialias needs mode 'linear' or 'cubic' on an axis, got neither");
   return each_axis<LinearRule>([&](int a) {
-    const Resizing mode = modes[a];
-    const bool nearest = mode == Resizing::kNearest || mode == Resizing::kNearestExact;
-    VOLOPS_CHECK(!antialias || mode == Resizing::kLinear || mode == Resizing::kCubic,
-                 "antialias needs mode 'linear' or 'cubic' on every axis, got another in ",
-                 kAxisName[a]);
-    if (mode == Resizing::kArea)
-      return adaptive_average_axis(in.size[a], adaptive_size(in, output_size)[a]);
-    LinearAxis axis{nearest ? LinearAxis::kNearest : LinearAxis::kInterpolate, in.size[a], out[a]};
-    axis.in_double = !nearest && (sums_in_double || mode == Resizing::kSpline);
-    axis.centred = nearest ? mode == Resizing::kNearestExact : !align_corners;
-    axis.scale = voxels_per_output(axis.in, axis.out, scales, a, axis.in_double);
-    if (align_corners && !nearest)
-      axis.scale =
-          axis.out == 1 ? 0 : voxels_per_output(axis.in - 1, axis.out - 1, {}, a, axis.in_double);
-    if (axis.in == axis.out && (axis.scale == 1 || mode == Resizing::kLinear || antialias))
-      return LinearAxis::unchanged(axis.in);
-    if (!nearest && (mode != Resizing::kLinear || antialias)) {
-      axis.kind = LinearAxis::kFilter;
-      axis.filter = resizing_filter(mode, antialias, axis.scale, sums_in_double);
+    if (modes[a] == Resizing::kArea) {
+      LinearAxis axis = adaptive_average_axis(in.size[a], adaptive_size(in, output_size)[a]);
+      // Dividing at the end would let an interpolated sum of ones round to more than their count.
+      axis.weighs = !axis.identity() && std::count(modes.begin(), modes.end(), Resizing::kLinear);
+      return axis;
     }
-    return axis;
+    const LinearAxis axis = sampling_axis(in, out, scales, a, modes[a], align_corners, antialias);
+    return axis.in == axis.out ? LinearAxis::unchanged(axis.in) : axis;
   });
 }
 
+// As in torch, a scale also moves the voxels of an axis that keeps its length.
 inline LinearRule nearest_rule(const Volume& in, const Ints& output_size, const Scales& scales,
                                bool exact) {
+  const Triple out = per_axis("output_size", output_size, 1, kLongestAxis);
   const Resizing mode = exact ? Resizing::kNearestExact : Resizing::kNearest;
-  return resizing_rule(in, output_size, scales, {mode, mode, mode}, false, false);
+  return each_axis<LinearRule>([&](int a) {
+    const LinearAxis axis = sampling_axis(in, out, scales, a, mode, false, false);
+    return axis.in == axis.out && axis.scale == 1 ? LinearAxis::unchanged(axis.in) : axis;
+  });
 }
 
 inline LinearRule trilinear_rule(const Volume& in, const Ints& output_size, const Scales& scales,
                                  bool align_corners) {
-  require_float(in);
   const Resizing mode = Resizing::kLinear;
   return resizing_rule(in, output_size, scales, {mode, mode, mode}, align_corners, false);
 }
@@ -94,9 +117,9 @@ inline LinearRule vote_rule(const Volume& in, const Ints& output_size, const Sca
                             const std::string& mode, bool align_corners) {
   const Modes modes = resizing_modes(mode);
   for (Resizing one : modes) {
-    VOLOPS_CHECK(
-        one == Resizing::kNearest || one == Resizing::kNearestExact || one == Resizing::kLinear,
-        "mode must be 'nearest', 'nearest-exact' or 'linear' to choose labels, got '", mode, "'");
+    VOLOPS_CHECK(is_nearest(one) || one == Resizing::kLinear,
+                 "mode must be 'nearest', 'nearest-exact' or 'linear' to choose labels, got '",
+                 mode, "'");
   }
   return resizing_rule(in, output_size, scales, modes, align_corners, false);
 }

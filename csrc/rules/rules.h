@@ -42,6 +42,11 @@ struct LinearRule {
                double(axis[2].estimated_longest_sum(transposed)) >
            64;
   }
+  int64_t estimated_longest_sum(bool transposed) const {
+    return greater(axis[0].estimated_longest_sum(transposed),
+                   greater(axis[1].estimated_longest_sum(transposed),
+                           axis[2].estimated_longest_sum(transposed)));
+  }
   bool has(LinearAxis::Kind kind) const {
     return axis[0].kind == kind || axis[1].kind == kind || axis[2].kind == kind;
   }

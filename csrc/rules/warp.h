@@ -9,7 +9,6 @@ namespace volops {
 
 struct WarpRule {
   enum Sampler { kLinear, kNearest, kLabels };
-  enum Border { kZeros, kBorder, kReflection };
 
   Sampler sampler;
   Border border;
@@ -23,6 +22,13 @@ struct WarpRule {
 
   Verdict interpolates() const { return needs(sampler == kLinear, "linear sampling"); }
   Verdict copies() const { return needs(sampler != kLinear, "nearest or label sampling"); }
+
+  bool has_double_operand(Dtype input) const {
+    return input == kFloat64 || field.dtype.bytes == 8 || matrix.dtype.bytes == 8;
+  }
+
+  // For derivatives. A NaN or an infinity marks outputs to leave out, and has no slope.
+  void drop_wild_fill() { fill = std::isfinite(fill) ? fill : 0; }
 
   // Input voxels for each unit of a coordinate.
   VOLOPS_HD double gain(int axis) const {
@@ -40,7 +46,8 @@ struct Slots {
   Mask real[2], upper;  // whether the nearest voxel is in slot 1
 
   VOLOPS_HD Slots differentiated() const {
-    return {base, {-slope, slope}, V{}, {real[0], real[1]}, upper};
+    // A point that cannot move reads nothing, not even a NaN.
+    return {base, {-slope, slope}, V{}, {real[0] && slope != 0, real[1] && slope != 0}, upper};
   }
 };
 
@@ -64,7 +71,7 @@ struct MatrixRow {
 template <class Real>
 struct WarpAxis {
   Real length, gain;
-  WarpRule::Border border;
+  Border border;
   bool is_grid, align_corners, is_nearest, differentiated;
 
   WarpAxis(const WarpRule& rule, int axis)
@@ -105,17 +112,16 @@ struct WarpAxis {
   template <class V, class Floor>
   VOLOPS_HD Slots<V> slots(V x, Floor floor) const {
     V slope = gain - V{};
-    if (border == WarpRule::kReflection) {
-      const Real edge = align_corners ? 0 : Real(-0.5), span = length - align_corners;
+    if (border == Border::kReflect || border == Border::kSymmetric) {
+      const Real edge = border == Border::kReflect ? 0 : Real(-0.5), span = length - 1 - 2 * edge;
       const V distance = x < edge ? edge - x : x - edge, turns = floor(distance / span),
               rest = distance - turns * span;
       const auto backwards = is_odd(turns, floor);
       slope = backwards == (x < edge) ? slope : -slope;
       x = is_inside(x) ? x : (backwards ? span - rest : rest) + edge;
     }
-    if (border != WarpRule::kZeros) slope = is_inside(x) ? slope : V{};
-    const Real margin = border == WarpRule::kZeros ? 2 : 0,
-               last_base = greater<Real>(length - 2, 0);
+    if (border != Border::kZeros) slope = is_inside(x) ? slope : V{};
+    const Real margin = border == Border::kZeros ? 2 : 0, last_base = greater<Real>(length - 2, 0);
     x = x < length - 1 + margin ? x : length - 1 + margin - V{};
     x = x > -margin ? x : -margin - V{};
     const V low = floor(x), fraction = x - low,
@@ -182,16 +188,15 @@ VOLOPS_HD V interpolate(const V (&corners)[8], const Slots<Weight>& d, const Slo
 }
 
 // What `fill` adds to an interpolated value. It is exact where a point is wholly inside or outside.
+// Its share comes from the same sum as the value, so that the two never add up to more than 1.
 template <class V, class Real>
 VOLOPS_HD V filling(const Slots<V>& d, const Slots<V>& h, const Slots<V>& w, Real fill,
                     int differentiated) {
-  const auto share = [&](const Slots<V>& slots, int axis) {
-    return slots.real[0] && slots.real[1] ? Real(!(differentiated >> axis & 1)) - V{}
-           : slots.real[0]                ? slots.weight[0]
-           : slots.real[1]                ? slots.weight[1]
-                                          : V{};
+  const auto share = [](const Slots<V>& slots, V of) {
+    return (slots.real[0] ? slots.weight[0] * of : V{}) +
+           (slots.real[1] ? slots.weight[1] * of : V{});
   };
-  const V outside = Real(!differentiated) - share(d, 0) * share(h, 1) * share(w, 2);
+  const V outside = Real(!differentiated) - share(d, share(h, share(w, 1 - V{})));
   return outside != 0 ? outside * fill : V{};
 }
 
@@ -204,8 +209,8 @@ VOLOPS_HD void add_slopes(V (&sums)[3], V grad, const V (&corners)[8], const Slo
     const auto along = [&](int a) { return a == axis ? slots[a].differentiated() : slots[a]; };
     V slope = interpolate(corners, along(0), along(1), along(2));
     if (fill != 0) slope += filling(along(0), along(1), along(2), fill, differentiated | 1 << axis);
-    // A gradient that is not finite must not reach a coordinate that has no effect.
-    sums[axis] += slope != 0 ? grad * slope : V{};
+    // What is not finite must not pass through a factor of zero.
+    sums[axis] += slope != 0 && grad != 0 && slots[axis].slope != 0 ? grad * slope : V{};
   }
 }
 
@@ -236,10 +241,10 @@ struct CornerSteps {
   }
 };
 
-// Calls f with a value of the type that coordinates are worked out in, for values of type T.
+// Calls f with a value of the type that coordinates are worked out in, for sums of type T.
 template <class T, class F>
 void with_coordinate_type(const WarpRule& rule, F f) {
-  if constexpr (!std::is_same_v<T, double>) {
+  if constexpr (!std::is_same_v<Sum<T>, double>) {
     if (!rule.in_double) return f(float{});
   }
   f(double{});

@@ -9,15 +9,18 @@ namespace volops {
 // `rule` comes with its coordinates.
 inline WarpRule warp_rule(WarpRule rule, const Volume& in, const Triple& out,
                           const std::string& mode, const std::string& padding_mode, double fill) {
-  const int sampler = named("mode", mode, {"bilinear", "linear", "nearest", "labels"});
-  rule.sampler = WarpRule::Sampler(greater(sampler - 1, 0));
-  rule.border =
-      WarpRule::Border(named("padding_mode", padding_mode, {"zeros", "border", "reflection"}));
-  VOLOPS_CHECK(rule.sampler != WarpRule::kLinear || in.dtype.floating(),
-               "input must have a floating dtype for mode '", mode,
-               "'; 'nearest' and 'labels' take any");
-  rule.in_double =
-      in.dtype == kFloat64 || rule.field.dtype.bytes == 8 || rule.matrix.dtype.bytes == 8;
+  rule.sampler = named<WarpRule::Sampler>("mode", mode,
+                                          {{"linear", WarpRule::kLinear},
+                                           {"bilinear", WarpRule::kLinear},
+                                           {"trilinear", WarpRule::kLinear},
+                                           {"nearest", WarpRule::kNearest},
+                                           {"labels", WarpRule::kLabels}});
+  // Torch's reflection is about whatever the corners are aligned with.
+  rule.border = padding_mode != "reflection" ? border_named(padding_mode)
+                : rule.align_corners         ? Border::kReflect
+                                             : Border::kSymmetric;
+  rule.in_double = rule.has_double_operand(in.dtype) ||
+                   (rule.sampler == WarpRule::kLinear && in.dtype.sum_bytes() == 8);
   for (int a = 0; a < 3; ++a) {
     VOLOPS_CHECK(in.size[a] < INT32_MAX, "input must have under 2^31 voxels in ", kAxisName[a],
                  ", got ", in.size[a]);
@@ -25,11 +28,13 @@ inline WarpRule warp_rule(WarpRule rule, const Volume& in, const Triple& out,
     rule.out[a] = out[a];
     rule.in_double |= greater(in.size[a], out[a]) > 1 << 23;  // float32 could not tell voxels apart
   }
-  rule.fill = rule.border == WarpRule::kZeros ? fill : 0;
+  rule.fill = rule.border == Border::kZeros ? fill : 0;
   with_number(in.dtype, [&](auto value) {
     using T = decltype(value);
     value = round_to<T>(Sum<T>(in.dtype.floating() || rule.fill == rule.fill ? rule.fill : 0));
-    VOLOPS_CHECK(in.dtype.floating() || promote(value) == rule.fill,
+    // The largest 64-bit integers would pass for the power of two above them.
+    const double beyond = in.dtype.kind == Dtype::kSigned ? 0x1p63 : 0x1p64;
+    VOLOPS_CHECK(in.dtype.floating() || (promote(value) == rule.fill && rule.fill < beyond),
                  "fill must be a value of the input's dtype, got ", fill);
     memcpy(&rule.fill_bits, &value, sizeof(T));
   });

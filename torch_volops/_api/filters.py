@@ -25,8 +25,8 @@ def gaussian_blur3d(
             Integers are rounded once, half to even.
         sigma: in voxels, as one number or as (D, H, W). 0 leaves an axis alone.
         truncate: the radius of the kernel, in sigmas. It may exceed the axis.
-        padding_mode: "replicate", "reflect", "symmetric" or "zeros", which are SciPy's "nearest",
-            "mirror", "reflect" and "constant".
+        padding_mode: "replicate" (or "border"), "reflect", "symmetric" or "zeros", which are
+            SciPy's "nearest", "mirror", "reflect" and "constant".
 
     Returns:
         The input's shape and dtype.

@@ -11,7 +11,7 @@ from .._core import shapes
 from .._core import torch_internals as internals
 from .._core.arguments import Ratio, Size, fx_leaf, integers, reals, spatial_size, tensor
 from .._core.call import call
-from .._core.errors import refuse
+from .._core.errors import refuse, warn
 from .._core.records import Role
 from .._core.registration import define
 from .._families import Select
@@ -22,15 +22,29 @@ volops = torch.ops.volops
 define("fractional_max_pool3d", Select(shapes.fractional_size), random_samples=Role.PER_CHANNEL)
 
 
-def _output_size(lengths: Sequence[int], size: Size | None, ratio: Ratio | None) -> list[int]:
+def _output_size(
+    lengths: Sequence[int], kernel: list[int], size: Size | None, ratio: Ratio | None
+) -> list[int]:
     if size is not None:
-        return integers("output_size", size, len(lengths))
-    if ratio is None:
+        if ratio is not None:
+            warn("output_ratio is ignored beside output_size")
+        name, result = "output_size", integers("output_size", size, len(lengths))
+    elif ratio is None:
         refuse(ValueError, "fractional pooling needs output_size or output_ratio")
-    ratios = reals("output_ratio", ratio, len(lengths))
-    if not all(0 <= share < inf for share in ratios):
-        refuse(ValueError, f"output_ratio must be from 0 to 1, got {ratio}")
-    return [shapes.scaled(n, share) for n, share in zip(lengths, ratios, strict=True)]
+    else:
+        ratios = reals("output_ratio", ratio, len(lengths))
+        if not all(0 <= share < inf for share in ratios):
+            refuse(ValueError, f"output_ratio must be from 0 to 1, got {ratio}")
+        name = "output_ratio * length"
+        result = [shapes.scaled(n, share) for n, share in zip(lengths, ratios, strict=True)]
+    # The op checks these too, but knows no ratio and no images.
+    for n, k, out in zip(lengths, kernel, result, strict=True):
+        shapes.require(k >= 1, "kernel_size must be at least 1", kernel)
+        shapes.require(out >= 0, "output_size must be at least 0", result)
+        shapes.require(
+            out + k - 1 <= n, f"{name} + kernel_size - 1 must fit in the input", (result, kernel)
+        )
+    return result
 
 
 def _samples(given: Tensor | None, input: Tensor, axes: int) -> Tensor:
@@ -106,8 +120,8 @@ def fractional_max_pool3d(
         >>> torch_volops.fractional_max_pool3d(torch.randn(2, 4, 9, 16, 16), 2, (6, 11, 11)).shape
         torch.Size([2, 4, 6, 11, 11])
     """
-    size = _output_size(spatial_size(input), output_size, output_ratio)
     kernel = integers("kernel_size", kernel_size)
+    size = _output_size(spatial_size(input), kernel, output_size, output_ratio)
     op = (
         volops.fractional_max_pool3d_with_indices
         if return_indices
@@ -180,7 +194,8 @@ def fractional_max_pool2d(
         refuse(
             RuntimeError, f"input must be (N, C, H, W) or (C, H, W), got shape {list(input.shape)}"
         )
-    size = _output_size(input.shape[-2:], output_size, output_ratio)
+    kernel = integers("kernel_size", kernel_size, 2)
+    size = _output_size(input.shape[-2:], kernel, output_size, output_ratio)
     samples = _samples(_random_samples, input, 2)
     shapes.require(
         samples.dim() == 3 and samples.shape[2] == 2,
@@ -188,10 +203,9 @@ def fractional_max_pool2d(
         samples.shape,
     )
     width, height = samples[..., :1], samples[..., 1:]
-    kernel = [1, *integers("kernel_size", kernel_size, 2)]
     result = fractional_max_pool3d(
         input.unsqueeze(-3),
-        kernel,
+        [1, *kernel],
         [1, *size],
         None,
         return_indices,

@@ -273,7 +273,7 @@ def adaptive_avg_pool3d(input: Tensor, output_size: OptionalSize) -> Tensor:
     """Average pooling to a given size.
 
     Args:
-        input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of a floating dtype.
+        input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
         output_size: one int or (D, H, W). None keeps an axis as it is.
 
     Returns:
@@ -299,7 +299,7 @@ def avg_pool3d(
     """The mean of each window.
 
     Args:
-        input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of a floating dtype.
+        input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
         kernel_size: the window, as one int or as (D, H, W).
         stride: the step between windows. The default is `kernel_size`.
         padding: zeros on both sides, at most half of `kernel_size`.
@@ -378,4 +378,6 @@ def max_unpool3d(
                     f"output_size must be less than one stride from {size}, got {wanted}",
                 )
         size = wanted
+    for n in size:
+        shapes.require(n >= 0, "padding may remove at most a whole axis", padding)
     return call(volops.max_unpool3d.default, input, tensor("indices", indices), size, steps, pads)

@@ -5,6 +5,7 @@ from math import inf
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
 from .._core import shapes
 from .._core.arguments import (
@@ -18,8 +19,9 @@ from .._core.arguments import (
     reals,
     spatial_size,
 )
+from .._core.arrays import dtype_of
 from .._core.call import call
-from .._core.errors import refuse
+from .._core.errors import refuse, warn
 from .._core.registration import define
 from .._families import Linear, Vote
 
@@ -34,6 +36,13 @@ define("resize_argmax3d", Vote(among_channels=True), shards_by_channel=False)
 define("resize_labels3d", Vote(among_channels=False))
 
 
+def _out_of_range(lengths: list[int]) -> bool:
+    """The op checks this too, but knows neither `size` nor `scale_factor`."""
+    return not is_dynamo_compiling() and any(
+        type(length) is int and not 1 <= length <= 2**48 for length in lengths
+    )
+
+
 def size_and_scales(
     input: Tensor, size: Size | None, scale_factor: Ratio | None
 ) -> tuple[list[int], list[float] | None]:
@@ -42,12 +51,21 @@ def size_and_scales(
             ValueError, f"give exactly one of size and scale_factor, got {size} and {scale_factor}"
         )
     if size is not None:
-        return integers("size", size), None
+        lengths = integers("size", size)
+        if _out_of_range(lengths):
+            refuse(RuntimeError, f"size must be from 1 to 2^48, got {size}")
+        return lengths, None
     lengths, scales = spatial_size(input), reals("scale_factor", scale_factor)
     for axis, scale in enumerate(scales):
         if not 0 < scale < inf:
             refuse(ValueError, f"scale_factor must be positive and finite, got {scale_factor}")
         lengths[axis] = shapes.scaled(lengths[axis], scale)
+    if _out_of_range(lengths):
+        refuse(
+            RuntimeError,
+            f"scale_factor must leave 1 to 2^48 voxels along each axis, got {scale_factor}, "
+            f"which gives {lengths}",
+        )
     return lengths, scales
 
 
@@ -92,7 +110,7 @@ def upsample_trilinear3d(
     """`interpolate` with mode "trilinear". It also shrinks.
 
     Args:
-        input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of a floating dtype.
+        input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
         size: the output's size, as one int or as (D, H, W).
         scale_factor: instead of `size`, for floor(n * scale_factor) voxels along each axis.
         align_corners: match the centres of the corner voxels, not their outer edges.
@@ -130,6 +148,8 @@ def resize3d(
 ) -> Tensor:
     """Resizes each axis by a mode of its own, with `interpolate`'s sizes and coordinates.
 
+    An axis that keeps its length is copied.
+
     Args:
         input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
             Integers are rounded half to even, and saturate.
@@ -137,8 +157,10 @@ def resize3d(
         scale_factor: instead of `size`, for floor(n * scale_factor) voxels along each axis.
         mode: one name, or three for D, H and W: "nearest", "nearest-exact", "linear", "area",
             "cubic" (torch's bicubic) or "spline" (SciPy's `zoom` of order 3, with no clipping).
-        align_corners: match the centres of the corner voxels. Nearest and area ignore it.
-        antialias: widen the kernel where an axis shrinks. For "linear" and "cubic" only.
+        align_corners: match the centres of the corner voxels. The nearest modes are then SciPy's
+            `zoom` of order 0. Area ignores it.
+        antialias: widen the kernel where an axis shrinks. Other modes than "linear" and "cubic"
+            ignore it, but one axis must take it.
 
     Returns:
         The input's leading dimensions, then the new size.
@@ -148,12 +170,15 @@ def resize3d(
         >>> torch_volops.resize3d(scan, (25, 48, 48), mode=("nearest", "spline", "spline")).shape
         torch.Size([1, 1, 25, 48, 48])
     """
+    modes = _modes(mode)
+    if flag("align_corners", align_corners) and modes in ("area", "area,area,area"):
+        warn('align_corners is ignored by mode "area"')
     return call(
         volops.resize3d.default,
         input,
         *size_and_scales(input, size, scale_factor),
-        _modes(mode),
-        flag("align_corners", align_corners),
+        modes,
+        bool(align_corners),
         flag("antialias", antialias),
     )
 
@@ -173,7 +198,7 @@ def resize_argmax3d(
     A tie goes to the lowest class, and the first NaN beats everything, as in `argmax`.
 
     Args:
-        logits: (N, classes, D, H, W), (classes, D, H, W) or (D, H, W), of a floating dtype.
+        logits: (N, classes, D, H, W), (classes, D, H, W) or (D, H, W), of any real dtype.
         size, scale_factor, align_corners: as in `resize3d`.
         mode: "linear", "nearest" or "nearest-exact", or three of those for D, H and W.
         dtype: of the result. The default is uint8 up to 256 classes, then int16, then int32.
@@ -186,15 +211,15 @@ def resize_argmax3d(
         >>> torch_volops.resize_argmax3d(logits, (1, 1, 4))
         tensor([[[[0, 1, 1, 1]]]], dtype=torch.uint8)
     """
-    if dtype is not None and not isinstance(dtype, torch.dtype):
-        refuse(TypeError, f"dtype must be a torch.dtype or None, got {dtype!r}")
+    if not logits.is_floating_point() and not logits.is_complex():
+        logits = logits.to(torch.float64 if logits.dtype.itemsize >= 4 else torch.float32)
     return call(
         volops.resize_argmax3d.default,
         logits,
         *size_and_scales(logits, size, scale_factor),
         _modes(mode),
         flag("align_corners", align_corners),
-        dtype,
+        None if dtype is None else dtype_of("dtype", dtype),
     )
 
 
@@ -212,7 +237,7 @@ def resize_labels3d(
     A tie goes to the nearest voxel's label if that is among the tied, or else to the lowest.
 
     Args:
-        labels: (N, C, D, H, W), (C, D, H, W) or (D, H, W), bool or integers of any value. Each
+        labels: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any dtype and value. Each
             channel is a map of its own.
         size, scale_factor, align_corners: as in `resize3d`.
         mode: "linear", "nearest" or "nearest-exact", or three of those for D, H and W.

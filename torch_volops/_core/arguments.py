@@ -11,19 +11,24 @@ from typing import Any, TypeVar, cast
 
 import torch
 from torch import SymFloat, SymInt, Tensor
+from torch.compiler import is_dynamo_compiling
 from torch.fx import Proxy
 
-from .errors import refuse
+from .arrays import from_array, is_array, to_arrays
+from .errors import refuse, warn
 
 Size = int | Sequence[int]
 OptionalSize = int | Sequence[int | None] | None
 Ratio = float | Sequence[float]
 Function = TypeVar("Function", bound=Callable[..., Any])
+_BEYOND = 2**63
 
 
 def fx_leaf(function: Function) -> Function:
-    """Has torch.fx record the call instead of tracing code that looks at shapes."""
+    """Makes a public function of one that takes a tensor first.
 
+    torch.fx records the call instead of tracing code that looks at shapes. An array gives arrays.
+    """
     first = function.__code__.co_varnames[0]
 
     @wraps(function)
@@ -32,7 +37,9 @@ def fx_leaf(function: Function) -> Function:
         if type(input) is not Tensor:
             if isinstance(input, Proxy):
                 return input.tracer.create_proxy("call_function", traceable, args, kwargs)
-            tensor(first, input)
+            if not isinstance(input, Tensor):
+                kwargs.pop(first, None)
+                return to_arrays(function(tensor(first, input), *args[1:], **kwargs))
         return function(*args, **kwargs)
 
     if not function.__name__.startswith("_"):
@@ -41,9 +48,21 @@ def fx_leaf(function: Function) -> Function:
 
 
 def tensor(name: str, value: Any) -> Tensor:
-    if not isinstance(value, Tensor):
-        refuse(TypeError, f"{name} must be a tensor, got {value!r:.80}")
-    return value
+    if isinstance(value, Tensor):
+        return value
+    if not is_array(value):
+        refuse(TypeError, f"{name} must be a tensor or an array, got {value!r:.80}")
+    return from_array(name, value)
+
+
+def numbers(name: str, value: Any) -> Tensor:
+    """A small operand, which may also be nested lists."""
+    if isinstance(value, list | tuple):
+        try:
+            return torch.tensor(value, dtype=torch.float64, device="cpu")
+        except (TypeError, ValueError) as error:
+            refuse(TypeError, f"{name} must be a regular array of numbers ({error})")
+    return tensor(name, value)
 
 
 def is_sequence(value: Any) -> bool:
@@ -66,25 +85,27 @@ def expand(name: str, value: Any, count: int = 3) -> list[Any]:
 
 
 def integer(name: str, value: Any, allowed: str = "an int") -> int:
-    if type(value) is int or isinstance(value, SymInt):
+    if isinstance(value, SymInt):
         return cast(int, value)
     if isinstance(value, Tensor) and torch.jit.is_tracing() and not value.is_floating_point():
         return cast(int, value)
     try:
-        return operator.index(value)
+        whole = value if type(value) is int else operator.index(value)
     except TypeError:
-        pass
-    refuse(TypeError, f"{name} must be {allowed}, got {value!r}")
+        whole = None
+    if whole is None:
+        refuse(TypeError, f"{name} must be {allowed}, got {value!r}")
+    # Dynamo's symbols pass for ints, and a comparison would narrow their range.
+    if not is_dynamo_compiling() and not -_BEYOND <= whole < _BEYOND:
+        refuse(ValueError, f"{name} must fit in 64 bits, got {whole}")
+    return whole
 
 
 def integers(name: str, value: Any, count: int = 3) -> list[int]:
     if type(value) is int:
-        return [value] * count
-    values = expand(name, value, count)
-    for place, item in enumerate(values):
-        if type(item) is not int:
-            values[place] = integer(name, item, f"an int or {count} ints")
-    return values
+        return [integer(name, value)] * count
+    allowed = f"an int or {count} ints"
+    return [integer(name, item, allowed) for item in expand(name, value, count)]
 
 
 def reals(name: str, value: Any, count: int = 3) -> list[float]:
@@ -94,6 +115,10 @@ def reals(name: str, value: Any, count: int = 3) -> list[float]:
 def real(name: str, value: Any) -> float:
     if not isinstance(value, (int, float, SymFloat)) and not hasattr(value, "__float__"):
         refuse(TypeError, f"{name} must be a number, got {value!r}")
+    if isinstance(value, Tensor) and value.requires_grad:
+        if torch.is_grad_enabled():
+            warn(f"{name} is read as a plain number, and gets no gradient")
+        value = value.detach()
     return float(value)
 
 

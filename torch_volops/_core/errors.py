@@ -1,5 +1,6 @@
 """What our errors mean. The native code words its messages by the same two markers."""
 
+import warnings
 from typing import NoReturn
 
 import torch
@@ -11,6 +12,12 @@ _NO_MEMORY = ("torch_volops: CPU out of memory.", "torch_volops: CUDA out of mem
 
 def refuse(kind: type[Exception], message: str) -> NoReturn:
     raise kind(REFUSED + message)
+
+
+def warn(message: str) -> None:
+    """Of an argument that is ignored or changed. A warning would break a compiled graph."""
+    if not torch.compiler.is_compiling():
+        warnings.warn(f"torch_volops: {message}", stacklevel=2)
 
 
 def is_refusal(error: Exception) -> bool:

@@ -45,6 +45,7 @@ def _fake(overload: Overload, *args: Any) -> Any:
     # One meta tensor brings a call here, whatever the others are.
     devices = [arg.device for arg in args if isinstance(arg, Tensor)]
     require(len(set(devices)) == 1, "tensors must be on the same device", devices)
+    internals.rehearse(overload.op, args)
     return overload.fake(*internals.with_defaults(overload.op, args))
 
 

@@ -127,7 +127,7 @@ def fractional_size(size: Ints, kernel_size: Ints, output_size: Ints, *_: Any) -
     return result
 
 
-def adaptive_size(size: Ints, output_size: Ints) -> list[int]:
+def adaptive_size(size: Ints, output_size: Ints, *_: Any) -> list[int]:
     return per_axis("output_size", output_size, 0)
 
 

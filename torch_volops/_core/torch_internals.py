@@ -1,7 +1,8 @@
 """The private names of torch that autograd and enable() rest on. A new torch may move them."""
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -62,6 +63,15 @@ def is_plain_eager(tensor: Tensor) -> bool:
     )
 
 
+def can_be_read(tensor: Tensor) -> bool:
+    """Whether reading its values in Python would disturb no trace and no transform."""
+    return not torch.compiler.is_compiling() and (
+        type(tensor) in (Tensor, torch.nn.Parameter)
+        and not (is_tracing() or _is_batched(tensor) or _is_wrapped(tensor))
+        and not torch._C._len_torch_dispatch_stack()
+    )
+
+
 def below_autograd(
     op: OpOverload, keys: DispatchKeySet | None, input: Tensor, rest: Sequence[Any]
 ) -> Any:
@@ -90,6 +100,42 @@ def apply(function: Any, *args: Any) -> Any:
         return function.apply(*args)
     with enable_single_level_autograd_function():
         return function.apply(*args)
+
+
+@contextmanager
+def in_jvp(ctx: Any) -> Iterator[Sequence[Any]]:
+    """Lets outer transforms differentiate a Function's jvp. Yields the saved tensors for it."""
+    if not _transforms_active():
+        yield ctx.saved_tensors
+        return
+    with forward_ad._set_fwd_grad_enabled(True):
+        yield [t if t is None else forward_ad.unpack_dual(t).primal for t in ctx.saved_tensors]
+
+
+def rehearse(op: OpOverload, args: Sequence[Any]) -> None:
+    """Has the binding check a call on meta tensors, with each symbol at its example's value."""
+    unknown = []
+
+    def example(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [example(item) for item in value]
+        if not isinstance(value, torch.SymInt | torch.SymFloat | torch.SymBool):
+            return value
+        if value.node.hint is None:
+            unknown.append(value)
+        return value.node.hint
+
+    layouts = [example((t.shape, t.stride()) if isinstance(t, Tensor) else t) for t in args]
+    if unknown:
+        return
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+        plain = [
+            torch.empty_strided(*layout, dtype=t.dtype, device="meta")
+            if isinstance(t, Tensor)
+            else layout
+            for t, layout in zip(args, layouts, strict=True)
+        ]
+        op.redispatch(DispatchKeySet(DispatchKey.CPU), *plain)
 
 
 def with_defaults(op: OpOverload, args: Sequence[Any]) -> list[Any]:

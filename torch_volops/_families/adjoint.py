@@ -27,11 +27,13 @@ class _Rule:
     places: list[int]  # of the tensors in `rest`
 
 
-def _restored(ctx: Any) -> tuple[_Rule, Sequence[int], bool, Sequence[Any]]:
+def _restored(
+    ctx: Any, tensors: Sequence[Tensor]
+) -> tuple[_Rule, Sequence[int], bool, Sequence[Any]]:
     rule, size, layout, rest = ctx.saved
     if rule.places:
         rest = rest.copy()
-        for place, tensor in zip(rule.places, ctx.saved_tensors, strict=True):
+        for place, tensor in zip(rule.places, tensors, strict=True):
             rest[place] = tensor
     return rule, size, layout, rest
 
@@ -59,13 +61,14 @@ class Volops(internals.Function):
     def backward(ctx: Any, grad: Tensor | None, *_: Any) -> tuple[Tensor | None, None]:
         if grad is None:
             return None, None
-        rule, size, layout, rest = _restored(ctx)
+        rule, size, layout, rest = _restored(ctx, ctx.saved_tensors)
         return rule.adjoint(grad, size, layout, *rest), None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *_: Any) -> Any:
-        rule, _size, _layout, rest = _restored(ctx)
-        result = rule.tangent(tangent, *rest)
+        with internals.in_jvp(ctx) as saved:
+            rule, _size, _layout, rest = _restored(ctx, saved)
+            result = rule.tangent(tangent, *rest)
         return result if rule.tangent is rule.op else (result, None)
 
 

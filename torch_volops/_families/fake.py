@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._core.arguments import spatial_size
-from .._core.shapes import Ints, is_channels_last, require
+from .._core.shapes import Ints, is_channels_last, per_axis, require
 
 # (the input's D, H and W, then the op's arguments) -> the output's
 SizeRule = Callable[..., list[int]]
@@ -16,11 +16,9 @@ SizeRule = Callable[..., list[int]]
 def empty(
     like: Tensor, size: Ints, channels_last: bool, dtype: torch.dtype | None = None
 ) -> Tensor:
-    layout = (
-        torch.channels_last_3d if channels_last and like.dim() == 5 else torch.contiguous_format
-    )
     shape = (*like.shape[:-3], *size)
-    return torch.empty(shape, dtype=dtype or like.dtype, device=like.device, memory_format=layout)
+    order = (0, 2, 3, 4, 1) if channels_last and like.dim() == 5 else tuple(range(len(shape)))
+    return torch.empty_permuted(shape, order, dtype=dtype or like.dtype, device=like.device)
 
 
 def output(size: SizeRule, input: Tensor, *args: Any) -> Tensor:
@@ -35,7 +33,7 @@ def output_past_operand(size: SizeRule, input: Tensor, operand: Any, *args: Any)
 
 
 def gradient(grad: Tensor, size: Ints, channels_last: bool, *args: Any) -> Tensor:
-    return empty(grad, size, channels_last)
+    return empty(grad, per_axis("input_size", size), channels_last)
 
 
 def gradient_past_operand(grad: Tensor, operand: Tensor, *args: Any) -> Tensor:

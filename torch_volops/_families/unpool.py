@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .._core.call import call
 from .._core.records import Overload, find_ops
-from .._core.shapes import Ints, given_size
+from .._core.shapes import Ints, adaptive_size
 from . import fake
 from .adjoint import by_adjoint
 from .batching import fold_into_batch
@@ -23,7 +23,7 @@ class Unpool:
         def add_up(grad: Tensor, size: Ints, layout: bool, indices: Tensor, *_: Any) -> Tensor:
             return summing(grad, indices, size)
 
-        scattered = partial(fake.output_past_operand, given_size)
+        scattered = partial(fake.output_past_operand, adaptive_size)
         return [
             Overload(forward, scattered, fold_into_batch, by_adjoint(forward, gather)),
             Overload(

@@ -116,5 +116,5 @@ def _matrix_gradient(slopes: Tensor) -> Tensor:
     ]
     indices = _indices(slopes.shape[2:], slopes)
     weighted = [margin * index for margin, index in zip(margins, indices, strict=True)]
-    means = [_means(part, (1, 1, 1)).flatten(2) for part in (*weighted, margins[0])]
+    means = [_means(part, (1, 1, 1)).reshape(-1, 3, 1) for part in (*weighted, margins[0])]
     return torch.cat(means, 2) * (depth * height * width)

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from .._api.resizing import resize3d
-from ._resampling import as_tensor, kept, with_nearest
+from .._core.arguments import tensor
+from ._resampling import kept, with_nearest
 
 
 class _Overlay:
@@ -70,7 +71,9 @@ def convert_logits(
             new_spacing,
             options["separate_z_anisotropy_threshold"],
         )
-        return _segment(as_tensor(logits), list(map(int, shape)), axis, label_manager).numpy()
+        return _segment(
+            tensor("logits", logits), list(map(int, shape)), axis, label_manager
+        ).numpy()
 
     return original(
         predicted_logits,

@@ -1,6 +1,5 @@
 """nnU-Net's default resampling of images, labels and logits."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,18 +8,9 @@ from torch import Tensor
 
 from .._api.pooling import max_pool3d, min_pool3d
 from .._api.resizing import resize3d, resize_labels3d
+from .._core.arguments import tensor
 
 _MODES = {0: "nearest-exact", 1: "linear", 3: "spline"}
-
-
-def as_tensor(array: Any) -> Tensor:
-    if isinstance(array, Tensor):
-        return array
-    if min(array.strides) < 0 or not array.dtype.isnative:
-        array = array.astype(array.dtype.newbyteorder("="), order="C")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*not writable")  # we only read
-        return torch.from_numpy(array)
 
 
 def _nearest_voxels(length: int, out: int) -> Tensor:
@@ -49,7 +39,7 @@ def resample_image(
         result = with_nearest(x, size, [a for a in range(3) if a != axis])
     else:
         result = resize3d(x, kept(size, x, axis), mode=_MODES[order])
-    if order == 3:
+    if order == 3 and result.shape != x.shape:
         # A spline overshoots, so each channel, or each slice, is clipped to its own range.
         whole = [1 if a == axis else length for a, length in enumerate(x.shape[1:])]
         result.clamp_(min_pool3d(x, whole), max_pool3d(x, whole))
@@ -82,16 +72,15 @@ def resample(
         or (do_separate_z and axis is None)
     ):
         return NotImplemented
-    x = as_tensor(data)
+    x = tensor("data", data)
     if is_seg:
-        labels = x.long() if x.is_floating_point() else x
         if (
             order > 1
             or (do_separate_z and order_z > 0)
-            or (labels is not x and not torch.equal(labels.to(x), x))
+            or (x.is_floating_point() and not torch.equal(x.round(), x))
         ):
             return NotImplemented
-        result = resize_labels3d(labels, kept(size, x, axis)) if order else labels
+        result = resize_labels3d(x, kept(size, x, axis)) if order else x
         result = with_nearest(result, size, range(3))
     else:
         # Integer images are truncated by nnU-Net, where rounding in float32 would show.

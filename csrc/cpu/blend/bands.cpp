@@ -1,6 +1,7 @@
 // Weighted sums of many neighbours, such as splines and Gaussians, as banded matrix products.
 #include "cpu/blend/bands.h"
 
+#include "cpu/blend/blocks.h"
 #include "cpu/blend/plane_writer.h"
 
 namespace volops::VOLOPS_ISA::blend::bands {
@@ -24,7 +25,8 @@ class BandBlender {
     w_.update(job_.rule.axis[2], job_.transposed, block.w, source_.channels() == 1);
     if (job_.rule.axis[0].identity()) {
       for (int64_t d = block.d.first; d < block.d.end; ++d)
-        write_plane(d, reader_.read(source_, job_.dtype, d, h_.inputs, w_.inputs));
+        write_plane(d,
+                    reader_.template read_as<Real>(source_, job_.dtype, d, h_.inputs, w_.inputs));
       return;
     }
     if (int64_t(ring_.size()) < d_.most_sources) ring_.resize(d_.most_sources);
@@ -53,8 +55,9 @@ class BandBlender {
     Plane& plane = ring_[i % ring_.size()];
     if (plane.depth == i) return plane.rows;
     plane.depth = i;
-    const Rows input = (depth_first_ ? plane.reader : reader_)
-                           .read(source_, job_.dtype, d_.inputs.first + i, h_.inputs, w_.inputs);
+    const Rows input =
+        (depth_first_ ? plane.reader : reader_)
+            .template read_as<Real>(source_, job_.dtype, d_.inputs.first + i, h_.inputs, w_.inputs);
     if (depth_first_) return plane.rows = input;
     sum_in_plane(input, plane.rows = scratch(plane.summed, h_.targets, w_.targets));
     return plane.rows;
@@ -140,15 +143,9 @@ Verdict supports(const LinearJob& job) {
 
 void run(Context& context, const LinearJob& job) {
   constexpr int64_t kVectorChannels = 8;  // of any instruction set
-  const bool interleaved = job.channels_last && job.source.size[C] >= kVectorChannels;
-  const Volumes source(job.source, job.dtype.bytes, interleaved),
-      target(job.target, job.dtype.bytes, interleaved);
-  const auto sum_in = [&](auto real) {
-    for_each_block(context, source, target, target.channels() * sizeof(real),
-                   job.rule.axis[1].shared_outputs(), job.rule.axis[2].shared_outputs(),
-                   [&] { return BandBlender<decltype(real)>(source, target, job); });
-  };
-  job.dtype.sum_bytes() == 8 ? sum_in(double{}) : sum_in(float{});
+  blend_blocks<BandBlender>(context, job,
+                            job.channels_last && job.source.size[C] >= kVectorChannels,
+                            chains_need_double(job));
 }
 
 }  // namespace volops::VOLOPS_ISA::blend::bands

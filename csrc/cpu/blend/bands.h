@@ -51,9 +51,12 @@ struct Bands {
       for (int t = 0; t < size; ++t) {
         const int64_t target = lesser(targets.first + start + t, targets.end - 1);
         const Range run = run_of(start + t);
-        for (int64_t term = run.first; term < run.end; ++term)
-          weights[band.first_weight + (term - low - slides * t) * size + t] =
-              axis.weight<Real>(target, term, transposed);
+        const auto weight = [&](int64_t k) -> Real& {
+          return weights[band.first_weight + (run.first + k - low - slides * t) * size + t];
+        };
+        for (int64_t k = 0; k < run.size(); ++k)
+          weight(k) = axis.weight<Real>(target, run.first + k, transposed);
+        if (!transposed && axis.is_weighted_mean()) limit_sum_to_one(run.size(), weight);
       }
     }
   }

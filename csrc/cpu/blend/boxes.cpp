@@ -1,24 +1,44 @@
-// Box means at stride 1, at a cost that does not follow the window. The targets along an axis form
-// groups as long as a window. All windows of a group meet at a pivot, so each is a sum back from
-// the pivot plus a sum on from it. Nothing is subtracted, so nothing drifts and a NaN stays put.
+// Box means, at a cost that does not follow the window. The targets along an axis form groups whose
+// windows all meet at a pivot, so each is a sum back from the pivot plus a sum on from it. Nothing
+// is subtracted, so nothing drifts and a NaN stays put.
 #include <array>
 
+#include "cpu/blend/blocks.h"
 #include "cpu/blend/plane_writer.h"
 
 namespace volops::VOLOPS_ISA::blend::boxes {
 namespace {
 
 struct Box {
-  int64_t kernel, before, length;
+  int64_t kernel, stride, pad, length, group_size;
+  bool transposed;
 
   Box(const LinearAxis& axis, bool transposed)
       : kernel(axis.kernel),
-        before(transposed ? axis.kernel - 1 - axis.pad : axis.pad),
-        length(transposed ? axis.out : axis.in) {}
+        stride(axis.stride),
+        pad(axis.pad),
+        length(transposed ? axis.out : axis.in),
+        group_size(transposed ? kernel : greater<int64_t>(kernel / stride, 1)),
+        transposed(transposed) {}
 
+  bool copies() const { return kernel == 1 && stride == 1; }
+
+  // Where the terms of a target start, and where they end.
+  VOLOPS_INLINE int64_t first(int64_t o) const {
+    return transposed ? windows_through(o - kernel) : greater<int64_t>(o * stride - pad, 0);
+  }
+  VOLOPS_INLINE int64_t end(int64_t o) const {
+    return lesser(transposed ? windows_through(o) : o * stride - pad + kernel, length);
+  }
+  // How many windows start at or before an input.
+  VOLOPS_INLINE int64_t windows_through(int64_t i) const {
+    return i + pad < 0 ? 0 : (stride == 1 ? i + pad : (i + pad) / stride) + 1;
+  }
+
+  // Never empty.
   Range inputs(Range targets) const {
-    return {greater<int64_t>(targets.first - before, 0),
-            lesser(targets.end - 1 - before + kernel, length)};
+    const int64_t start = lesser(first(targets.first), length - 1);
+    return {start, greater(end(targets.end - 1), start + 1)};
   }
 
   // For targets of one group. Calls add(sum, i) to add input i, and keep(o, sum) with each suffix
@@ -26,24 +46,25 @@ struct Box {
   template <class Start, class Add, class Keep, class Finish>
   VOLOPS_INLINE void slide(int64_t group, Range targets, Start start, Add add, Keep keep,
                            Finish finish) const {
-    const int64_t pivot = (group + 1) * kernel - before;
+    const int64_t pivot = end(group * group_size);
     auto sum = start();
-    for (int64_t o = targets.end - 1, i = lesser(pivot, length) - 1; o >= targets.first; --o) {
-      for (; i >= greater<int64_t>(o - before, 0); --i) add(sum, i);
+    for (int64_t o = targets.end - 1, i = pivot - 1; o >= targets.first; --o) {
+      for (const int64_t stop = first(o); i >= stop; --i) add(sum, i);
       keep(o, sum);
     }
     sum = start();
     for (int64_t o = targets.first, i = pivot; o < targets.end; ++o) {
-      for (; i < lesser(o - before + kernel, length); ++i) add(sum, i);
+      for (const int64_t stop = end(o); i < stop; ++i) add(sum, i);
       finish(o, sum);
     }
   }
 
   template <class F>
   VOLOPS_INLINE void for_each_part(Range targets, F f) const {
-    for_each_group(targets.first, targets.end, kernel,
+    for_each_group(targets.first, targets.end, group_size,
                    [&](int64_t group, Range part) VOLOPS_INLINE_LAMBDA {
-                     f(group, Range{group * kernel + part.first, group * kernel + part.end});
+                     f(group,
+                       Range{group * group_size + part.first, group * group_size + part.end});
                    });
   }
 };
@@ -96,14 +117,14 @@ class BoxBlender {
     const int64_t rows = h.size(), length = w.size() * source_.channels();
     if (job_.transposed) divisors_.update(job_.rule, h, w, source_.channels());
     const auto read = [&](int64_t d) {
-      const Rows plane = reader_.read(source_, job_.dtype, d, h, w);
+      const Rows plane = reader_.template read_as<Real>(source_, job_.dtype, d, h, w);
       if (!job_.transposed) return plane;
       const Rows divided = scratch(divided_, rows, length);
       divisors_.divide(plane, job_.rule.axis[0].divisor<Real>(d), divided);
       return divided;
     };
     d_.for_each_part(block.d, [&](int64_t group, Range part) {
-      if (d_.kernel == 1) return write_plane(part.first, block, read(part.first));
+      if (d_.copies()) return write_plane(part.first, block, read(part.first));
       sum_planes(group, part, block, rows, length, read);
     });
   }
@@ -131,8 +152,7 @@ class BoxBlender {
     d_.slide(
         group, part, [&] { return zeros; },
         [&](Rows& sum, int64_t d) {
-          const bool is_suffix =
-              kept < part.size() && d == d_.inputs({part.end - 1 - kept, part.end}).first;
+          const bool is_suffix = kept < part.size() && d == d_.first(part.end - 1 - kept);
           sum = add(sum, read(d), is_suffix ? 3 + kept : spare ^= 1);
         },
         [&](int64_t o, Rows sum) {
@@ -148,10 +168,10 @@ class BoxBlender {
     const int64_t channels = source_.channels(), pitch = channels * sizeof(Real),
                   rows = block.h.size(), columns = w_.inputs(block.w).size();
     const Rows sums = writer_.open(d),
-               summed_h = w_.kernel == 1 ? sums : scratch(summed_h_, rows, columns * channels);
+               summed_h = w_.copies() ? sums : scratch(summed_h_, rows, columns * channels);
     slide_rows<Real>(h_, block.h, input, summed_h, columns * channels);
     constexpr int64_t kStrip = 32;  // rows that are transposed together, and stay in L1
-    for (int64_t row = 0; w_.kernel > 1 && row < rows; row += kStrip) {
+    for (int64_t row = 0; !w_.copies() && row < rows; row += kStrip) {
       const int64_t count = lesser(kStrip, rows), first = lesser(row, rows - count);
       if (channels >= kLanes<Real>) {
         for (int64_t i = row; i < first + count; ++i)
@@ -181,21 +201,14 @@ class BoxBlender {
 
 Verdict supports(const LinearJob& job) {
   for (const LinearAxis& axis : job.rule.axis) {
-    if (!axis.identity() && (axis.kind != LinearAxis::kAverage || axis.stride != 1))
-      return {"averages at stride 1"};
+    if (!axis.identity() && axis.kind != LinearAxis::kAverage)
+      return {"averages over windows of one size"};
   }
   return {};
 }
 
 void run(Context& context, const LinearJob& job) {
-  const Volumes source(job.source, job.dtype.bytes, job.channels_last),
-      target(job.target, job.dtype.bytes, job.channels_last);
-  const auto sum_in = [&](auto real) {
-    for_each_block(context, source, target, target.channels() * sizeof(real),
-                   job.rule.axis[1].shared_outputs(), job.rule.axis[2].shared_outputs(),
-                   [&] { return BoxBlender<decltype(real)>(source, target, job); });
-  };
-  job.dtype.sum_bytes() == 8 ? sum_in(double{}) : sum_in(float{});
+  blend_blocks<BoxBlender>(context, job, job.channels_last, chains_need_double(job));
 }
 
 }  // namespace volops::VOLOPS_ISA::blend::boxes

@@ -1,11 +1,13 @@
 // Which variant serves weighted sums. Variants differ in the order of a sum, so no choice here may
-// depend on the vector width or the number of threads. A gain is the time without a variant over the
-// time with it, by `--suites thresholds` on 2 threads of Zen 3.
+// depend on the vector width or the number of threads. A gain is the time without a variant over
+// the time with it, by `--suites thresholds` on 2 threads of Zen 3.
+#include "cpu/common/long_folds.h"
 #include "cpu/common/voxels.h"
 
 namespace volops::VOLOPS_ISA {
 namespace blend {
 
+VOLOPS_DECLARE_VARIANT(lines, LinearJob)
 VOLOPS_DECLARE_VARIANT(long_sums, LinearJob)
 VOLOPS_DECLARE_VARIANT(permuted, LinearJob)
 VOLOPS_DECLARE_VARIANT(direct, LinearJob)
@@ -17,16 +19,29 @@ VOLOPS_DECLARE_VARIANT(passes, LinearJob)
 
 namespace {
 
-// A float32 chain of 512 equal terms is off by up to 1e-5. Passes list outputs x terms per tile.
-Verdict sums_are_long(const LinearJob& job) {
-  constexpr int64_t kLongestChain = 512, kMostOverlap = 64;
-  for (const LinearAxis& axis : job.rule.axis) {
-    if (axis.estimated_longest_sum(job.transposed) > kLongestChain) return {};
-    if (axis.averages() && !boxes::supports(job) && axis.typical_terms(true) > kMostOverlap &&
-        axis.typical_terms(false) > 1)
-      return {};
+// The other variants take a vector for each voxel of a single line, and table its terms.
+Verdict is_one_line_of_long_sums(const LinearJob& job) {
+  for (int a = 0; a < 3; ++a) {
+    if (is_one_long_line(job, a, job.rule.axis[a].estimated_longest_sum(job.transposed))) return {};
   }
-  return {"sums of over 512 terms"};
+  return {"a volume of one line, with sums of over 131,072 terms"};
+}
+
+// Bands work out a weight for each term of each target along an axis, and keep them for one block.
+Verdict weights_outweigh_sums(const LinearJob& job) {
+  constexpr double kWeight = 20, kVoxel = 20, kTerm = 0.06, kMostForVoxel = 40;  // nanoseconds
+  constexpr int64_t kAxisOfOneBlock = 2048;
+  const double volumes = double(job.source.size[N] * job.source.size[C]);
+  double weights = 0, terms = 0;
+  for (const LinearAxis& axis : job.rule.axis) {
+    if (axis.identity()) continue;
+    terms += double(axis.typical_terms(false));
+    weights += double(axis.in) * (double(axis.typical_terms(false)) + axis.filter.reach) *
+               (axis.in > kAxisOfOneBlock ? volumes : 1);
+  }
+  return needs(weights * kWeight >
+                   double(job.source.numel()) * lesser(kVoxel + kTerm * terms, kMostForVoxel),
+               "more weights than voxels");
 }
 
 // Passes sum a plane once for all the rows that overlap on it. With 1, 2, 3 and 4 terms the gain is
@@ -40,10 +55,11 @@ Verdict rows_share_little(const LinearJob& job) {
 
 // With boxes of 3, 5, 7 and 9 the gain is 0.69, 0.78, 0.89 and 1.13.
 Verdict boxes_are_long(const LinearJob& job) {
-  constexpr int64_t kShortestBox = 8;
-  const LinearAxis* axis = job.rule.axis;
-  return needs(greater(axis[0].kernel, greater(axis[1].kernel, axis[2].kernel)) >= kShortestBox,
-               "a box of 8 or more");
+  constexpr int64_t kLeastStrides = 8;
+  for (const LinearAxis& axis : job.rule.axis) {
+    if (axis.kernel >= kLeastStrides * axis.stride) return {};
+  }
+  return {"a box of 8 strides or more"};
 }
 
 // For Gaussians of radius 1 to 8 the gain is 1.02 to 1.25.
@@ -77,10 +93,11 @@ Verdict bundling_pays(const LinearJob& job) {
 }
 
 const Variant<LinearJob> kVariants[] = {
-    {"blend/long_sums", kAnyDtype, always, sums_are_long, long_sums::run},
+    {"blend/lines", kAnyDtype, lines::supports, weights_outweigh_sums, lines::run},
+    {"blend/long_sums", kAnyDtype, always, is_one_line_of_long_sums, long_sums::run},
     {"blend/permuted", kAnyDtype, permuted::supports, always, permuted::run},
     {"blend/direct", kModelFloats, direct::supports, rows_share_little, direct::run},
-    {"blend/boxes", kAnyFloat, boxes::supports, boxes_are_long, boxes::run},
+    {"blend/boxes", kAnyDtype, boxes::supports, boxes_are_long, boxes::run},
     {"blend/bands", kAnyDtype, bands::supports, sums_share_many_terms, bands::run},
     {"blend/voxels", kAnyFloat, voxels::supports, summing_at_once_pays, voxels::run},
     {"blend/bundles", kAnyFloat, bundles::supports, bundling_pays, bundles::run},

@@ -1,4 +1,4 @@
-// Sums so long that a table of their terms would outgrow a tile, and float32 would lose digits.
+// Sums along a single line, so long that a table of their terms would outgrow the job.
 #include "cpu/common/long_folds.h"
 
 namespace volops::VOLOPS_ISA::blend::long_sums {

@@ -1,9 +1,9 @@
 // Weighted sums, one axis at a time: blend forward, and the backward of blend and remap.
 #include <algorithm>
 
+#include "cpu/blend/blocks.h"
 #include "cpu/blend/plane_writer.h"
 #include "cpu/blend/sums.h"
-#include "cpu/common/tiling.h"
 
 namespace volops::VOLOPS_ISA::blend::passes {
 namespace {
@@ -85,14 +85,23 @@ class Blender {
     }
   }
 
-  // Writes the sum of weights[t] * line(t) over `count` lines.
+  // Writes the sum of weights[t] * line(t) over some lines. Long sums go by halves, to round less.
   template <class Line>
-  void sum_lines(int64_t count, const Real* weights, Line line, Rows target, int64_t rows,
-                 int64_t length) {
+  void sum_lines(Range terms, const Real* weights, Line line, Rows target, int64_t rows,
+                 int64_t length, int level = 0) {
+    if (terms.size() > kLongestChain) {
+      const int64_t middle = terms.first + terms.size() / 2;
+      const Rows halves[] = {scratch(halves_[level][0], rows, length),
+                             scratch(halves_[level][1], rows, length)};
+      const Real ones[] = {1, 1};
+      sum_lines({terms.first, middle}, weights, line, halves[0], rows, length, level + 1);
+      sum_lines({middle, terms.end}, weights, line, halves[1], rows, length, level + 1);
+      return fold_sums(halves, ones, 2, target, rows, length);
+    }
     Rows sources[kFoldedAtOnce];
     Real factors[kFoldedAtOnce];
     int used = 0, spare = 0;
-    for (int64_t t = 0; t < count; ++t) {
+    for (int64_t t = terms.first; t < terms.end; ++t) {
       if (used == kFoldedAtOnce) {
         const Rows partial = scratch(partial_[spare ^= 1], rows, length);
         fold_sums(sources, factors, used, partial, rows, length);
@@ -125,7 +134,7 @@ class Blender {
     if (count == 1 && d_.weights[first] == 1) return line(0, 0);
     const int64_t rows = h_.inputs.size(), length = w_.inputs.size() * channels();
     const Rows sum = scratch(folded_d_, rows, length);
-    sum_lines(count, d_.weights.data() + first, line, sum, rows, length);
+    sum_lines({0, count}, d_.weights.data() + first, line, sum, rows, length);
     return sum;
   }
 
@@ -162,7 +171,7 @@ class Blender {
       const auto line = [&](int64_t t, int) {
         return Rows{input[sums.sources[first + t]], input.pitch * run.step};
       };
-      sum_lines(count, weights, line, target.from(run.first), run.rows, length);
+      sum_lines({0, count}, weights, line, target.from(run.first), run.rows, length);
     }
   }
 
@@ -186,21 +195,13 @@ class Blender {
   std::vector<Real> tap_weights_;
   Plane planes_[kFoldedAtOnce];
   Buffer folded_d_, between_, partial_[2], columns_, summed_columns_;
+  Buffer halves_[40][2];  // enough for the longest axis
 };
 
 }  // namespace
 
-void run(Context& context, const LinearJob& problem) {
-  const LinearRule& rule = problem.rule;
-  const Dtype dtype = problem.dtype;
-  const Volumes source(problem.source, dtype.bytes, problem.channels_last),
-      target(problem.target, dtype.bytes, problem.channels_last);
-  const auto shared = [&](int axis) { return rule.axis[axis].shared_outputs(); };
-  const auto sum_in = [&](auto real) {
-    for_each_block(context, source, target, target.channels() * sizeof(real), shared(1), shared(2),
-                   [&] { return Blender<decltype(real)>(source, target, problem); });
-  };
-  dtype.sum_bytes() == 8 ? sum_in(double{}) : sum_in(float{});
+void run(Context& context, const LinearJob& job) {
+  blend_blocks<Blender>(context, job, job.channels_last, false);
 }
 
 }  // namespace volops::VOLOPS_ISA::blend::passes

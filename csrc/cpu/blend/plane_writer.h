@@ -39,7 +39,11 @@ template <class Real>
 class PlaneWriter {
  public:
   PlaneWriter(const Volumes& target, const LinearJob& job)
-      : target_(target), job_(job), divides_(!job.transposed && job.rule.averages()) {}
+      : target_(target),
+        job_(job),
+        divides_(!job.transposed && job.rule.averages()),
+        narrows_(sizeof(Real) != job.dtype.sum_bytes()),
+        rounds_(narrows_ || !is_summed_in_place(job.dtype)) {}
 
   void seek(const Block& block) {
     target_.seek(block.volume);
@@ -50,21 +54,24 @@ class PlaneWriter {
 
   // Where to put the sums of a plane, before commit().
   Rows open(int64_t d) {
-    if (!divides_ && is_summed_in_place(job_.dtype)) return target_.open(d, h_, w_, sums_);
+    if (!divides_ && !rounds_) return target_.open(d, h_, w_, sums_);
     return sums_.rows(h_.size(), length() * sizeof(Real));
   }
 
   void commit(int64_t d, Rows sums) {
-    const bool rounds = !is_summed_in_place(job_.dtype);
-    const Rows output = divides_ || rounds ? target_.open(d, h_, w_, staged_) : sums;
+    const Rows output = divides_ || rounds_ ? target_.open(d, h_, w_, staged_) : sums;
     if (divides_) {
-      const Rows means = rounds ? means_.rows(h_.size(), length() * sizeof(Real)) : output;
+      const Rows means = rounds_ ? means_.rows(h_.size(), length() * sizeof(Real)) : output;
       divisors_.divide(sums, job_.rule.axis[0].divisor<Real>(d), means);
       sums = means;
     }
-    const bool flat = sums.pitch == length() * int64_t(sizeof(Real)) &&
+    if (narrows_) {
+      const Rows floats = narrowed_.rows(h_.size(), length() * sizeof(float));
+      convert_rows(std::exchange(sums, floats), floats, false, h_.size(), length());
+    }
+    const bool flat = sums.pitch == length() * job_.dtype.sum_bytes() &&
                       output.pitch == length() * job_.dtype.bytes;
-    for (int64_t row = 0; rounds && row < (flat ? 1 : h_.size()); ++row)
+    for (int64_t row = 0; rounds_ && row < (flat ? 1 : h_.size()); ++row)
       round_row(job_.dtype, sums[row], output[row], flat ? h_.size() * length() : length());
     target_.commit(d, h_, w_, output);
   }
@@ -74,10 +81,10 @@ class PlaneWriter {
 
   Volumes target_;
   const LinearJob& job_;
-  bool divides_;
+  bool divides_, narrows_, rounds_;
   Range h_{}, w_{};
   Divisors<Real> divisors_;
-  Buffer sums_, means_, staged_;
+  Buffer sums_, means_, narrowed_, staged_;
 };
 
 }  // namespace volops::VOLOPS_ISA::blend

@@ -38,7 +38,10 @@ struct Sums {
         sources.push_back(term);
         weights.push_back(axis.weight<Real>(target, term, transposed));
       });
-      most_terms = greater<int64_t>(most_terms, sources.size() - starts.back());
+      const int64_t count = sources.size() - starts.back();
+      if (!transposed && axis.is_weighted_mean())
+        limit_sum_to_one(count, [&](int64_t t) -> Real& { return weights[starts.back() + t]; });
+      most_terms = greater(most_terms, count);
       starts.push_back(sources.size());
       extend_runs(target - targets.first);
     }

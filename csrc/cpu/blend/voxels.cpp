@@ -20,7 +20,7 @@ void sum_row(const Problem& problem, const VoxelRow<Term<Sum<T>>>& row, const Su
   constexpr int kStep = kLanes<Real> * sizeof(T);
   const char* const source = problem.source.data + row.n * problem.source.stride[N] * sizeof(T);
   char* const target = problem.target.data;
-  const Slice<Term<Real>> rows = row.rows;
+  const Slice<Term<Real>> rows = whole(row.rows);
   if (rows.size() == 0)
     return void(
         memset(target + row.first_element * sizeof(T), 0, row.width * row.channels * sizeof(T)));
@@ -56,18 +56,25 @@ template <class T>
 void sum_voxels(Context& context, const Problem& problem, const LinearRule& rule, bool transposed) {
   using Real = Sum<T>;
   const bool divides = !transposed && rule.averages();
+  const bool limits = !transposed && !divides && !rule.has(LinearAxis::kFilter);
   std::vector<Real> divisors[3];
   for_each_voxel_row<Term<Real>>(
       context, problem,
       [&](int axis, int64_t i, std::vector<Term<Real>>& terms) {
         const LinearAxis& along = rule.axis[axis];
+        const int64_t first = terms.size();
         along.terms(i, transposed).for_each([&](int64_t term) {
           terms.push_back({term * problem.source.stride[D + axis] * problem.dtype.bytes,
                            along.weight<Real>(i, term, transposed)});
         });
+        if (limits)
+          limit_sum_to_one(terms.size() - first,
+                           [&](int64_t t) -> Real& { return terms[first + t].weight; });
         if (divides) divisors[axis].push_back(along.divisor<Real>(i));
       },
       [&](const VoxelRow<Term<Real>>& row) {
+        if (limits)
+          limit_sum_to_one(row.rows.size(), [&](int64_t t) -> Real& { return row.rows[t].weight; });
         sum_row<T>(problem, row, divides ? divisors[2].data() : nullptr,
                    divides ? divisors[0][row.d] * divisors[1][row.h] : 1);
       });

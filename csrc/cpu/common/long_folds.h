@@ -8,6 +8,13 @@
 
 namespace volops::VOLOPS_ISA {
 
+// These folds are scalar. They are for when vectors would be empty, and their scratch over 16 MB.
+inline bool is_one_long_line(const Problem& problem, int axis, int64_t taps) {
+  constexpr int64_t kMostTaps = 1 << 17;
+  const View& source = problem.source;
+  return taps > kMostTaps && source.voxels() == source.size[D + axis] && !problem.channels_last;
+}
+
 // The windows along one axis. Those `period` outputs apart draw on the same inputs, `gap` apart.
 template <class WindowOf>
 struct LongWindows {

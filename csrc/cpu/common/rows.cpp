@@ -200,6 +200,16 @@ void promote_row(Dtype dtype, const char* from, char* to, int64_t length) {
   });
 }
 
+void convert_rows(Rows from, Rows to, bool widens, int64_t rows, int64_t length) {
+  const auto convert = [&](auto source, auto target) {
+    for (int64_t row = 0; row < rows; ++row) {
+      copy_strided(reinterpret_cast<decltype(target)*>(to[row]), 1,
+                   reinterpret_cast<const decltype(source)*>(from[row]), 1, length);
+    }
+  };
+  widens ? convert(float{}, double{}) : convert(double{}, float{});
+}
+
 void round_row(Dtype dtype, const char* from, char* to, int64_t length) {
   with_number(dtype, [=](auto value) {
     using T = decltype(value);
@@ -212,11 +222,11 @@ void round_row(Dtype dtype, const char* from, char* to, int64_t length) {
     } else if constexpr (sizeof(T) <= 2 && !std::is_same_v<T, bool>) {
       // Compilers do not vectorise rint(). Adding 1.5 * 2^23 leaves the rounded value in the low
       // bits.
-      constexpr int kHighest = std::numeric_limits<T>::max(),
-                    kLowest = std::numeric_limits<T>::min();
+      constexpr float kHighest = std::numeric_limits<T>::max(),
+                      kLowest = std::numeric_limits<T>::min();
       for (int64_t i = 0; i < length; ++i)
         reinterpret_cast<T*>(to)[i] =
-            T(clamp(bit_cast<int32_t>(sums[i] + 0x1.8p23f) - 0x4b400000, kLowest, kHighest));
+            T(bit_cast<int32_t>(clamp(sums[i], kLowest, kHighest) + 0x1.8p23f));
       return;
     }
     for (int64_t i = 0; i < length; ++i) reinterpret_cast<T*>(to)[i] = round_to<T>(sums[i]);

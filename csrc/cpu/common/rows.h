@@ -25,7 +25,7 @@ class Buffer {
     const int64_t pitch = greater<int64_t>(row_bytes, kVectorBytes),
                   needed = count * pitch / sizeof(Line) + 1;
     if (needed > capacity_) {
-      lines_.reset(new Line[needed]);
+      lines_.reset(new Line[needed]());  // stray subnormals in idle lanes would slow every sum
       capacity_ = needed;
     }
     return {reinterpret_cast<char*>(lines_.get()), pitch};
@@ -96,13 +96,27 @@ inline bool is_summed_in_place(Dtype dtype) { return dtype.floating() && dtype.b
 void promote_row(Dtype, const char* from, char* to, int64_t length);
 void round_row(Dtype, const char* from, char* to, int64_t length);
 
+// From float32 to float64, or back.
+void convert_rows(Rows from, Rows to, bool widens, int64_t rows, int64_t length);
+
 // Reads rows in the type that sums run in.
 class SumReader {
  public:
   Rows read(const Volumes& volumes, Dtype dtype, int64_t d, Range h, Range w);
 
+  // Long sums may run in a wider type than the dtype's own.
+  template <class Real>
+  Rows read_as(const Volumes& volumes, Dtype dtype, int64_t d, Range h, Range w) {
+    const Rows rows = read(volumes, dtype, d, h, w);
+    if (dtype.sum_bytes() == sizeof(Real)) return rows;
+    const int64_t length = w.size() * volumes.channels();
+    const Rows wide = widened_.rows(h.size(), length * sizeof(Real));
+    convert_rows(rows, wide, true, h.size(), length);
+    return wide;
+  }
+
  private:
-  Buffer packed_, promoted_;
+  Buffer packed_, promoted_, widened_;
 };
 
 }  // namespace volops::VOLOPS_ISA

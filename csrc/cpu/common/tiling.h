@@ -45,25 +45,25 @@ struct Block {
 };
 
 // Each thread makes a worker and calls it on its blocks. Blocks of one W range come together, so
-// that its plan is made once. `shared_*` count the outputs that a window overlaps: blocks are
-// several times that long, to keep repeated work small.
+// that its plan is made once. `shared` counts the outputs that a window overlaps along each axis:
+// blocks are several times that long, to keep repeated work small.
 template <class MakeWorker>
 void for_each_block(const Context& context, const Volumes& source, const Volumes& target,
-                    int64_t voxel_bytes, int64_t shared_h, int64_t shared_w,
-                    MakeWorker make_worker) {
-  constexpr int64_t kRowBytes = 16 << 10, kPlaneBytes = 96 << 10, kMostPlanes = 2048;
+                    int64_t voxel_bytes, const int64_t (&shared)[3], MakeWorker make_worker) {
+  constexpr int64_t kRowBytes = 16 << 10, kPlaneBytes = 96 << 10;
+  const int64_t most_planes = 2048 + 8 * shared[0];
   const int64_t depth = target.size(0), height = target.size(1), width = target.size(2),
                 volumes = target.count();
   const auto even_part = [](int64_t size, int64_t wanted) {
     return ceil_div(size, greater<int64_t>(size / wanted, 1));
   };
   const int64_t column_bytes = voxel_bytes * greater<int64_t>(source.size(2) / width, 1);
-  const int64_t tile = even_part(width, greater(kRowBytes / column_bytes, 8 * shared_w + 1));
+  const int64_t tile = even_part(width, greater(kRowBytes / column_bytes, 8 * shared[2] + 1));
   const int64_t tiles = ceil_div(width, tile);
   const int64_t row_bytes = tile * column_bytes * greater<int64_t>(source.size(1) / height, 1);
   const int64_t bands_for_threads =
       ceil_div<int64_t>(2 * context.threads() - 1, tiles * volumes * depth);
-  const int64_t band = even_part(height, lesser(greater(kPlaneBytes / row_bytes, 8 * shared_h + 4),
+  const int64_t band = even_part(height, lesser(greater(kPlaneBytes / row_bytes, 8 * shared[1] + 4),
                                                 ceil_div(height, bands_for_threads)));
   const int64_t bands = ceil_div(height, band);
   const int64_t voxels =
@@ -73,9 +73,9 @@ void for_each_block(const Context& context, const Volumes& source, const Volumes
              auto worker = make_worker();
              for_each_group(first, end, depth, [&](int64_t group, Range d) {
                const int64_t h = group % bands * band, w = group / bands / volumes * tile;
-               for (int64_t plane = d.first; plane < d.end; plane += kMostPlanes) {
+               for (int64_t plane = d.first; plane < d.end; plane += most_planes) {
                  worker(Block{group / bands % volumes,
-                              {plane, lesser(plane + kMostPlanes, d.end)},
+                              {plane, lesser(plane + most_planes, d.end)},
                               {h, lesser(h + band, height)},
                               {w, lesser(w + tile, width)}});
                }

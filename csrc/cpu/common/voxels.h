@@ -56,6 +56,11 @@ struct Slice {
   int64_t size() const { return last - first; }
 };
 
+template <class T>
+Slice<T> whole(const std::vector<T>& list) {
+  return {list.data(), list.data() + list.size()};
+}
+
 // What each target along one axis depends on.
 template <class Term>
 struct AxisTerms {
@@ -71,7 +76,7 @@ struct AxisTerms {
 template <class Term>
 struct VoxelRow {
   int64_t n, d, h, first_element, width, channels;
-  Slice<Term> rows;
+  std::vector<Term>& rows;
   const AxisTerms<Term>& columns;
 
   // Calls f(w, channel, vectors, columns, target element) for groups of up to four vectors.
@@ -120,14 +125,8 @@ void for_each_voxel_row(const Context& context, const Problem& problem, TermsOf 
                  for (const Term& outer : axes[0][d]) {
                    for (const Term& inner : axes[1][h]) rows.push_back(inner.within(outer));
                  }
-                 write_row(VoxelRow<Term>{n,
-                                          d,
-                                          h,
-                                          target.offset<int64_t>(n, 0, d, h, 0),
-                                          target.size[W],
-                                          target.size[C],
-                                          {rows.data(), rows.data() + rows.size()},
-                                          axes[2]});
+                 write_row(VoxelRow<Term>{n, d, h, target.offset<int64_t>(n, 0, d, h, 0),
+                                          target.size[W], target.size[C], rows, axes[2]});
                }
              });
            });

@@ -130,7 +130,7 @@ void run(Context& context, const LinearJob& job) {
   // Whole voxels are copied with no scratch, so their blocks can be whole planes. That fills a
   // fresh page while the zeros that the system wrote there are still in the cache.
   const bool copies_voxels = source.adjacent() && source.voxel_bytes() >= kVectorBytes;
-  for_each_block(context, source, target, copies_voxels ? 1 : target.voxel_bytes(), 0, 0,
+  for_each_block(context, source, target, copies_voxels ? 1 : target.voxel_bytes(), {0, 0, 0},
                  [&] { return Remapper(source, target, job.rule, bytes); });
 }
 

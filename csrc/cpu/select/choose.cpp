@@ -1,5 +1,6 @@
 // Which variant serves select forward. A gain is the time without a variant over the time with it,
 // by `--suites thresholds` on 2 threads of Zen 3.
+#include "cpu/common/long_folds.h"
 #include "cpu/common/voxels.h"
 
 namespace volops::VOLOPS_ISA {
@@ -16,13 +17,12 @@ VOLOPS_DECLARE_VARIANT(passes, SelectJob)
 
 namespace {
 
-// Passes keep a window's rows, and along D its planes if the next window shares them.
+// Passes keep a few vectors for each tap of a window.
 Verdict windows_outgrow_tiles(const SelectJob& job) {
-  constexpr int64_t kMostKeptRows = 4096, kMostKeptPlanes = 256;
-  const WindowAxis* axis = job.rule.axis;
-  return needs(greater(axis[1].taps, axis[2].taps) > kMostKeptRows ||
-                   (axis[0].taps > kMostKeptPlanes && !axis[0].barely_overlaps()),
-               "a window that outgrows a tile");
+  for (int a = 0; a < 3; ++a) {
+    if (is_one_long_line(job, a, job.rule.axis[a].taps)) return {};
+  }
+  return {"a volume of one line, with windows of over 131,072 taps"};
 }
 
 // A dilated band skips rows, which its prefetch does not: in float32, dilations of 1, 2 and 3 gain

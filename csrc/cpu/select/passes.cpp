@@ -222,7 +222,7 @@ void run(Context& context, const SelectJob& problem) {
   const auto shared = [&](int axis) {
     return (lesser(rule.axis[axis].extent(), rule.axis[axis].in) - 1) / rule.axis[axis].stride;
   };
-  for_each_block(context, source, target, target.voxel_bytes(), shared(1), shared(2),
+  for_each_block(context, source, target, target.voxel_bytes(), {shared(0), shared(1), shared(2)},
                  [&] { return Selector(source, target, target_offsets, rule, exact, nan_free); });
 }
 

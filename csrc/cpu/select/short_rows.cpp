@@ -105,7 +105,7 @@ void run(Context& context, const SelectJob& job) {
   with_compared_type(job.dtype, [&](auto value) {
     using T = decltype(value);
     for_each_block(context, Volumes(job.source, bytes, false), Volumes(job.target, bytes, false),
-                   bytes, 0, 0, [&] {
+                   bytes, {0, 0, 0}, [&] {
                      return ShortRowSelector<T, Unsigned<sizeof(T)>>(job, job.rule, job.offsets,
                                                                      loops);
                    });

@@ -24,7 +24,7 @@ bool select_row(const Problem& problem, const Ordering& ordering, const VoxelRow
   const V empty = compare.flipped(V{} + Lane(ordering.empty));
   const char* const source = problem.source.data + row.n * problem.source.stride[N] * sizeof(Lane);
   char* const target = problem.target.data;
-  const Slice<Tap> rows = row.rows;
+  const Slice<Tap> rows = whole(row.rows);
   V unordered{};
   row.for_each_group<kLanes<Lane>>([&](int64_t, int64_t c, auto group, Slice<Tap> columns,
                                        int64_t element) VOLOPS_INLINE_LAMBDA {

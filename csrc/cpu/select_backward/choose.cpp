@@ -10,8 +10,9 @@ VOLOPS_DECLARE_VARIANT(indices, SelectJob)
 
 namespace {
 
-// Gathering costs a vector for each tap, where scattering costs one or two for each lane. With 4, 12,
-// 16 and 24 taps it gains 1.2, 1.02, 1.04 and 0.81, by `--suites thresholds` on 2 threads of Zen 3.
+// Gathering costs a vector for each tap, where scattering costs one or two for each lane. With 4,
+// 12, 16 and 24 taps it gains 1.2, 1.02, 1.04 and 0.81, by `--suites thresholds` on 2 threads of
+// Zen 3.
 Verdict gathering_pays(const SelectJob& job) {
   constexpr int64_t kMostTaps = 12;
   return needs(job.rule.taps() <= kMostTaps, "windows of at most 12 taps") &

@@ -23,7 +23,7 @@ void gather_row(const Problem& problem, const View& offsets, const VoxelRow<Read
   const char *const grad = problem.source.data + row.n * problem.source.stride[N] * sizeof(T),
                     *const saved = offsets.data + row.n * offsets.stride[N];
   char* const target = problem.target.data;
-  const Slice<Reader> rows = row.rows;
+  const Slice<Reader> rows = whole(row.rows);
   row.for_each_group<kStep>([&](int64_t, int64_t c, auto group, Slice<Reader> columns,
                                 int64_t element) VOLOPS_INLINE_LAMBDA {
     constexpr int kGroup = group;

@@ -166,7 +166,7 @@ void run(Context& context, const ArgmaxJob& job) {
     const auto choose_as = [&](auto real) {
       // Blocks of whole rows of up to 2048 voxels, since each reads all classes of its own border.
       constexpr int64_t kVoxelBytes = 8, kSharedRows = 32;
-      for_each_block(context, source, target, kVoxelBytes, kSharedRows, 0,
+      for_each_block(context, source, target, kVoxelBytes, {0, kSharedRows, 0},
                      [&] { return Chooser<decltype(real), decltype(label)>(job); });
     };
     job.dtype.bytes == 8 ? choose_as(double{}) : choose_as(float{});

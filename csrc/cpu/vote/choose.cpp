@@ -15,8 +15,8 @@ const Variant<ArgmaxJob> kArgmaxVariants[] = {
 };
 
 const Variant<LinearJob> kLabelVariants[] = {
-    {"vote/labels", kAnyInteger, always, always, labels::run},
-    {"vote/general", kAnyInteger, always, always, general::run},
+    {"vote/labels", kAnyDtype, always, always, labels::run},
+    {"vote/general", kAnyDtype, always, always, general::run},
 };
 
 }  // namespace

@@ -8,6 +8,47 @@ namespace volops::VOLOPS_ISA::vote::labels {
 
 namespace {
 
+// Labels as 32-bit words in the same order, and back. Those of 64 bits may not fit.
+template <class T>
+struct LabelWords {
+  static constexpr bool kFloating = !std::is_integral_v<T>, kHalf = kFloating && sizeof(T) == 2;
+
+  // Undoes itself, as LabelOrder does.
+  template <class V>
+  VOLOPS_INLINE static V reordered(V bits) {
+    if constexpr (kFloating) return bits < 0 ? (kHalf ? 0x7fff : INT32_MAX) ^ bits : bits;
+    return bits ^ (std::is_same_v<T, uint32_t> ? INT32_MIN : 0);
+  }
+
+  VOLOPS_INLINE static int32_t word(T label) {
+    // Both zeros are one label.
+    if constexpr (kHalf)
+      return reordered(label.bits == 0x8000 ? 0 : int32_t(int16_t(label.bits)));
+    else if constexpr (kFloating)
+      return reordered(bit_cast<int32_t>(float(label) + 0.f));
+    else
+      return reordered(int32_t(label));
+  }
+
+  VOLOPS_INLINE static uint64_t excess(T label) {
+    if constexpr (sizeof(T) < 8)
+      return 0;
+    else if constexpr (kFloating)
+      return float(label) != label;
+    else
+      return std::is_signed_v<T> ? (uint64_t(label) + (1u << 31)) >> 32 : label >> 31;
+  }
+
+  VOLOPS_INLINE static void write(char* row, int64_t at, int64_t width, Words words) {
+    if constexpr (kHalf)
+      store_labels<int16_t>(row, at, width, reordered(words));
+    else if constexpr (kFloating)
+      store_labels<T>(row, at, width, Floats(reordered(words)));
+    else
+      store_labels<T>(row, at, width, reordered(words));
+  }
+};
+
 template <class T>
 class Voter {
  public:
@@ -39,9 +80,6 @@ class Voter {
   }
 
  private:
-  // Keeps the order of uint32.
-  static constexpr int32_t kFlip = std::is_same_v<T, uint32_t> ? INT32_MIN : 0;
-
   void read(int64_t d, int64_t h, char* to) {
     const T* const from =
         reinterpret_cast<const T*>(source_.read(d, {h, h + 1}, w_.inputs, packed_).data);
@@ -49,9 +87,8 @@ class Voter {
     const int64_t width = w_.inputs.size();
     uint64_t beyond = 0;
     for (int64_t i = 0; i < width; ++i) {
-      words[i] = int32_t(from[i]) ^ kFlip;
-      if constexpr (sizeof(T) == 8)
-        beyond |= std::is_signed_v<T> ? (uint64_t(from[i]) + (1u << 31)) >> 32 : from[i] >> 31;
+      words[i] = LabelWords<T>::word(from[i]);
+      beyond |= LabelWords<T>::excess(from[i]);
     }
     store(words + width, Words{} + words[width - 1]);
     if (beyond) fits_ = false;
@@ -89,7 +126,7 @@ class Voter {
           if (any((score <= kMajority) & (score > 0)))
             label = elect(corners, weights, label, score);
         }
-        store_labels<T>(output, column->output, width, label ^ kFlip);
+        LabelWords<T>::write(output, column->output, width, label);
       }
     }
   }
@@ -110,9 +147,9 @@ void run(Context& context, const LinearJob& job) {
   const Volumes source(job.source, job.dtype.bytes, false),
       target(job.target, job.dtype.bytes, false);
   std::atomic<bool> fits{true};
-  with_integer(job.dtype, [&](auto value) {
+  with_number(job.dtype, [&](auto value) {
     using T = std::conditional_t<std::is_same_v<decltype(value), bool>, uint8_t, decltype(value)>;
-    for_each_block(context, source, target, sizeof(int32_t), 4, 0,
+    for_each_block(context, source, target, sizeof(int32_t), {0, 4, 0},
                    [&] { return Voter<T>(source, target, job, fits); });
   });
   if (!fits) context.decline("labels that fit in 32 bits");

@@ -79,7 +79,7 @@ Verdict supports(const WarpJob& job) { return job.rule.copies(); }
 void run(Context& context, const WarpJob& job) {
   with_width(job.dtype.bytes, [&](auto word) {
     using Bits = Signed<sizeof(word)>;
-    with_coordinate_type<Bits>(job.rule, [&](auto real) {
+    with_coordinate_type<float>(job.rule, [&](auto real) {
       using Real = decltype(real);
       const auto copy = job.rule.sampler == WarpRule::kNearest ? copy_nearest<Bits, Real>
                                                                : copy_winners<Bits, Real>;

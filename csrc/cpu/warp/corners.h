@@ -8,7 +8,7 @@ namespace volops::VOLOPS_ISA::warp {
 template <class T, class Real>
 VOLOPS_INLINE Vector<Real> gather(const T* from, const int64_t* offsets) {
   constexpr int kCount = kLanes<Real>;
-  if constexpr (sizeof(T) == 2 && sizeof(Real) == 4) {
+  if constexpr (!std::is_integral_v<T> && sizeof(T) == 2 && sizeof(Real) == 4) {
     Vector<uint16_t, kCount> bits;
     VOLOPS_UNROLL
     for (int i = 0; i < kCount; ++i) bits[i] = from[offsets[i]].bits;

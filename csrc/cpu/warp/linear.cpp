@@ -41,7 +41,7 @@ VOLOPS_FLATTEN void interpolate_run(const WarpJob& job, const Points<Real>& poin
 Verdict supports(const WarpJob& job) { return job.rule.interpolates(); }
 
 void run(Context& context, const WarpJob& job) {
-  with_float(job.dtype, [&](auto value) {
+  with_number(job.dtype, [&](auto value) {
     with_coordinate_type<decltype(value)>(job.rule, [&](auto real) {
       for_each_run<decltype(real)>(
           context, job, [&](const auto& points) { interpolate_run<decltype(value)>(job, points); });

@@ -139,9 +139,8 @@ class Points {
       Place& place = places_[i / kCount] = kInside;
       if (any(~(d.is_inside(x[0]) & h.is_inside(x[1]) & w.is_inside(x[2])))) {
         const auto is_near = [&](int a) { return (x[a] >= -1) & (x[a] < axes_[a].length); };
-        place = d.border == WarpRule::kZeros && !any(is_near(0) & is_near(1) & is_near(2))
-                    ? kOutside
-                    : kMixed;
+        place = d.border == Border::kZeros && !any(is_near(0) & is_near(1) & is_near(2)) ? kOutside
+                                                                                         : kMixed;
         VOLOPS_UNROLL
         for (int a = 0; a < 3; ++a)
           base[a] =

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "cuda/blend/bands.h"
 #include "cuda/blend/boxes.h"
+#include "cuda/blend/lines.h"
 #include "cuda/blend/one_sum.h"
 
 namespace volops::cuda::blend::by_axis {
@@ -27,7 +27,7 @@ std::vector<int> order_of_passes(const LinearJob& job) {
 
 template <class From, class To>
 void pass(Context& context, const LinearJob& job, int axis) {
-  if (sum_boxes<From, To>(context, job, axis) || sum_in_bands<From, To>(context, job, axis)) return;
+  if (sum_boxes<From, To>(context, job, axis) || sum_lines<From, To>(context, job, axis)) return;
   launch(context, job.target.numel(),
          OneSum<From, To>{job.source, job.target, job.rule.axis[axis], Grid<int64_t>(job), axis,
                           job.transposed});

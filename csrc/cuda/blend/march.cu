@@ -36,15 +36,15 @@ struct FillShortSums {
     const int target = i - (along > 0) * depth - (along > 1) * height;
     const LinearAxis& axis = rule.axis[along];
     const Span<int> run = weighted_run(axis, target, transposed);
-    ShortSum sum{{}, run.end, run.size(), transposed ? 1 : axis.divisor<float>(target), 0};
-    VOLOPS_UNROLL
-    for (int k = 0; k < kMostShortTerms; ++k) {
-      const int spare = along == 0 ? 0 : slots - run.size(), term = run.end - slots + k;
-      if (k < slots && run.size() > 0)
-        sum.weight[k] = axis.weight<float>(target, greater(term, run.first), transposed) /
-                        float(1 << greater(spare + 1 - greater(k, 1), 0));
-    }
-    table[i] = sum;
+    ShortSum& sum = table[i];
+    sum = {{}, run.end, run.size(), transposed ? 1 : axis.divisor<float>(target), 0};
+    if (run.size() == 0) return;
+    const int unused = slots - run.size();
+    const auto weight = [&](int64_t k) -> float& { return sum.weight[unused + k]; };
+    for (int k = 0; k < run.size(); ++k)
+      weight(k) = axis.weight<float>(target, run.first + k, transposed);
+    if (!transposed && axis.is_weighted_mean()) limit_sum_to_one(run.size(), weight);
+    for (int k = unused; along > 0 && k > 0; --k) sum.weight[k - 1] = sum.weight[k] /= 2;
   }
 };
 

@@ -16,12 +16,15 @@ struct OneSum {
   VOLOPS_HD void operator()(int64_t thread) const {
     const Point<int64_t> p = grid(thread);
     const int64_t target_index = p.along(axis), line = p.moved(axis, 0).in(source);
-    double sum = 0;  // keeps the digits of a long chain
+    double sum = 0, total = 0;  // float64 keeps the digits of a long chain
     along.terms(target_index, transposed).for_each([&](int64_t term) {
-      sum += along.weight<Sum<From>>(target_index, term, transposed) *
+      const double weight = along.weight<Sum<From>>(target_index, term, transposed);
+      total += weight;
+      sum += weight *
              double(promote(load_one<From>(source.data, line + term * source.stride[D + axis])));
     });
-    if (!transposed) sum /= along.divisor<double>(target_index);
+    if (!transposed)
+      sum /= along.is_weighted_mean() ? greater(total, 1.0) : along.divisor<double>(target_index);
     store_one(target.data, thread, round_to<To>(Sum<To>(sum)));
   }
 };

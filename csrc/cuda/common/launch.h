@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cassert>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 
@@ -29,12 +30,6 @@ constexpr int kBlockThreads = 128;
 // Problems with an index beyond this take the 64-bit kernels. Tests lower it.
 extern int64_t largest_int32_index;
 
-template <class Body>
-VOLOPS_HD void run_thread(const Body& body, uint32_t block, uint32_t thread, int64_t threads) {
-  const int64_t index = int64_t(block) * kBlockThreads + thread;
-  if (index < threads) body(index);
-}
-
 #ifdef __CUDACC__
 
 // A body that names kMostRegisters gets no more. The others get all they want, so that none spills.
@@ -47,7 +42,8 @@ constexpr int kLeastBlocks<Body, std::void_t<decltype(Body::kMostRegisters)>> =
 template <class Body>
 __global__ void __launch_bounds__(kBlockThreads, kLeastBlocks<Body>)
     kernel(const __grid_constant__ Body body, int64_t threads) {
-  run_thread(body, blockIdx.x, threadIdx.x, threads);
+  const int64_t index = int64_t(blockIdx.x) * kBlockThreads + threadIdx.x;
+  if (index < threads) body(index);
 }
 
 inline cudaStream_t current_stream(int device) {
@@ -78,11 +74,23 @@ void launch(const Context& context, int64_t threads, const Body& body) {
 
 inline void clear(const Context&, void* data, int64_t bytes) { memset(data, 0, bytes); }
 
-// Runs the threads last to first, since no result may depend on their order.
+// What the tests can set and see of the host's launches.
+struct HostLaunches {
+  int64_t shuffle = 0;  // picks an order of the threads, unless 0
+  int64_t most_threads = 0;
+};
+extern HostLaunches host_launches;
+
+// Runs the threads last to first, or shuffled, since no result may depend on their order.
 template <class Body>
 void launch(const Context&, int64_t threads, const Body& body) {
-  for (uint32_t block = ceil_div<int64_t>(threads, kBlockThreads); block-- > 0;) {
-    for (uint32_t thread = kBlockThreads; thread-- > 0;) run_thread(body, block, thread, threads);
+  host_launches.most_threads = greater(host_launches.most_threads, threads);
+  int64_t step = 1 + host_launches.shuffle % threads;
+  while (std::gcd(step, threads) != 1) ++step;
+  for (int64_t left = threads, index = 0; left > 0; --left) {
+    index -= step;
+    if (index < 0) index += threads;
+    body(index);
   }
 }
 

@@ -15,8 +15,8 @@ const Variant<ArgmaxJob> kArgmaxVariants[] = {
 };
 
 const Variant<LinearJob> kLabelVariants[] = {
-    {"vote/labels", kAnyInteger, labels::supports, always, labels::run},
-    {"vote/general", kAnyInteger, always, always, general::run},
+    {"vote/labels", kAnyDtype, labels::supports, always, labels::run},
+    {"vote/general", kAnyDtype, always, always, general::run},
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace {
 const Variant<WarpJob> kVariants[] = {
     {"warp/copies", kAnyDtype, copies::supports, always, copies::run},
     {"warp/march", kModelFloats, march::supports, always, march::run},
-    {"warp/linear", kAnyFloat, linear::supports, always, linear::run},
+    {"warp/linear", kAnyDtype, linear::supports, always, linear::run},
 };
 
 const Variant<WarpJob> kBackwardVariants[] = {

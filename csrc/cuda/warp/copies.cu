@@ -46,7 +46,7 @@ Verdict supports(const WarpJob& job) { return job.rule.copies(); }
 void run(Context& context, const WarpJob& job) {
   with_width(job.dtype.bytes, [&](auto word) {
     using Bits = Signed<sizeof(word)>;
-    with_coordinate_type<Bits>(job.rule, [&](auto real) {
+    with_coordinate_type<float>(job.rule, [&](auto real) {
       const Points<decltype(real)> points(job.rule, job.source, job.channels_last);
       launch(context, points.shape().numel(),
              CopyAtPoint<Bits, decltype(real)>{points, job.target, {job.dtype.kind}});

@@ -37,7 +37,7 @@ struct Interpolate {
 Verdict supports(const WarpJob& job) { return job.rule.interpolates(); }
 
 void run(Context& context, const WarpJob& job) {
-  with_float(job.dtype, [&](auto value) {
+  with_number(job.dtype, [&](auto value) {
     with_coordinate_type<decltype(value)>(job.rule, [&](auto real) {
       using Real = decltype(real);
       const Points<Real> points(job.rule, job.source, job.channels_last);

@@ -1,85 +1,74 @@
-// The gradient of the input, summed by integer atomics, whose order does not matter. Terms are in
-// 64-bit fixed point, scaled so that no sum can overflow, and float64 gets a second word for the
-// rest. NaN and infinities are only noted, by a bit for each sign.
+// The gradient of the input, summed by integer atomics, whose order does not matter.
+//
+// A first pass finds the exponent of each voxel's largest term. The second adds the terms in 64-bit
+// fixed point, scaled by that exponent so that no sum can overflow. So each voxel is as exact as
+// its own terms allow, whatever its neighbours get. float64 has a second word for the rest.
 #include "cuda/common/atomics.h"
 #include "cuda/warp/points.h"
 
 namespace volops::cuda::warp::scatter {
 namespace {
 
+template <class Total>
 struct FixedPoint {
-  int64_t *largest, *sums;  // the bits of each volume's largest finite gradient, as a double
-  uint32_t* infinite;       // two bits for each element
-  int64_t channels;
-  int term_bits, gain_bits;
+  static constexpr int kWords = sizeof(Total) / 4, kBias = kWords == 1 ? 127 : 1023;
+  static constexpr int kNotFinite = 2 * kBias + 1;
+  int64_t* sums;
+  int* exponents;  // as a float stores them
+  int term_bits;
 
-  VOLOPS_HD static double power_of_two(int exponent) {
-    return bit_cast<double>(int64_t(1023 + exponent) << 52);
+  VOLOPS_HD static int exponent_of(Total term) {
+    return int(bit_cast<Unsigned<sizeof(Total)>>(term) >> (kWords == 1 ? 23 : 52)) & kNotFinite;
+  }
+  VOLOPS_HD int shift(int exponent) const { return term_bits - (exponent - kBias + 1); }
+
+  VOLOPS_HD void note(int64_t at, Total term) const {
+    // A stale read costs only an atomic.
+    if (exponent_of(term) > exponents[at]) atomic_max(exponents + at, exponent_of(term));
   }
 
-  // Terms are multiplied twice by 2^this, which may be beyond a double.
-  VOLOPS_HD int half_shift(int64_t n, int64_t c) const {
-    return (term_bits - gain_bits - (int(largest[n * channels + c] >> 52) - 1022)) >> 1;
-  }
-};
-
-template <class T>
-struct FindLargest {
-  static constexpr int kRows = 32;
-  View grad;
-  AnyGrid grid;
-  FixedPoint fixed;
-
-  VOLOPS_HD void operator()(int64_t thread) const {
-    const Point<int64_t> p = grid(thread);
-    const T* from = reinterpret_cast<const T*>(grad.data) + p.moved(1, p.h * kRows).in(grad);
-    Sum<T> largest = 0;
-    for (int64_t rows = lesser<int64_t>(kRows, grad.size[H] - p.h * kRows); rows > 0;
-         --rows, from += grad.stride[H]) {
-      const Sum<T> size = std::fabs(promote(fetch(from)));
-      if (size > largest && size < INFINITY) largest = size;
+  VOLOPS_HD void add(int64_t at, Total term) const {
+    int64_t* const sum = sums + at * kWords;
+    const int exponent = fetch(exponents + at);
+    if (exponent == kNotFinite) {
+      // The sum then has a bit for each sign of infinity, and NaN sets both.
+      if (exponent_of(term) == kNotFinite)
+        atomic_or(reinterpret_cast<uint32_t*>(sum), !(term < 0) + 2 * !(term > 0));
+      return;
     }
-    int64_t* const word = fixed.largest + p.n * fixed.channels + p.c;
-    const int64_t bits = bit_cast<int64_t>(double(largest));
-    if (bits > *word) atomic_max(word, bits);  // a stale read costs only an atomic
+    const Total scaled = std::ldexp(term, shift(exponent));
+    const int64_t whole = std::llrint(scaled);
+    if (whole) atomic_add(sum, whole);
+    if constexpr (kWords == 2)
+      atomic_add(sum + 1, std::llrint(std::ldexp(scaled - Total(whole), term_bits)));
+  }
+
+  VOLOPS_HD Total total(int64_t at) const {
+    const int64_t whole = sums[at * kWords];
+    if (exponents[at] == kNotFinite) return whole == 3 ? NAN : whole == 1 ? INFINITY : -INFINITY;
+    const Total rest = kWords == 2 ? std::ldexp(Total(sums[at * kWords + 1]), -term_bits) : 0;
+    return std::ldexp(Total(whole) + rest, -shift(exponents[at]));
   }
 };
 
 template <class T, class Real>
-struct AddTerms {
+struct SpreadTerms {
   Points<Real> points;
   View grad;
-  FixedPoint fixed;
+  FixedPoint<Sum<T>> fixed;
+  bool adds;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Located<Real> point = points(thread);
     VOLOPS_KEEP_LOOP
-    for (Point<int64_t> p = point.output; p.c < fixed.channels; p.c += points.lanes) {
+    for (Point<int64_t> p = point.output; p.c < grad.size[C]; p.c += points.lanes) {
       const Real value = promote(load_one<T>(grad.data, p.in(grad)));
       const int64_t first = point.offset + p.c * points.volume.stride[C];
-      if (!(std::fabs(value) < INFINITY)) {
-        VOLOPS_UNROLL
-        for (int k = 0; k < 8; ++k) {
-          const Real term = weight_of(point.slots, k) * value;
-          const int64_t at = first + points.steps[k];
-          if (is_real(point.slots, k))
-            atomic_or(fixed.infinite + (at >> 4), (!(term < 0) + 2u * !(term > 0))
-                                                      << 2 * (at & 15));
-        }
-        continue;
-      }
-      const double factor = FixedPoint::power_of_two(fixed.half_shift(p.n, p.c));
-      const Real scaled = Real(value * factor * factor);
       VOLOPS_UNROLL
       for (int k = 0; k < 8; ++k) {
         if (!is_real(point.slots, k)) continue;
-        const Real term = weight_of(point.slots, k) * scaled;
-        int64_t* const sum = fixed.sums + (first + points.steps[k]) * (sizeof(T) == 8 ? 2 : 1);
-        const int64_t whole = std::llrint(term);
-        atomic_add(sum, whole);
-        if constexpr (sizeof(T) == 8)
-          atomic_add(sum + 1,
-                     std::llrint((term - Real(whole)) * FixedPoint::power_of_two(fixed.term_bits)));
+        const Sum<T> term = Sum<T>(weight_of(point.slots, k) * value);
+        adds ? fixed.add(first + points.steps[k], term) : fixed.note(first + points.steps[k], term);
       }
     }
   }
@@ -88,53 +77,32 @@ struct AddTerms {
 template <class T>
 struct RoundSums {
   T* target;
-  AnyGrid grid;
-  FixedPoint fixed;
+  FixedPoint<Sum<T>> fixed;
 
   VOLOPS_HD void operator()(int64_t thread) const {
-    const Point<int64_t> p = grid(thread);
-    const double factor = FixedPoint::power_of_two(-fixed.half_shift(p.n, p.c));
-    double sum = double(fixed.sums[sizeof(T) == 8 ? 2 * thread : thread]);
-    if constexpr (sizeof(T) == 8)
-      sum += double(fixed.sums[2 * thread + 1]) * FixedPoint::power_of_two(-fixed.term_bits);
-    const uint32_t signs = fixed.infinite[thread >> 4] >> 2 * (thread & 15) & 3;
-    target[thread] = round_to<T>(signs == 0   ? Sum<T>(sum * factor * factor)
-                                 : signs == 3 ? NAN
-                                 : signs == 1 ? INFINITY
-                                              : -INFINITY);
+    target[thread] = round_to<T>(fixed.total(thread));
   }
 };
 
 }  // namespace
 
 void run(Context& context, const WarpJob& job) {
-  const int64_t volumes = job.target.size[N] * job.target.size[C], elements = job.target.numel();
-  const int64_t sums = elements * (job.dtype.bytes == 8 ? 2 : 1),
-                words = volumes + sums + elements / 32 + 1;
-  int64_t* const memory = scratch_array<int64_t>(context, words);
-  clear(context, memory, words * sizeof(int64_t));
-  FixedPoint fixed{memory,
-                   memory + volumes,
-                   reinterpret_cast<uint32_t*>(memory + volumes + sums),
-                   job.target.size[C],
-                   61 - std::ilogb(double(job.source.voxels())),
-                   0};
-  for (int a = 0; a < 3; ++a) {
-    if (job.rule.differentiated >> a & 1) fixed.gain_bits += std::ilogb(job.rule.gain(a) + 1) + 1;
-  }
   with_float(job.dtype, [&](auto value) {
     using T = decltype(value);
-    View bands = job.source;
-    bands.size[H] = ceil_div<int64_t>(bands.size[H], FindLargest<T>::kRows);
-    launch(context, bands.numel(), FindLargest<T>{job.source, {bands, job.channels_last}, fixed});
+    using Fixed = FixedPoint<Sum<T>>;
+    const int64_t elements = job.target.numel(), sums = elements * Fixed::kWords,
+                  words = sums + ceil_div<int64_t>(elements, 2);
+    int64_t* const memory = scratch_array<int64_t>(context, words);
+    clear(context, memory, words * sizeof(int64_t));
+    const Fixed fixed{memory, reinterpret_cast<int*>(memory + sums),
+                      61 - std::ilogb(double(job.source.voxels()))};
     with_coordinate_type<T>(job.rule, [&](auto real) {
       const Points<decltype(real)> points(job.rule, job.target, job.channels_last);
-      launch(context, points.shape().numel(),
-             AddTerms<T, decltype(real)>{points, job.source, fixed});
+      for (const bool adds : {false, true})
+        launch(context, points.shape().numel(),
+               SpreadTerms<T, decltype(real)>{points, job.source, fixed, adds});
     });
-    launch(context, elements,
-           RoundSums<T>{
-               reinterpret_cast<T*>(job.target.data), {job.target, job.channels_last}, fixed});
+    launch(context, elements, RoundSums<T>{reinterpret_cast<T*>(job.target.data), fixed});
   });
 }
 

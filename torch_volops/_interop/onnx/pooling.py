@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ..._core import shapes
 from ..._core.shapes import Ints, at_least, per_axis
-from .values import constant, counting, fixed, last_to_depth, unsupported
+from .values import constant, counting, fixed, last_to_depth, require_floats, unsupported
 
 # For one axis: the positions that each output reads, as (outputs, taps), and which are real.
 Windows = tuple[Tensor, Tensor]
@@ -143,6 +143,7 @@ def average(
     count_include_pad: bool,
     divisor_override: int | None,
 ) -> Tensor:
+    require_floats(input)
     kernel, steps = per_axis("kernel_size", kernel_size), per_axis("stride", stride or kernel_size)
     pads = per_axis("padding", padding, 0)
     size = shapes.averaged_size(input.shape[2:], kernel, steps, pads, ceil_mode)
@@ -177,6 +178,7 @@ def _fits(input: Tensor, kernel: Ints) -> bool:
 
 def adaptive_average(input: Tensor, output_size: Ints) -> Tensor:
     size = per_axis("output_size", output_size)
+    require_floats(input)
     if fixed(*size) and size == [1, 1, 1]:
         return input.mean((2, 3, 4), keepdim=True)
     if kernel := _even_kernel(input, size):

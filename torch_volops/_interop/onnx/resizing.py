@@ -12,7 +12,7 @@ from ..._core import shapes
 from ..._core.shapes import Ints, at_least, per_axis
 from ..._core.torch_internals import depends_on_data
 from .pooling import adaptive_average
-from .values import constant, counting, fixed, last_to_depth, unsupported
+from .values import constant, counting, fixed, last_to_depth, require_floats, unsupported
 
 
 def _multiplies(input: Tensor, size: Ints, scales: Sequence[float] | None) -> bool:
@@ -29,15 +29,28 @@ def _step(input: Tensor, n: int, out: int, scale: float | None, dtype: torch.dty
     return constant(n, input, dtype) / constant(out, input, dtype)
 
 
-def nearest(input: Tensor, output_size: Ints, scales: list[float] | None, exact: bool) -> Tensor:
+def nearest(
+    input: Tensor, output_size: Ints, scales: list[float] | None, exact: bool, keeps: bool = False
+) -> Tensor:
+    """`keeps` copies an axis that keeps its length, whatever its scale."""
     size = per_axis("output_size", output_size)
     if input.dtype in (torch.float32, torch.float16) and _multiplies(input, size, scales):
         return functional.interpolate(input, scale_factor=scales)
     for axis, out in enumerate(size):
         n = input.shape[axis + 2]
         step = _step(input, n, out, scales[axis] if scales else None, torch.float32)
+        if keeps and scales:
+            same = constant(n, input) == constant(out, input)
+            step = torch.where(same, constant(1.0, input, torch.float32), step)
         sources = ((counting(out, input).float() + (0.5 if exact else 0.0)) * step).long()
         input = input.index_select(axis + 2, torch.minimum(sources, constant(n - 1, input)))
+    return input
+
+
+def _aligned_nearest(input: Tensor, size: Ints) -> Tensor:
+    for axis, out in enumerate(size):
+        step = _step(input, input.shape[axis + 2] - 1, at_least(out - 1, 1), None, torch.float64)
+        input = input.index_select(axis + 2, (counting(out, input).double() * step + 0.5).long())
     return input
 
 
@@ -45,6 +58,7 @@ def trilinear(
     input: Tensor, output_size: Ints, scales: list[float] | None, align_corners: bool
 ) -> Tensor:
     size = per_axis("output_size", output_size)
+    require_floats(input)
     if input.dtype != torch.float64:
         if _multiplies(input, size, scales):
             return functional.interpolate(input, None, scales, "trilinear", align_corners)
@@ -78,11 +92,12 @@ def resize(
     align_corners: bool,
     antialias: bool,
 ) -> Tensor:
-    size, modes = per_axis("output_size", output_size), (mode.split(",") * 3)[:3]
+    size, modes = (
+        per_axis("output_size", output_size),
+        (mode.replace("trilinear", "linear").split(",") * 3)[:3],
+    )
     if antialias or {"cubic", "spline"} & set(modes):
         unsupported("resize3d with a cubic, spline or antialiased axis")
-    if not input.is_floating_point() and {"linear", "area"} & set(modes):
-        unsupported("interpolating integers")
     for name in dict.fromkeys(modes):
         part = [
             out if own == name else n
@@ -95,8 +110,10 @@ def resize(
             input = trilinear(input, part, factors, align_corners)
         elif name == "area":
             input = adaptive_average(input, part)
+        elif align_corners:
+            input = _aligned_nearest(input, part)
         else:
-            input = nearest(input, part, factors, name == "nearest-exact")
+            input = nearest(input, part, factors, name == "nearest-exact", keeps=True)
     return input
 
 

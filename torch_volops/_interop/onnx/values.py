@@ -12,6 +12,11 @@ def unsupported(what: str) -> NoReturn:
     raise NotImplementedError(f"torch_volops: ONNX has no equivalent of {what}")
 
 
+def require_floats(input: Tensor) -> None:
+    if not input.is_floating_point():
+        unsupported("averaging or interpolating integers")
+
+
 def fixed(*values: Any) -> bool:
     return all(type(value) is int for value in values)
 

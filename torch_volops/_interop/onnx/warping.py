@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..._core.shapes import Ints, per_axis
-from .values import constant, counting, unsupported
+from .values import constant, counting, require_floats, unsupported
 
 
 def grid_sample(
@@ -18,13 +18,18 @@ def grid_sample(
 ) -> Tensor:
     if mode == "labels" or input.dtype in (torch.int32, torch.int64, torch.uint32, torch.uint64):
         unsupported("warping labels, or integers of over 16 bits")
+    if mode != "nearest":
+        require_floats(input)
     values = input if input.dtype == torch.float64 else input.float()
-    args = (
-        grid.to(values.dtype),
-        mode.replace("bi", "").replace("linear", "bilinear"),
-        padding_mode,
-        align_corners,
-    )
+    grid = grid.to(values.dtype)
+    # ONNX reflects about whatever the corners are aligned with.
+    aligned = {"reflect": True, "symmetric": False}.get(padding_mode, align_corners)
+    if aligned != align_corners:
+        lengths = torch.stack([constant(n, input, values.dtype) for n in input.shape[:1:-1]])
+        grid = grid * (lengths / (lengths - 1).clamp(min=1) if aligned else (lengths - 1) / lengths)
+    border = {"zeros": "zeros", "border": "border", "replicate": "border"}
+    sampler = "nearest" if mode == "nearest" else "bilinear"
+    args = grid, sampler, border.get(padding_mode, "reflection"), aligned
     result = functional.grid_sample(values, *args)
     if fill != 0 and padding_mode == "zeros":
         outside = 1 - functional.grid_sample(torch.ones_like(values[:, :1]), *args)

@@ -1,0 +1,74 @@
+// Weighted sums along one axis. A thread takes one band of targets on two lines.
+#pragma once
+
+#include "cuda/blend/bands.h"
+
+namespace volops::cuda::blend {
+
+template <class From, class To>
+struct SumLines {
+  using Real = Sum<From>;
+  static constexpr int kLines = 2;
+  View source, target;
+  Bands<Real> bands;
+  Grid<int> grid;
+  int axis, across;  // lines are neighbours along the second
+  bool divides;
+
+  VOLOPS_HD void operator()(int64_t thread) const {
+    const Point<int> p = grid(int(thread));
+    const int band = p.along(axis), line = p.along(across) * kLines;
+    const bool paired = line + 1 < int(target.size[D + across]);
+    const auto start = [&](const View& view, int place) {
+      const Point<int> at = p.moved(axis, place).moved(across, line);
+      return view.offset<int64_t>(at.n, at.c, at.d, at.h, at.w);
+    };
+    const From* const first =
+        reinterpret_cast<const From*>(source.data) + start(source, bands.sources[band].first);
+    Real sums[kLines][kBand];
+    bands.sum(
+        band,
+        [first = first, second = first + (paired ? source.stride[D + across] : 0),
+         step = source.stride[D + axis]](Real(&values)[kLines]) mutable {
+          values[0] = promote(fetch(first));
+          values[1] = promote(fetch(second));
+          first += step;
+          second += step;
+        },
+        sums);
+
+    const Span<int> targets = bands.targets_of(band);
+    To* const to = reinterpret_cast<To*>(target.data) + start(target, targets.first);
+    const int step = int(target.stride[D + axis]), next = int(target.stride[D + across]);
+    VOLOPS_UNROLL
+    for (int t = 0; t < kBand; ++t) {
+      if (t >= targets.size()) break;
+      VOLOPS_UNROLL
+      for (int j = 0; j < kLines; ++j) {
+        if (divides) sums[j][t] /= bands.divisors[band * kBand + t];
+        if (j == 0 || paired) *element_at(to, t * step + j * next) = round_to<To>(sums[j][t]);
+      }
+    }
+  }
+};
+
+// Returns false, having done nothing, unless bands can serve.
+template <class From, class To>
+bool sum_lines(Context& context, const LinearJob& job, int axis) {
+  if (!fits_bands(job) || job.rule.estimated_longest_sum(job.transposed) > kChain * kChain)
+    return false;
+  using Body = SumLines<From, To>;
+  const LinearAxis& along = job.rule.axis[axis];
+  for_each_table<Sum<From>>(context, along, job.transposed, [&](const auto& bands) {
+    const int across = axis == 0 ? 1 : 0;
+    View threads = job.target;
+    threads.size[D + axis] = bands.count();
+    threads.size[D + across] = ceil_div<int64_t>(threads.size[D + across], Body::kLines);
+    launch(context, threads.numel(),
+           Body{job.source, job.target, bands, Grid<int>(threads, job.channels_last), axis, across,
+                !job.transposed && along.averages()});
+  });
+  return true;
+}
+
+}  // namespace volops::cuda::blend

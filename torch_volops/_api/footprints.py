@@ -1,0 +1,138 @@
+"""Footprints, and how to cover one with boxes."""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import groupby
+from math import floor, inf
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._core.arguments import Ratio, Size, integers, is_sequence, numbers, real, reals
+from .._core.errors import refuse
+from .._core.shapes import Ints
+
+Footprint = Size | Tensor
+Span = tuple[int, int]  # the first and the last offset
+Box = tuple[Span, ...]
+
+
+def ball(radius: float, spacing: Ratio = (1, 1, 1)) -> Tensor:
+    """The footprint of all offsets within a distance.
+
+    Args:
+        radius: in the units of `spacing`.
+        spacing: the size of a voxel, as one number or as (D, H, W).
+
+    Returns:
+        The smallest 3D bool tensor of odd sizes that holds them, on the CPU.
+
+    Example:
+        >>> torch_volops.ball(2.0, spacing=(3.0, 1.0, 0.5)).shape
+        torch.Size([1, 5, 9])
+    """
+    radius, steps = real("radius", radius), reals("spacing", spacing)
+    if not 0 <= radius < inf:
+        refuse(ValueError, f"radius must be finite and at least 0, got {radius}")
+    if not all(0 < step < inf for step in steps):
+        refuse(ValueError, f"spacing must be positive and finite, got {spacing}")
+    radius *= 1 + 1e-6  # file headers round spacings to float32
+    reaches = [floor(min(radius / step, 2**31)) for step in steps]
+    if (reaches[0] + 1) * (reaches[1] + 1) * (reaches[2] + 1) > 2**28:
+        refuse(
+            ValueError, f"radius must give a ball of under 2^31 voxels, got {radius:g} at {spacing}"
+        )
+    d, h, w = (
+        (torch.arange(-reach, reach + 1, dtype=torch.float64, device="cpu") * step).square()
+        for reach, step in zip(reaches, steps, strict=True)
+    )
+    return (d[:, None] + h)[..., None] <= radius**2 - w
+
+
+def _runs(flags: Sequence[Any]) -> list[Span]:
+    groups = (list(run) for on, run in groupby(range(len(flags)), flags.__getitem__) if on)
+    return [(run[0], run[-1]) for run in groups]
+
+
+@lru_cache(maxsize=16)
+def _cover(rows: tuple[tuple[int, ...], ...]) -> list[Box]:
+    """Covers a footprint whose rows are given as bits. A ball of radius r takes under r^2 boxes.
+
+    Each run that is not covered yet grows along H and then along D, as far as it can.
+    """
+    left = [list(plane) for plane in rows]
+    boxes: list[Box] = []
+
+    def grown(at: int, length: int, fits: Callable[[int], bool]) -> range:
+        first = last = at
+        while first > 0 and fits(first - 1):
+            first -= 1
+        while last + 1 < length and fits(last + 1):
+            last += 1
+        return range(first, last + 1)
+
+    def add_box(d: int, h: int, run: Span) -> None:
+        bits = (2 << run[1]) - (1 << run[0])
+        if not left[d][h] & bits:
+            return
+        along_h = grown(h, len(rows[0]), lambda y: rows[d][y] & bits == bits)
+        along_d = grown(d, len(rows), lambda z: all(rows[z][y] & bits == bits for y in along_h))
+        boxes.append(((along_d[0], along_d[-1]), (along_h[0], along_h[-1]), run))
+        for z in along_d:
+            for y in along_h:
+                left[z][y] &= ~bits
+
+    for d, plane in enumerate(rows):
+        for h, row in enumerate(plane):
+            for run in _runs([row >> w & 1 for w in range(row.bit_length())]):
+                add_box(d, h, run)
+    return boxes
+
+
+def _is_mask(footprint: Any) -> bool:
+    if isinstance(footprint, list | tuple):
+        return any(map(is_sequence, footprint))
+    return getattr(footprint, "ndim", 0) > 1
+
+
+def _reaching(length: int, n: int) -> Span:
+    """The places along a footprint that can touch an axis of n voxels. A traced n may change."""
+    reach = n - 1 if type(n) is int and not torch.compiler.is_compiling() else length
+    return max(length // 2 - reach, 0), min(length // 2 + reach, length - 1)
+
+
+def _cover_mask(given: Any, size: Ints) -> list[Box]:
+    mask = numbers("footprint", given)
+    mask = (mask if mask.dtype == torch.bool else mask != 0).cpu()
+    if mask.dim() != 3 or not mask.any():
+        refuse(
+            ValueError,
+            "footprint must be 1 or 3 ints, or a 3D array that is not all zeros, "
+            f"got one of shape {list(mask.shape)}",
+        )
+    lengths = [operator.index(length) for length in mask.shape]
+    spans = list(map(_reaching, lengths, size))
+    planes = mask[tuple(slice(first, last + 1) for first, last in spans)].tolist()
+    rows = tuple(
+        tuple(sum(on << w for w, on in enumerate(row)) for row in plane) for plane in planes
+    )
+    origin = [first - length // 2 for (first, _), length in zip(spans, lengths, strict=True)]
+    return [
+        tuple((first + at, last + at) for (first, last), at in zip(box, origin, strict=True))
+        for box in _cover(rows)
+    ]
+
+
+def boxes_of(footprint: Footprint, size: Ints) -> list[Box]:
+    """Those that can reach within a volume of this size, as offsets from the footprint's centre.
+
+    For an even length, the centre is the upper of the middle two.
+    """
+    if _is_mask(footprint):
+        return _cover_mask(footprint, size)
+    lengths = integers("footprint", footprint)
+    if not all(1 <= length < 2**31 for length in lengths):
+        refuse(RuntimeError, f"footprint must be from 1 to 2^31 - 1 voxels long, got {footprint}")
+    return [tuple((-(length // 2), (length - 1) // 2) for length in lengths)]
