@@ -6,8 +6,10 @@ RUN = $(VENV)/bin/python -m
 NATIVE_FILES = $(shell find csrc checks -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 CASES ?= 20000
 
+GPU_STAGES = gpu-build gpu-test gpu-sanitize gpu-bench gpu-bench-one gpu-bench-compile
+
 .PHONY: build demo test quick lint format bench sanitize cuda-check release-check \
-	gpu-check gpu-build gpu-test gpu-sanitize gpu-bench
+	gpu-check $(GPU_STAGES)
 
 build: $(VENV)/demo.ready
 	$(RUN) buildtools.package
@@ -49,6 +51,7 @@ release-check: $(VENV)/bare.ready $(CUDA_VENV)/ready $(OLDEST_VENV)/ready
 	$(RUN) buildtools.package --tests
 	$(RUN) checks.planted_faults
 	$(RUN) checks.portability
+	$(RUN) checks.toolkits
 	bash checks/packaging.sh $(abspath $(VENV) $(CUDA_VENV) $(OLDEST_VENV))
 
 # These install nothing. $(PYTHON) needs a CUDA torch, NumPy and pytest, with nvcc and ninja on PATH.
@@ -66,11 +69,13 @@ GPU_BENCH = $(PYTHON) -m benchmarks --device $(DEVICE) --seconds 0.04 --no-plot
 # A GPU host may lack every optional dependency of the tests.
 gpu-test gpu-sanitize: export VOLOPS_TEST_WITHOUT = .*
 
-# Every stage runs, since some hosts refuse compute-sanitizer.
+# Every stage runs, since some hosts refuse compute-sanitizer, and none may take over 8 minutes.
 gpu-check:
-	@failed=; for stage in gpu-build gpu-test gpu-sanitize gpu-bench; do \
-		$(MAKE) $$stage || failed="$$failed $$stage"; done; \
-	echo "stages that failed:$${failed:- none}"; test -z "$$failed"
+	@mkdir -p results; rm -f results/gpu-check.txt; for stage in $(GPU_STAGES); do \
+		{ timeout 480 $(MAKE) $$stage 2>&1 && verdict=passed || verdict=FAILED; \
+		echo "$$stage $$verdict" >> results/gpu-check.txt; } | tee results/$$stage.log; done; \
+	sed -n '/^Routes that lost/,/^$$/p' results/gpu-bench*.log; \
+	cat results/gpu-check.txt; ! grep -q FAILED results/gpu-check.txt
 
 gpu-build:
 	VOLOPS_CUDA=1 $(PYTHON) -m buildtools.package $(HOST_BUILD)
@@ -82,11 +87,16 @@ gpu-test:
 
 gpu-sanitize:
 	PYTORCH_NO_CUDA_MEMORY_CACHING=1 VOLOPS_TEST_CASES=10 $(GPU_SANITIZER) \
-		$(PYTHON) -m pytest tests/test_reference.py $(GPU_TESTS)
+		$(PYTHON) -m pytest tests/test_reference.py tests/test_variants.py -m quick $(GPU_TESTS)
+
+gpu-bench:
+	$(GPU_BENCH) --suites gpu --dtypes float32 bfloat16 --peers enabled --out results/gpu $(ARGS)
+
+gpu-bench-one:
+	$(GPU_BENCH) --suites gpu calls --batch 1 --peers enabled --out results/gpu-one $(ARGS)
 
 # Compiling every workload would take longer than all the rest.
-gpu-bench:
-	$(GPU_BENCH) --suites gpu --dtypes float32 bfloat16 --peers torch --out results/gpu $(ARGS)
+gpu-bench-compile:
 	$(GPU_BENCH) --suites gpu --layouts ncdhw --peers compile --out results/gpu-compile \
 		--filter "unet-down|resnet-stem|s3d-early|up-2x|pad-causal|avg-down" $(ARGS)
 

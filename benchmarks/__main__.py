@@ -17,6 +17,7 @@ SUITES = {
     "named": ("named", "measure"),
     "quantized": ("named", "measure_quantized"),
     "gpu": ("gpu", "measure"),
+    "calls": ("calls", "measure"),
     "sweep": ("sweep", "measure"),
     "jobs": ("jobs", "measure"),
     "models": ("models", "measure"),
@@ -50,6 +51,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--against", metavar="COMMIT", help="also build and race this commit")
     parser.add_argument("--variant", help="also race this one, such as select/passes, forced")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--batch", type=int, help="of the named workloads, instead of their own")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.2, help="to spend on each timing")
     parser.add_argument("--cases", type=int, default=300, help="in the sweep")
@@ -71,8 +73,12 @@ def main() -> None:
         module_name, function = SUITES[suite]
         module = importlib.import_module(f"benchmarks.{module_name}")
         rows = []
+        records = [{"torch": torch.__version__, "hardware": hardware}]
         for row in getattr(module, function)(options):
             rows.append(row)
+            # A run that is cut short keeps what it has.
+            lines = ",\n".join(map(json.dumps, records + rows))
+            (options.out / f"{suite}.json").write_text(f"[\n{lines}\n]\n")
             labels = [row[key] for key in ("name", "layout", "pass") if key in row]
             print(f"[{suite} {len(rows)}]", *labels, file=sys.stderr, flush=True)
         if not rows:
@@ -80,9 +86,6 @@ def main() -> None:
         text = f"torch {torch.__version__}, {hardware}\n\n{module.describe(rows)}"
         print(text)
         (options.out / f"{suite}.md").write_text(text)
-        records = [{"torch": torch.__version__, "hardware": hardware}, *rows]
-        lines = ",\n".join(map(json.dumps, records))
-        (options.out / f"{suite}.json").write_text(f"[\n{lines}\n]\n")
         if suite == "named" and not options.no_plot:
             report.plot(rows, options.out / "named.png")
 

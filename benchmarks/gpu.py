@@ -1,11 +1,17 @@
-"""The named workloads, summed up by the aims for a GPU."""
+"""The named and the sampling workloads, summed up by the aims for a GPU."""
 
+from argparse import Namespace
+from collections.abc import Iterator
 from itertools import product
 
-from benchmarks import report
+from benchmarks import named, report, sampling
 from benchmarks.contest import LAYOUTS, Row
-from benchmarks.named import measure as measure
 from torch_volops._core.arguments import expand
+
+
+def measure(options: Namespace) -> Iterator[Row]:
+    yield from named.measure(options)
+    yield from sampling.measure(options)
 
 
 def streams(row: Row) -> bool:
@@ -30,4 +36,4 @@ def describe(rows: list[Row]) -> str:
         "training vs torch; aim 2x (1.00)",
         "forward bandwidth of streaming ops over a copy's; aim 0.8x",
     ]
-    return f"{report.table(header, lines)}\n{report.times_table(rows)}"
+    return f"{report.table(header, lines)}\n{report.times_table(rows)}\n{report.lost_routes(rows)}"

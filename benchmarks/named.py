@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -19,16 +20,33 @@ from devkit.timing import race
 ENTRIES = json.loads(Path(__file__).with_name("workloads.json").read_text())
 
 
-def workloads(options: Namespace) -> Iterator[Workload]:
-    for entry, dtype, layout in product(ENTRIES, options.dtypes, options.layouts):
-        batch, channels, *size = entry["shape"]
+# With its check against torch, a workload this large stays within 16 GB.
+MOST_GPU_ELEMENTS = 2**27
+
+
+def _batch(entry: dict[str, Any], options: Namespace) -> int:
+    if options.batch or options.device != "cuda":
+        return options.batch or entry["shape"][0]
+    x, args = Workload(
+        "", entry["op"], entry["args"], [1, *entry["shape"][1:]], device="meta"
+    ).operands()
+    grows = entry["op"] not in ("grid_sample3d", "warp3d")
+    elements = max(x.numel(), specs.ours(entry["op"], args)(x).numel() if grows else 0)
+    if entry["op"] == "resize_argmax3d":
+        elements = int(x.numel() * entry["args"]["scale_factor"] ** 3)  # torch holds them all
+    return max(min(entry["gpu_batch"], MOST_GPU_ELEMENTS // elements), 1)
+
+
+def workloads(options: Namespace, entries: list[dict[str, Any]] = ENTRIES) -> Iterator[Workload]:
+    for entry, dtype, layout in product(entries, options.dtypes, options.layouts):
+        _, channels, *size = entry["shape"]
         wanted = re.search(options.filter, entry["name"]) or options.filter in (
             entry["op"],
-            entry["group"],
+            entry.get("group"),
         )
         # One channel is the same memory in both layouts.
         if wanted and (channels > 1 or layout != "channels-last"):
-            shape = [entry["gpu_batch"] if options.device == "cuda" else batch, channels, *size]
+            shape = [_batch(entry, options), channels, *size]
             call = entry["name"], entry["op"], entry["args"]
             yield Workload(*call, shape, layout, getattr(torch, dtype), device=options.device)
 

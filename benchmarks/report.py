@@ -93,6 +93,16 @@ def failures_table(rows: list[Row]) -> str:
     return table(["name", "layout", "pass", "peer that failed", "why"], lines) if lines else ""
 
 
+def lost_routes(rows: list[Row]) -> str:
+    """Within 5% is noise."""
+    lost = [
+        f"- {row['name']}, {row['dtype']}, {row['layout']}, {row['pass']}: {ratio:.2f}x\n"
+        for row in rows
+        if (ratio := enabled_over_torch(row)) and ratio < 0.95
+    ]
+    return f"Routes that lost to torch: {len(lost) or 'none'}\n{''.join(lost)}\n"
+
+
 def spread(ratios: Iterable[float | None], worst: Callable[..., float] = min) -> str | None:
     """The geometric mean, with the worst case in brackets."""
     values = [ratio for ratio in ratios if ratio]

@@ -48,7 +48,7 @@ def forced(variant: str, call: Callable[[], Tensor], bars: bool = False) -> Tens
     return result
 
 
-def _floor(x: Tensor, output: Tensor) -> timing.Call:
+def floor(x: Tensor, output: Tensor) -> timing.Call:
     """Reads as many bytes as the input and writes as many as the output, to warm memory."""
     if x.is_cpu:
         source, target = (torch.ones(t.nbytes // 4 + 1) for t in (x, output))
@@ -60,6 +60,7 @@ def _floor(x: Tensor, output: Tensor) -> timing.Call:
 class Worker:
     def load(self, work: Workload, training: bool) -> None:
         self.calls: dict[str, timing.Call] = {}
+        torch.cuda.empty_cache()  # the workers share one GPU
         self.work, (self.x, self.args) = work, work.operands()
         self.output = ours(work.op, self.args)(self.x)
         self.grad = work.gradient_for(self.output) if training else None
@@ -75,7 +76,7 @@ class Worker:
     def _call(self, who: str) -> Callable[[], Any]:
         x, grad, op = self.x, self.grad, self.work.op
         if who == "floor":
-            return _floor(x, self.output)
+            return floor(x, self.output)
         if who in ("onnxruntime", "openvino"):
             from benchmarks import runtimes  # not needed, and not installed, for GPU runs
 

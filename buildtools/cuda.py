@@ -10,8 +10,11 @@ import torch
 
 from buildtools.native import SOURCES, TORCH, TORCH_FLAGS, Build
 
-COMMON_ARCHITECTURES = "7.5 8.0 9.0+PTX"
-BLACKWELL = "10.0 12.0+PTX"  # from CUDA 12.8
+OLDEST_ARCHITECTURE = 70
+COMMON_ARCHITECTURES = "7.5 8.0 9.0+PTX 10.0 12.0+PTX"
+# Torch's list may also name these.
+FAMILIES = {"Kepler": "3.5", "Maxwell": "5.0", "Pascal": "6.0", "Volta": "7.0", "Turing": "7.5"}
+FAMILIES |= {"Ampere": "8.0", "Ada": "8.9", "Hopper": "9.0", "Blackwell": "10.0"}
 
 
 def find_nvcc() -> str | None:
@@ -51,27 +54,45 @@ def wanted() -> bool:
     return reason is None
 
 
+def known_architectures() -> list[int]:
+    listing = subprocess.check_output([str(find_nvcc()), "--list-gpu-arch"], text=True)
+    return [int(number) for number in re.findall(r"compute_(\d+)", listing)]
+
+
+def flags_for(names: str, known: list[int]) -> list[str]:
+    """What nvcc cannot build is skipped if it is too old, and gets the newest PTX if too new."""
+    usable = [number for number in known if number >= OLDEST_ARCHITECTURE]
+    flags = []
+    for name in names.replace(";", " ").split():
+        base, _, ptx = name.partition("+")
+        match = re.fullmatch(r"(\d+)\.(\d)([af]?)", FAMILIES.get(base, base))
+        if match is None:
+            raise SystemExit(
+                f"TORCH_CUDA_ARCH_LIST takes entries such as 8.6 or 9.0+PTX, got {name!r}"
+            )
+        number = int(match[1] + match[2])
+        if number < min(usable):
+            print(f"torch_volops: skipping {name}, which is too old for the kernels or this nvcc")
+        elif number not in usable:
+            nearest = max(other for other in usable if other < number)
+            print(
+                f"torch_volops: this nvcc does not know {name}, which gets the PTX of sm_{nearest}"
+            )
+            flags.append(f"-gencode=arch=compute_{nearest},code=compute_{nearest}")
+        else:
+            kinds = ("sm", "compute") if ptx else ("sm",)
+            flags += [f"-gencode=arch=compute_{number},code={kind}_{number}" for kind in kinds]
+    return list(dict.fromkeys(flags))
+
+
 def architecture_flags() -> list[str]:
     capabilities = sorted(
         {torch.cuda.get_device_capability(i) for i in range(torch.cuda.device_count())}
     )
     visible = " ".join(f"{major}.{minor}+PTX" for major, minor in capabilities)
-    names = os.environ.get("TORCH_CUDA_ARCH_LIST") or visible
-    names = names or f"{COMMON_ARCHITECTURES} {BLACKWELL * (nvcc_release() >= (12, 8))}"
-    flags = []
-    for name in names.replace(";", " ").split():
-        match = re.fullmatch(r"(\d+)\.(\d[af]?)(\+PTX)?", name)
-        if match is None:
-            raise SystemExit(
-                f"TORCH_CUDA_ARCH_LIST takes entries such as 8.6 or 9.0+PTX, got {name!r}"
-            )
-        if int(match[1]) < 7:
-            raise SystemExit(f"the CUDA kernels need compute capability 7.0 or more, got {name}")
-        number = match[1] + match[2]
-        flags.append(f"-gencode=arch=compute_{number},code=sm_{number}")
-        if match[3]:
-            flags.append(f"-gencode=arch=compute_{number},code=compute_{number}")
-    return flags
+    known = known_architectures()
+    choices = os.environ.get("TORCH_CUDA_ARCH_LIST", ""), visible, COMMON_ARCHITECTURES
+    return next(flags for names in choices if (flags := flags_for(names, known)))
 
 
 def nvcc_command() -> list[str]:
@@ -82,12 +103,16 @@ def nvcc_command() -> list[str]:
     ]
 
 
-def cuda_library(build: Build, package: Path, *extra_flags: str) -> Path:
+def compile_kernels(build: Build, *extra_flags: str) -> list[Path]:
     command = [*nvcc_command(), *architecture_flags(), *extra_flags]
     objects = [
         build.compile(source, command, "cuda") for source in sorted(SOURCES.glob("cuda/**/*.cu"))
     ]
-    objects.append(build.compile(SOURCES / "cuda/probe.cpp", [*command, "-x", "cu"], "cuda"))
+    return [*objects, build.compile(SOURCES / "cuda/probe.cpp", [*command, "-x", "cu"], "cuda")]
+
+
+def cuda_library(build: Build, package: Path, *extra_flags: str) -> Path:
+    objects = compile_kernels(build, *extra_flags)
     # nvcc links its runtime statically.
     flags = ["-shared", f"-L{TORCH / 'lib'}", "-ltorch_cuda", "-Xlinker=--exclude-libs=ALL"]
-    return build.link(package / "libvolops_cuda.so", objects, *flags, linker=command[:1])
+    return build.link(package / "libvolops_cuda.so", objects, *flags, linker=[str(find_nvcc())])

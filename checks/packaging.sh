@@ -31,8 +31,9 @@ make -C source gpu-check DEVICE=cpu PYTHON="$cuda_python" ARGS="--filter avg-dow
 
 cp -r source/{tests,devkit,benchmarks,examples,docs,README.md,pyproject.toml} .
 export PYTHONPATH=$work/from-wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
+source_only="--ignore tests/test_layout.py --ignore tests/test_build.py"
 for python in "$oldest_python" "$cuda_python"; do
   VOLOPS_TEST_WITHOUT="monai.*|nnunetv2|nibabel|nilearn|zarr" \
-    "$python" -m pytest --numprocesses 2 --dist worksteal --ignore tests/test_layout.py
+    "$python" -m pytest --numprocesses 2 --dist worksteal $source_only
 done
-"$cpu_python" -m pytest --numprocesses 2 --dist worksteal --ignore tests/test_layout.py
+"$cpu_python" -m pytest --numprocesses 2 --dist worksteal $source_only

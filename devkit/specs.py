@@ -22,6 +22,19 @@ WARPED = (5, 7, 9)
 PADS = (1, 2, 0, 1, 2, -1)
 
 
+_ON_GPU = {}
+
+
+def beside(x, constant):
+    """An upload cannot be captured in a CUDA graph, so it happens once."""
+    if not x.is_cuda or torch.compiler.is_compiling() or type(x) is not torch.Tensor:
+        return constant.to(x)
+    key = id(constant), x.device
+    if key not in _ON_GPU:
+        _ON_GPU[key] = constant.to(x.device)
+    return _ON_GPU[key].to(x)
+
+
 def samples(x, axes=3):
     return SAMPLES[..., :axes].to(x)
 
@@ -311,14 +324,14 @@ SPECS = {
     ),
     "grid_sample3d": Spec(
         *without_layer(
-            lambda x: tv.grid_sample3d(x, GRID[0].to(x)), lambda x: torch_sample(x, GRID.to(x))
+            lambda x: tv.grid_sample3d(x, beside(x, GRID)[0]), lambda x: torch_sample(x, GRID.to(x))
         ),
         on_five_dimensions(lambda x: ops.grid_sample3d(x, batched(GRID[0], x))),
         family="warp",
         draw=draws.grid_args,
     ),
     "warp3d": Spec(
-        *without_layer(lambda x: tv.warp3d(x, MATRIX.to(x), size=WARPED, fill=1), torch_warp),
+        *without_layer(lambda x: tv.warp3d(x, beside(x, MATRIX), size=WARPED, fill=1), torch_warp),
         on_five_dimensions(lambda x: ops.warp3d(x, batched(MATRIX, x), None, WARPED, fill=1)),
         family="warp",
         draw=draws.warp_args,

@@ -58,8 +58,10 @@ def take_turns(turns: dict[str, Turn], seconds: float, rounds: int = 5) -> dict[
     }
 
 
-def race(calls: dict[str, Call], seconds: float) -> dict[str, Quartiles]:
-    return take_turns({who: partial(sample, call) for who, call in calls.items()}, seconds)
+def race(calls: dict[str, Call], seconds: float, device: str = "cpu") -> dict[str, Quartiles]:
+    return take_turns(
+        {who: partial(sample, call, device=device) for who, call in calls.items()}, seconds
+    )
 
 
 def milliseconds(call: Call, seconds: float = 0.2) -> float:

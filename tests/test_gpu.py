@@ -1,14 +1,15 @@
-"""What only a real GPU can show: streams, graph capture and launch limits."""
+"""Streams and graph capture, which need a GPU, and what the host can show of launches."""
 
 import random
+from itertools import product
 
 import pytest
 import torch
 
 import torch_volops as tv
-from devkit import cases
+from devkit import backends, cases
 from devkit.comparisons import check_case, output_and_gradient
-from devkit.specs import SHAPE
+from devkit.specs import SHAPE, SPECS, ours
 from tests.marks import every_op, needs_gpu
 
 
@@ -56,13 +57,59 @@ def test_batch_or_channels_beyond_a_grid_dimension(backend, shape):
 
 @needs_gpu
 def test_more_than_four_billion_elements():
-    if torch.cuda.mem_get_info()[0] < 48 << 30:
-        pytest.skip("needs 48 GiB of GPU memory")
-    x = torch.zeros(1, 1, 4100, 1024, 1024, dtype=torch.bfloat16, device="cuda")
+    """It takes 10 GB."""
+    x = torch.zeros(1, 1, 4100, 1024, 1024, dtype=torch.uint8, device="cuda")
     x[0, 0, -1, -1, -1] = 1
-    output, indices = tv.max_pool3d(x.requires_grad_(), 4, return_indices=True)
-    assert indices.flatten()[-1] == x.numel() - 1
-    assert torch.autograd.grad(output, x, output)[0][0, 0, -1, -1, -2:].tolist() == [0, 1]
+    assert tv.max_pool3d(x, 4, return_indices=True)[1].flatten()[-1] == x.numel() - 1
     padded = tv.replication_pad3d(x[:, :, 1:], (0, 0, 0, 0, 0, 1))
     assert padded[0, 0, -3:, -1, -1].tolist() == [0, 1, 1]
-    assert torch.autograd.grad(padded, x, padded)[0][0, 0, -1, -1, -2:].tolist() == [0, 2]
+    del x, padded
+    one = torch.zeros((), dtype=torch.bfloat16, device="cuda", requires_grad=True)
+    wide = one.expand(1, 1, 4100, 1024, 1024)
+    pooled = tv.max_pool3d(wide, 4)
+    (gradient,) = torch.autograd.grad(pooled, wide, torch.ones_like(pooled))
+    assert gradient[0, 0, -4, -4, -4:].tolist() == [1, 0, 0, 0]
+
+
+@needs_gpu
+def test_a_footprint_on_the_gpu_is_read_once():
+    x, footprint = torch.randn(SHAPE, device="cuda"), tv.ball(1).cuda()
+    expected = tv.dilate3d(x, footprint)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        actual = tv.dilate3d(x, footprint)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert torch.equal(actual, expected)
+    assert torch.equal(tv.dilate3d(x, footprint.fill_(True)), tv.dilate3d(x, 3))
+
+
+def test_a_nan_coordinate_under_border_reads_what_torchs_kernel_does(backend, request):
+    """That is the first voxel on CUDA, and the last on the CPU."""
+    x = torch.tensor([[[3.0, 4, 5]]], device=backend)
+    grid = torch.tensor([[[[torch.nan, 0, 0]]]], device=backend)
+    expected = 5 if request.node.callspec.params["backend"] in backends.CPU else 3
+    for mode, border in product(("bilinear", "nearest"), ("border", "reflection")):
+        assert tv.grid_sample3d(x, grid, mode, border).item() == expected
+
+
+@pytest.mark.parametrize("op", cases.OPS)
+def test_cuda_launches_enough_threads_on_the_host(op):
+    launches = backends.host_launches()
+
+    def assert_fills(result, case):
+        assert launches.most_threads >= min(250_000, result.numel() / 16), case
+        launches.most_threads = 0
+
+    with backends.using("cuda-on-host"):
+        drawn = [cases.draw_case(op, seed, volume=(6000, 100_000)[seed < 4]) for seed in range(60)]
+        shape = (8, 512, 8, 8, 8) if op in cases.WARP else (1, 1, 96, 96, 96)
+        x = torch.randn(shape)
+        for case in [
+            *drawn,
+            cases.Case(op, 0, x, SPECS[op].draw(random.Random(0), shape, x.dtype), None),
+        ]:
+            x, launches.most_threads = case.x.detach().requires_grad_(case.x.is_floating_point()), 0
+            assert_fills(output := ours(op, case.args)(x), case)
+            if output.requires_grad:
+                assert_fills(torch.autograd.grad(output, x, output)[0], case)

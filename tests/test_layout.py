@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 SOURCES = ROOT / "csrc"
 LAYERS = {"core": 0, "rules": 1, "kernels.h": 2, "binding": 3, "cpu": 3, "cuda": 3}
 # Each part of the package imports only from those before it. The rest, such as adapters, come last.
-PACKAGE = ["_core", "_families", "_api", "_modules", "_interop", "_routing"]
+PACKAGE = ["_core", "_families", "_api", "_modules", "_checks", "_interop", "_routing"]
 # What each other folder may import, besides itself.
 FOLDERS = {
     "buildtools": set(),

@@ -49,7 +49,7 @@ def test_equals_torchs_directly_and_under_enable(padding_mode, dtype, device):
             with tv.enabled():
                 torch.testing.assert_close(theirs(), expected, rtol=1e-5, atol=2e-5)
                 assert theirs()[0].stride() == expected[0].stride()
-    assert "volops::grid_sample3d" in volops_calls(tv.enabled()(theirs))
+    assert ("volops::grid_sample3d" in volops_calls(tv.enabled()(theirs))) == (device == "cpu")
 
 
 @pytest.mark.parametrize("padding_mode", IN_SCIPY)

@@ -4,27 +4,31 @@ import os as _os
 import sys as _sys
 
 from . import _interop  # noqa: F401  (it registers kernels)
-from ._api.filters import gaussian_blur3d
-from ._api.footprints import ball
-from ._api.fractional import fractional_max_pool2d, fractional_max_pool3d
-from ._api.morphology import closing3d, dilate3d, erode3d, opening3d
-from ._api.padding import reflection_pad3d, replication_pad3d
-from ._api.pooling import (
+from ._api import (
     adaptive_avg_pool3d,
     adaptive_max_pool3d,
     avg_pool3d,
+    ball,
+    closing3d,
+    dilate3d,
+    erode3d,
+    fractional_max_pool2d,
+    fractional_max_pool3d,
+    gaussian_blur3d,
+    grid_sample3d,
     max_pool3d,
     max_unpool3d,
     min_pool3d,
-)
-from ._api.resizing import (
+    opening3d,
+    reflection_pad3d,
+    replication_pad3d,
     resize3d,
     resize_argmax3d,
     resize_labels3d,
     upsample_nearest3d,
     upsample_trilinear3d,
+    warp3d,
 )
-from ._api.warping import grid_sample3d, warp3d
 from ._core.library import VERSION
 from ._modules import (
     AdaptiveAvgPool3d,

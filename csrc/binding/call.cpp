@@ -146,9 +146,10 @@ Tensor Call::empty(const Ints& sizes, const int64_t* strides, ScalarType type,
   const auto error = aoti_torch_empty_strided(sizes.size(), sizes.data(), strides,
                                               abi::to<int32_t>(abi::from(type)),
                                               device_type_of(source_), device(), &handle);
+  if (error && source_.is_cuda())
+    fail("torch could not allocate ", bytes, " bytes on cuda:", device(), " for shape ", sizes);
   if (error)
-    fail(source_.is_cuda() ? "CUDA" : "CPU", " out of memory. Tried to allocate ", bytes,
-         " bytes for a tensor of shape ", sizes);
+    fail("CPU out of memory. Tried to allocate ", bytes, " bytes for a tensor of shape ", sizes);
   Tensor tensor(handle);
   if (source_.is_cpu()) advise_huge_pages(tensor.mutable_data_ptr(), bytes);
   return tensor;

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
 
 from .._core.arguments import Ratio, Size, integers, is_sequence, numbers, real, reals
 from .._core.errors import refuse
@@ -103,9 +104,21 @@ def _reaching(length: int, n: int) -> Span:
     return max(length // 2 - reach, 0), min(length // 2 + reach, length - 1)
 
 
+_ON_HOST = WeakTensorKeyDictionary()  # a device's footprint -> its version, and a copy
+
+
+def _on_host(footprint: Tensor) -> Tensor:
+    """Reading a GPU's memory synchronises, so a tensor is read again only once it has changed."""
+    if footprint.is_cpu or footprint.is_inference():  # the second does not count its changes
+        return footprint.cpu()
+    version, copy = _ON_HOST.get(footprint, (None, None))
+    if version != footprint._version:
+        _ON_HOST[footprint] = _, copy = footprint._version, footprint.cpu()
+    return copy
+
+
 def _cover_mask(given: Any, size: Ints) -> list[Box]:
-    mask = numbers("footprint", given)
-    mask = (mask if mask.dtype == torch.bool else mask != 0).cpu()
+    mask = _on_host(numbers("footprint", given)).bool()
     if mask.dim() != 3 or not mask.any():
         refuse(
             ValueError,

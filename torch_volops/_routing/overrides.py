@@ -16,13 +16,13 @@ import torch.compiler.config
 from torch import Tensor
 
 from .._core import torch_internals as internals
-from .._core.library import VERSION, cuda_obstacle
+from .._core.library import VERSION
 from .routes import ROUTES, Route
 
 # Compiled code that calls our ops must not be found by a process without them.
 _CACHE_TAG = f"+torch_volops-{VERSION}"
 
-_DEVICES = ["CPU"] if cuda_obstacle else ["CPU", "CUDA"]
+_DEVICES = ["CPU", "CUDA"] if torch.version.cuda else ["CPU"]
 _KEYS = {
     "kernel": [prefix + device for device in _DEVICES for prefix in ("", "Autograd")],
     # A device's own kernel would stop torch.export from decomposing the op.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from math import floor
+from math import floor, prod
 from typing import Any, Literal
 
 import torch
@@ -11,10 +11,11 @@ from torch import Tensor
 
 from .._api import fractional, pooling, resizing
 from .._api.padding import replication_pad3d
-from .._core import errors, library
+from .._core import errors
 from .._core import torch_internals as internals
 from .._core.call import call
 from .._core.shapes import Ints, float32
+from . import gpu
 
 volops = torch.ops.volops
 
@@ -46,12 +47,14 @@ class Route:
     """
 
     name: str
+    check: str  # which of the checks a GPU must pass first
     ours: Callable[..., Any]
     # Whether torch keeps channels-last. If not, programs may rely on a contiguous result.
     keeps_layout: Callable[[Tensor], bool] = never
     dtypes: tuple[torch.dtype, ...] = FLOATS + _INTEGERS
     dims: tuple[int, ...] = (4, 5)
     where: Literal["kernel", "composite", "quantized", "decomposition"] = "kernel"
+    voxels: Callable[..., int] | None = None  # of the output, from the arguments, if it may grow
 
     def serve(self, input: Tensor, *args: Any) -> Any:
         if not self._covers(input, args):
@@ -69,7 +72,7 @@ class Route:
     def _covers(self, input: Tensor, args: tuple[Any, ...]) -> bool:
         if not (
             (input.is_quantized if self.where == "quantized" else input.dtype in self.dtypes)
-            and (input.is_cpu or (input.is_cuda and not library.cuda_obstacle))
+            and (input.is_cpu or input.is_cuda)
             and input.dim() in self.dims
         ):
             return False
@@ -80,7 +83,13 @@ class Route:
                 or internals.has_unknown_dispatch(arg)
             ):
                 return False
-        return not internals.exporting_to_onnx(input)
+        if internals.exporting_to_onnx(input) or gpu.is_checking():
+            return False
+        return input.is_cpu or gpu.admits(self.check, input, self.elements(input, args))
+
+    def elements(self, input: Tensor, args: tuple[Any, ...]) -> int:
+        voxels = self.voxels(*args) if self.voxels else 0
+        return torch.sym_max(input.numel(), prod(input.shape[:-3]) * voxels)
 
 
 def _row_major(result: Tensor) -> Tensor:
@@ -196,30 +205,66 @@ def loose_trilinear(
     return trilinear(input, size, align_corners, *(scales or ()))
 
 
+def _sized(size: Ints, *_: Any) -> int:
+    return prod(size)
+
+
 ROUTES = [
-    Route("max_pool3d", _same("max_pool3d"), always, where="composite"),
-    Route("max_pool3d_with_indices", _same("max_pool3d_with_indices"), always),
-    Route("quantized_max_pool3d", _same("max_pool3d"), always, where="quantized"),
-    Route("max_pool3d_with_indices", loose_max_pool, where="decomposition"),
-    Route("fractional_max_pool3d", fractional_3d),
-    Route("fractional_max_pool2d", fractional_2d, dims=(3, 4)),
-    Route("adaptive_max_pool3d", _same("adaptive_max_pool3d_with_indices")),
-    Route("max_unpool3d", unpool),
-    Route("upsample_nearest3d", partial(nearest, False), always, dims=(5,)),
-    Route("_upsample_nearest_exact3d", partial(nearest, True), always, dims=(5,)),
-    Route("replication_pad3d", _same("replication_pad3d"), on_cpu),
-    Route("_replication_pad", loose_pad, on_cpu, where="decomposition"),
-    Route("reflection_pad3d", _same("reflection_pad3d"), on_cpu),
-    Route("avg_pool3d", _same("avg_pool3d"), dtypes=FLOATS),
-    Route("_adaptive_avg_pool3d", _same("adaptive_avg_pool3d"), dtypes=FLOATS),
-    Route("upsample_trilinear3d", trilinear, always, FLOATS, (5,)),
+    Route("max_pool3d", "max_pool3d", _same("max_pool3d"), always, where="composite"),
+    Route("max_pool3d_with_indices", "max_pool3d", _same("max_pool3d_with_indices"), always),
+    Route("quantized_max_pool3d", "max_pool3d", _same("max_pool3d"), always, where="quantized"),
+    Route("max_pool3d_with_indices", "max_pool3d", loose_max_pool, where="decomposition"),
+    Route("fractional_max_pool3d", "fractional_max_pool3d", fractional_3d),
+    Route("fractional_max_pool2d", "fractional_max_pool2d", fractional_2d, dims=(3, 4)),
+    Route("adaptive_max_pool3d", "adaptive_max_pool3d", _same("adaptive_max_pool3d_with_indices")),
+    Route("max_unpool3d", "max_unpool3d", unpool, voxels=lambda _, *args: _sized(*args)),
+    Route(
+        "upsample_nearest3d",
+        "upsample_nearest3d",
+        partial(nearest, False),
+        always,
+        dims=(5,),
+        voxels=_sized,
+    ),
+    Route(
+        "_upsample_nearest_exact3d",
+        "upsample_nearest3d",
+        partial(nearest, True),
+        always,
+        dims=(5,),
+        voxels=_sized,
+    ),
+    Route("replication_pad3d", "replication_pad3d", _same("replication_pad3d"), on_cpu),
+    Route("_replication_pad", "replication_pad3d", loose_pad, on_cpu, where="decomposition"),
+    Route("reflection_pad3d", "reflection_pad3d", _same("reflection_pad3d"), on_cpu),
+    Route("avg_pool3d", "avg_pool3d", _same("avg_pool3d"), dtypes=FLOATS),
+    Route(
+        "_adaptive_avg_pool3d", "adaptive_avg_pool3d", _same("adaptive_avg_pool3d"), dtypes=FLOATS
+    ),
+    Route(
+        "upsample_trilinear3d",
+        "upsample_trilinear3d",
+        trilinear,
+        always,
+        FLOATS,
+        (5,),
+        voxels=_sized,
+    ),
     Route(
         "_upsample_linear_vec",
+        "upsample_trilinear3d",
         loose_trilinear,
         on_cpu_or_from_16_channels,
         FLOATS,
         (5,),
         "decomposition",
     ),
-    Route("grid_sampler_3d", grid_sample, dtypes=FLOATS, dims=(5,)),
+    Route(
+        "grid_sampler_3d",
+        "grid_sample3d",
+        grid_sample,
+        dtypes=FLOATS,
+        dims=(5,),
+        voxels=lambda grid, *_: prod(grid.shape[1:-1]),
+    ),
 ]

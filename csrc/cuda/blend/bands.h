@@ -76,6 +76,20 @@ struct Bands {
   }
 };
 
+// A reader of two lines in global memory.
+template <class T>
+struct TwoLines {
+  const T *first, *second;
+  int64_t step;
+
+  VOLOPS_HD void operator()(Sum<T> (&values)[2]) {
+    values[0] = promote(fetch(first));
+    values[1] = promote(fetch(second));
+    first += step;
+    second += step;
+  }
+};
+
 // A thread fills in one target. Those beyond the last repeat it.
 template <class Real>
 struct FillBands {

@@ -1,7 +1,7 @@
 // Box means at stride 1 along one axis, at a cost that does not follow the window. A thread takes
-// as many targets as a window has taps. All their windows meet at a pivot, so each is a sum back
-// from the pivot plus a sum on from it. Nothing is subtracted, so nothing drifts and a NaN stays
-// put.
+// up to as many targets as a window has taps. All their windows meet at a pivot, so each is a sum
+// back from the pivot plus a sum on from it. Nothing is subtracted, so nothing drifts and a NaN
+// stays put.
 #pragma once
 
 #include "cuda/common/grid.h"
@@ -16,12 +16,12 @@ struct SumBoxes {
   LinearAxis along;
   Grid<I> grid;
   int axis;
+  I group;
   bool transposed;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Point<I> p = grid(thread);
-    const I head = p.along(axis) * along.kernel,
-            tail = lesser(head + along.kernel, target.size[D + axis]),
+    const I head = p.along(axis) * group, tail = lesser(head + group, target.size[D + axis]),
             from = p.moved(axis, 0).in(source), to = p.moved(axis, 0).in(target),
             before = transposed ? along.kernel - 1 - along.pad : along.pad,
             length = source.size[D + axis];
@@ -53,12 +53,13 @@ bool sum_boxes(Context& context, const LinearJob& job, int axis) {
   const LinearAxis& along = job.rule.axis[axis];
   if (along.kind != LinearAxis::kAverage || along.stride != 1 || along.kernel < kShortestBox)
     return false;
+  const int64_t group = group_for(along.kernel, job.target.numel());
   View groups = job.target;
-  groups.size[D + axis] = ceil_div(groups.size[D + axis], along.kernel);
+  groups.size[D + axis] = ceil_div(groups.size[D + axis], group);
   launch(context, groups.numel(),
          SumBoxes<From, To>{job.source, job.target,
                             scratch_array<Sum<From>>(context, job.target.numel()), along,
-                            Grid<int64_t>(groups, job.channels_last), axis, job.transposed});
+                            Grid<int64_t>(groups, job.channels_last), axis, group, job.transposed});
   return true;
 }
 

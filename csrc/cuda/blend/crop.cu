@@ -110,7 +110,7 @@ Verdict supports(const LinearJob& job) {
 }
 
 void run(Context& context, const LinearJob& job) {
-  const Tiles tiles(job.target, job.channels_last, kRows, 16);
+  const Tiles tiles(job, kRows, 16);
   with_float(job.dtype, [&](auto value) {
     launch(context, tiles.threads(),
            Crop<decltype(value)>{job.source, job.target, job.rule, tiles});

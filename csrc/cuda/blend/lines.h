@@ -26,16 +26,10 @@ struct SumLines {
     const From* const first =
         reinterpret_cast<const From*>(source.data) + start(source, bands.sources[band].first);
     Real sums[kLines][kBand];
-    bands.sum(
-        band,
-        [first = first, second = first + (paired ? source.stride[D + across] : 0),
-         step = source.stride[D + axis]](Real(&values)[kLines]) mutable {
-          values[0] = promote(fetch(first));
-          values[1] = promote(fetch(second));
-          first += step;
-          second += step;
-        },
-        sums);
+    bands.sum(band,
+              TwoLines<From>{first, first + (paired ? source.stride[D + across] : 0),
+                             source.stride[D + axis]},
+              sums);
 
     const Span<int> targets = bands.targets_of(band);
     To* const to = reinterpret_cast<To*>(target.data) + start(target, targets.first);

@@ -160,7 +160,7 @@ void run(Context& context, const LinearJob& job) {
   with_model_float(job.dtype, [&](auto value) {
     const auto march = [&](auto slots, auto rows) {
       using Body = March<decltype(value), slots.value, rows.value>;
-      const Tiles tiles(job.target, job.channels_last, Body::kRows, 16);
+      const Tiles tiles(job, Body::kRows, 16);
       launch(context, tiles.threads(), Body{job.source, job.target, table, tiles, divides(job)});
     };
     // Growing makes few loads for each store, and needs more rows to pay for a plane's set-up.

@@ -71,7 +71,8 @@ VOLOPS_HD T* element_at(T* base, int element) {
       : "r"(element), "r"(int(sizeof(T) == 1 ? blockDim.y : sizeof(T))));
   return static_cast<T*>(__cvta_global_to_generic(address));
 #else
-  return base + element;
+  // It may lie outside the array, if it is not read.
+  return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(base) + int64_t(element) * sizeof(T));
 #endif
 }
 

@@ -27,6 +27,18 @@ VOLOPS_DECLARE_TABLES
 
 constexpr int kBlockThreads = 128;
 
+// An H100 holds 270,000 threads. A launch must about fill it, unless that would leave a thread
+// fewer than 16 outputs to pay for its set-up.
+inline int64_t most_outputs_per_thread(int64_t outputs) {
+  return greater<int64_t>(outputs / 250'000, 16);
+}
+
+// The outputs of a thread that slides a window. It reads one whole window whatever their number,
+// so beyond 4,096 taps more threads would only make the work grow with the window.
+inline int64_t group_for(int64_t taps, int64_t outputs) {
+  return clamp(most_outputs_per_thread(outputs), taps / 256, taps);
+}
+
 // Problems with an index beyond this take the 64-bit kernels. Tests lower it.
 extern int64_t largest_int32_index;
 
@@ -44,6 +56,16 @@ __global__ void __launch_bounds__(kBlockThreads, kLeastBlocks<Body>)
     kernel(const __grid_constant__ Body body, int64_t threads) {
   const int64_t index = int64_t(blockIdx.x) * kBlockThreads + threadIdx.x;
   if (index < threads) body(index);
+}
+
+template <class Body>
+__global__ void __launch_bounds__(kBlockThreads, 1)
+    phased_kernel(const __grid_constant__ Body body) {
+  __shared__ typename Body::Shared shared;
+  body(blockIdx.x, shared, [](auto phase) {
+    phase(int(threadIdx.x));
+    __syncthreads();
+  });
 }
 
 inline cudaStream_t current_stream(int device) {
@@ -70,6 +92,14 @@ void launch(const Context& context, int64_t threads, const Body& body) {
   check_launch(cudaGetLastError());
 }
 
+// For threads that share memory. Each block calls body(block, shared, together), and together(f)
+// calls f(thread) in all its threads before any goes on. Only `shared` carries results onward.
+template <class Body>
+void launch_blocks(const Context& context, int64_t blocks, const Body& body) {
+  phased_kernel<<<uint32_t(blocks), kBlockThreads, 0, current_stream(context.device())>>>(body);
+  check_launch(cudaGetLastError());
+}
+
 #else
 
 inline void clear(const Context&, void* data, int64_t bytes) { memset(data, 0, bytes); }
@@ -92,6 +122,18 @@ void launch(const Context&, int64_t threads, const Body& body) {
     if (index < 0) index += threads;
     body(index);
   }
+}
+
+template <class Body>
+void launch_blocks(const Context& context, int64_t blocks, const Body& body) {
+  host_launches.most_threads = greater(host_launches.most_threads, blocks * kBlockThreads);
+  launch(context, blocks, [&](int64_t block) {
+    typename Body::Shared shared;
+    memset(&shared, 0xff, sizeof(shared));
+    body(block, shared, [&](auto phase) {
+      launch(context, kBlockThreads, [&](int64_t thread) { phase(int(thread)); });
+    });
+  });
 }
 
 #endif

@@ -33,9 +33,14 @@ struct Tile {
 
 class Tiles {
  public:
-  // Runs have at least `least_planes`, to pay for a tile's set-up and for planes that tiles share.
-  Tiles(const View& shape, bool channels_last, int rows, int least_planes, int gap_d = 1,
-        int gap_h = 1)
+  // Runs have at least `least_planes`, to pay for a tile's set-up and for planes that tiles share,
+  // unless the job's target then gets too few threads.
+  Tiles(const Problem& job, int rows, int least_planes)
+      : Tiles(job.target.numel(), job.target, job.channels_last, rows, least_planes) {}
+
+  // For tiles over a shape other than that of the `outputs`.
+  Tiles(int64_t outputs, const View& shape, bool channels_last, int rows, int least_planes,
+        int gap_d = 1, int gap_h = 1)
       : rows_(rows) {
     constexpr int64_t kEnoughThreads = 1 << 20;  // four times what an H100 holds at once
     const int64_t bands = ceil_div<int64_t>(shape.size[H], int64_t(rows) * gap_h),
@@ -43,6 +48,9 @@ class Tiles {
                   columns = shape.size[N] * shape.size[C] * shape.size[W] * bands * gap_h * gap_d;
     const int64_t wanted = lesser(ceil_div(kEnoughThreads, columns), depth / least_planes);
     planes_ = int(ceil_div(depth, greater<int64_t>(wanted, 1)));
+    const int64_t needed = ceil_div(ceil_div(outputs, most_outputs_per_thread(outputs)), columns);
+    if (ceil_div<int64_t>(depth, planes_) < needed)
+      planes_ = int(greater<int64_t>(depth / needed, 1));
     const int64_t runs = ceil_div<int64_t>(depth, planes_);
     threads_ = columns * runs;
     channels_last_ = channels_last;

@@ -57,9 +57,9 @@ View in_units(View view, Dim dim, int size) {
 }
 
 template <class Word, int Columns>
-void copy(Context& context, const LinearJob& job) {
+void copy(Context& context, const LinearJob& job, int64_t outputs) {
   const View target = Columns > 1 ? in_units(job.target, W, Columns) : job.target;
-  const Tiles tiles(target, job.channels_last, kRows, 16);
+  const Tiles tiles(outputs, target, job.channels_last, kRows, 16);
   launch(context, tiles.threads(), Copy<Word, Columns>{job.source, target, job.rule, tiles});
 }
 
@@ -71,16 +71,22 @@ void run(Context& context, const LinearJob& given) {
   // Neighbouring channels move as one word. Eight words of 8 bytes keep enough in flight.
   LinearJob job = given;
   int bytes = job.dtype.bytes;
-  for (; job.channels_last && bytes < 8 && packs_along(C, job.source, 2, bytes); bytes *= 2) {
+  const int64_t outputs = job.target.numel();
+  const auto can_double = [&] {
+    return 2 * kRows * bytes / job.dtype.bytes <= most_outputs_per_thread(outputs);
+  };
+  for (; job.channels_last && bytes < 8 && can_double() && packs_along(C, job.source, 2, bytes);
+       bytes *= 2) {
     job.source = in_units(job.source, C, 2);
     job.target = in_units(job.target, C, 2);
   }
   with_width(bytes, [&](auto word) {
     using Word = decltype(word);
     if constexpr (sizeof(Word) <= 2) {
-      if (packs_along(W, job.target, 2, bytes)) return copy<Word, 2>(context, job);
+      if (can_double() && packs_along(W, job.target, 2, bytes))
+        return copy<Word, 2>(context, job, outputs);
     }
-    copy<Word, 1>(context, job);
+    copy<Word, 1>(context, job, outputs);
   });
 }
 

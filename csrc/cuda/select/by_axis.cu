@@ -95,7 +95,7 @@ void select_by_axis(Context& context, const Problem& problem, const SelectRule& 
             : Offsets{static_cast<char*>(context.scratch(target.numel() * bytes)), bytes};
     const int64_t group =
         along.kind == WindowAxis::kPool && along.stride == 1 && along.dilation < along.out
-            ? lesser(along.kernel, along.out)
+            ? lesser(group_for(along.kernel, target.numel()), along.out)
             : 1;
     View threads = target;
     if (group > 1)

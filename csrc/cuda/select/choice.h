@@ -38,7 +38,7 @@ struct Choice<T, true> {
   }
   VOLOPS_HD Choice plus(int code) const { return {word + (uint32_t(code) << 16)}; }
   VOLOPS_HD Choice then(Choice later) const {
-#ifdef __CUDA_ARCH__
+#if __CUDA_ARCH__ >= 800  // CUDA 12.0 cannot compare bfloat16 before
     using Half = std::conditional_t<std::is_same_v<T, Float16>, __half, __nv_bfloat16>;
     const Half a = bit_cast<Half>(Bits(later.word)), b = bit_cast<Half>(Bits(word));
     const bool replaced = __hgt(a, b) | __hneu(a, a);

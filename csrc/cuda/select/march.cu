@@ -117,8 +117,9 @@ void run(Context& context, const SelectJob& job) {
   with_choice_type(job.dtype, [&](auto value) {
     with_geometry(job.rule, [&](auto geometry) {
       using Body = March<decltype(value), decltype(geometry)>;
-      const Tiles tiles(job.target, job.channels_last, Body::kRows, 8 * Body::Depth::kReaders,
-                        job.rule.axis[0].dilation, job.rule.axis[1].dilation);
+      const Tiles tiles(job.target.numel(), job.target, job.channels_last, Body::kRows,
+                        8 * Body::Depth::kReaders, job.rule.axis[0].dilation,
+                        job.rule.axis[1].dilation);
       launch(context, tiles.threads(),
              Body{job.source, job.target, job.rule, job.offsets.data, tiles,
                   flip_of<decltype(value)>(job)});

@@ -82,7 +82,7 @@ Verdict supports(const SelectJob& given) {
 
 void run(Context& context, const SelectJob& given) {
   const SelectJob job = with_depth(given);
-  const Tiles tiles(job.target, job.channels_last, 1, 16);
+  const Tiles tiles(job, 1, 16);
   with_choice_type(job.dtype, [&](auto value) {
     using T = decltype(value);
     with_bounds(job.rule, [&](auto rows, auto columns) {

@@ -257,8 +257,8 @@ void run(Context& context, const SelectJob& given) {
     with_geometry(job.rule, [&](auto geometry) {
       using T = decltype(value);
       using G = decltype(geometry);
-      const Tiles tiles(steps, job.channels_last, Marcher<T, G>::kRows, 8 * G::Depth::kReaders,
-                        d.dilation, h.dilation);
+      const Tiles tiles(job.target.numel(), steps, job.channels_last, Marcher<T, G>::kRows,
+                        8 * G::Depth::kReaders, d.dilation, h.dilation);
       launch(context, tiles.threads(),
              March<T, G>{job.source, job.target, job.rule, job.offsets.data, tiles});
     });

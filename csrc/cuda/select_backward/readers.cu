@@ -163,7 +163,7 @@ void run(Context& context, const SelectJob& given) {
   const auto reciprocal = [&](int a) { return uint32_t(ceil_div<int64_t>(1 << 16, axis[a].taps)); };
   with_model_float(job.dtype, [&](auto value) {
     const auto gather = [&](auto planes, auto rows) {
-      const Tiles tiles(job.target, job.channels_last, rows, 32);
+      const Tiles tiles(job, rows, 32);
       launch(context, tiles.threads(),
              GatherColumn<decltype(value), planes.value, rows.value>{
                  job.source, job.target, reinterpret_cast<const uint8_t*>(job.offsets.data), tables,

@@ -1,30 +1,22 @@
-// Adds elements up at flat indices.
+// Adds elements up at flat indices, for the second derivative of unpooling.
+#include "cuda/common/fixed_point.h"
 #include "cuda/unpool/indices.h"
 
 namespace volops::cuda::unpool::sum {
 namespace {
 
-// Only the second derivative of unpooling sums. One thread per channel keeps the order fixed.
 template <class T>
-struct SumInOrder {
-  View source, target, layout;
+struct AddAtIndex {
+  View source, target;
   const int64_t* indices;
-  Sum<T>* sums;
+  AnyGrid grid;
+  FixedPoint<Sum<T>> fixed;
 
   VOLOPS_HD void operator()(int64_t thread) const {
-    Point<int64_t> p{thread / source.size[C], thread % source.size[C], 0, 0, 0};
-    const int64_t first = p.in(target), step = target.stride[W];
-    for (p.d = 0; p.d < source.size[D]; ++p.d) {
-      for (p.h = 0; p.h < source.size[H]; ++p.h) {
-        for (p.w = 0; p.w < source.size[W]; ++p.w) {
-          const int64_t index = indices[p.in(layout)];
-          if (is_real(index, target.voxels()))
-            sums[first + index * step] += promote(load_one<T>(source.data, p.in(source)));
-        }
-      }
-    }
-    for (int64_t i = 0; i < target.voxels(); ++i)
-      store_one(target.data, first + i * step, round_to<T>(sums[first + i * step]));
+    if (!is_real(indices[thread], target.voxels())) return;
+    const Point<int64_t> p = grid(thread);
+    fixed.take(target.offset<int64_t>(p.n, p.c, 0, 0, indices[thread]),
+               promote(load_one<T>(source.data, p.in(source))));
   }
 };
 
@@ -35,12 +27,11 @@ Verdict supports(const IndexJob& job) { return needs(job.sums, "repeats to be su
 void run(Context& context, const IndexJob& job) {
   with_float(job.dtype, [&](auto value) {
     using T = decltype(value);
-    Sum<T>* const sums = scratch_array<Sum<T>>(context, job.target.numel());
-    clear(context, sums, job.target.numel() * sizeof(Sum<T>));
-    launch(
-        context, job.source.size[N] * job.source.size[C],
-        SumInOrder<T>{job.source, job.target,
-                      View::dense(nullptr, job.source.size, job.channels_last), job.indices, sums});
+    sum_in_any_order<T>(context, job, [&](const auto& fixed) {
+      launch(context, job.source.numel(),
+             AddAtIndex<T>{
+                 job.source, job.target, job.indices, {job.source, job.channels_last}, fixed});
+    });
   });
 }
 

@@ -1,60 +1,121 @@
-// Resizes labels. A thread marches along D with the corners of a few outputs in registers, and
-// loads again only when it enters another cell.
+// Resizes labels. A small kernel tabulates the axes. A thread then marches along D with the corners
+// of a few outputs in registers, and loads again only when it enters another cell.
 #include "cuda/common/tiles.h"
+#include "cuda/common/votes.h"
 
 namespace volops::cuda::vote::labels {
 namespace {
 
 constexpr int kRows = 2;
 
+// The two inputs around an output. The nearer comes first, which spares a selection.
+struct alignas(16) Pair {
+  int near, far;
+  float weight[2];
+};
+
+struct FillPairs {
+  LinearRule rule;
+  Pair* table;  // D, then H, then W
+
+  VOLOPS_HD void operator()(int64_t thread) const {
+    const int i = int(thread), depth = int(rule.axis[0].out), height = int(rule.axis[1].out),
+              along = (i >= depth) + (i >= depth + height);
+    const auto [low, high, fraction] =
+        rule.axis[along].between<float>(i - (along > 0) * depth - (along > 1) * height);
+    table[i] = fraction < 0.5f ? Pair{low, high, {1 - fraction, fraction}}
+                               : Pair{high, low, {fraction, 1 - fraction}};
+  }
+};
+
 template <class Bits>
 struct VoteInColumn {
-  using Label = std::conditional_t<sizeof(Bits) == 8, int64_t, int>;
   View source, target;
-  LinearRule rule;
-  LabelOrder order;
+  const Pair* table;
+  Ballot<Bits> ballot;
   Tiles tiles;
+
+  // One plane's part in the vote of one output.
+  struct Square {
+    Label<Bits> corners[4];
+    float own, other;  // the scores of its nearest label, in this plane and in the cell's other
+  };
+
+  VOLOPS_HD Pair look_up(int entry) const {
+    return bit_cast<Pair>(Pack<int, 4>::fetch(reinterpret_cast<const int*>(table + entry)));
+  }
+
+  VOLOPS_HD static float score_in(const Square& square, Label<Bits> label,
+                                  const float (&weights)[4]) {
+    float score = 0;
+    VOLOPS_UNROLL
+    for (int k = 0; k < 4; ++k) {
+      if (square.corners[k] == label) score += weights[k];
+    }
+    return score;
+  }
+
+  VOLOPS_HD Bits winner(const Square& near, const Square& far, const Pair& d, const Pair& h,
+                        const Pair& w) const {
+    if (multiply_add(d.weight[0], near.own, d.weight[1] * near.other) > kMajority)
+      return Bits(near.corners[0]);
+    Label<Bits> corners[8];
+    float weights[8];
+    VOLOPS_UNROLL
+    for (int k = 0; k < 8; ++k) {
+      corners[k] = (k < 4 ? near : far).corners[k % 4];
+      weights[k] = d.weight[k / 4] * h.weight[k / 2 % 2] * w.weight[k % 2];
+    }
+    return ballot.winner(corners, weights, corners[0]);
+  }
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Tile tile = tiles.at(thread);
     const TileRows<kRows> rows(tile, target);
-    const Between<int, float> w = rule.axis[2].between<float>(tile.w);
-    Between<int, float> h[kRows];
+    const Pair w = look_up(int(target.size[D] + target.size[H]) + tile.w);
+    Pair h[kRows];
+    int places[kRows][4];
+    float weights[kRows][4];
     VOLOPS_UNROLL
-    for (int r = 0; r < kRows; ++r) h[r] = rule.axis[1].between<float>(rows.row[r]);
+    for (int r = 0; r < kRows; ++r) {
+      h[r] = look_up(int(target.size[D]) + rows.row[r]);
+      VOLOPS_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        places[r][k] = kept((k & 2 ? h[r].far : h[r].near) * int(source.stride[H]) +
+                            (k & 1 ? w.far : w.near) * int(source.stride[W]));
+        weights[r][k] = h[r].weight[k / 2] * w.weight[k % 2];
+      }
+    }
     const Bits* const volume = tile.volume<Bits>(source);
     const Span<int> depths = tile.depths(target);
     Bits* results = tile.volume<Bits>(target) + depths.first * target.stride[D];
-    Label corners[kRows][8] = {};
-    bool alike[kRows] = {};
-    const auto advance = [&](int depth) {
-      const Bits* const plane = volume + depth * source.stride[D];
-      VOLOPS_UNROLL
-      for (int r = 0; r < kRows; ++r) {
-        VOLOPS_UNROLL
-        for (int k = 0; k < 4; ++k) {
-          corners[r][k] = corners[r][k + 4];
-          corners[r][k + 4] =
-              order(fetch(plane, (k & 2 ? h[r].high : h[r].low) * int(source.stride[H]) +
-                                     (k & 1 ? w.high : w.low) * int(source.stride[W])));
-        }
-        alike[r] = !differences(corners[r]);
-      }
-    };
+    Square lower[kRows] = {}, upper[kRows] = {};
     VOLOPS_KEEP_LOOP
     for (int od = depths.first, low = -1, high = -1; od < depths.end;
          ++od, results += target.stride[D]) {
-      const Between<int, float> d = rule.axis[0].between<float>(od);
+      const Pair d = look_up(od);
+      const int wanted_low = lesser(d.near, d.far), wanted_high = greater(d.near, d.far);
       VOLOPS_KEEP_LOOP
-      while (low != d.low || high != d.high) {
+      while (low != wanted_low || high != wanted_high) {
         low = high;
-        advance(high = high == d.low ? d.high : d.low);
+        high = high == wanted_low ? wanted_high : wanted_low;
+        const Bits* const plane = volume + high * source.stride[D];
+        VOLOPS_UNROLL
+        for (int r = 0; r < kRows; ++r) {
+          lower[r] = upper[r];
+          VOLOPS_UNROLL
+          for (int k = 0; k < 4; ++k) upper[r].corners[k] = fetch(plane, places[r][k]);
+          upper[r].own = score_in(upper[r], upper[r].corners[0], weights[r]);
+          upper[r].other = score_in(lower[r], upper[r].corners[0], weights[r]);
+          lower[r].other = score_in(upper[r], lower[r].corners[0], weights[r]);
+        }
       }
-      VOLOPS_UNROLL
-      for (int r = 0; r < kRows; ++r)
-        *element_at(results, rows.at[r]) =
-            order(Bits(alike[r] ? corners[r][0]
-                                : vote_between(corners[r], d.fraction, h[r].fraction, w.fraction)));
+      const auto write = [&](const Square(&near)[kRows], const Square(&far)[kRows]) {
+        VOLOPS_UNROLL
+        for (int r = 0; r < kRows; ++r)
+          *element_at(results, rows.at[r]) = winner(near[r], far[r], d, h[r], w);
+      };
+      d.near == low ? write(lower, upper) : write(upper, lower);
     }
   }
 };
@@ -64,11 +125,14 @@ struct VoteInColumn {
 Verdict supports(const LinearJob& job) { return fits_tiles(job, job.rule); }
 
 void run(Context& context, const LinearJob& job) {
-  const Tiles tiles(job.target, job.channels_last, kRows, 32);
+  const int64_t entries = job.target.size[D] + job.target.size[H] + job.target.size[W];
+  Pair* const table = scratch_array<Pair>(context, entries);
+  launch(context, entries, FillPairs{job.rule, table});
+  const Tiles tiles(job, kRows, 32);
   with_width(job.dtype.bytes, [&](auto word) {
+    using Bits = Signed<sizeof(word)>;
     launch(context, tiles.threads(),
-           VoteInColumn<Signed<sizeof(word)>>{
-               job.source, job.target, job.rule, {job.dtype.kind}, tiles});
+           VoteInColumn<Bits>{job.source, job.target, table, Ballot<Bits>(job.dtype), tiles});
   });
 }
 

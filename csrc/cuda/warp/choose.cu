@@ -13,8 +13,8 @@ VOLOPS_DECLARE_VARIANT(slopes, SlopesJob)
 namespace {
 
 const Variant<WarpJob> kVariants[] = {
+    {"warp/march", ~kFloat64.bit(), march::supports, always, march::run},
     {"warp/copies", kAnyDtype, copies::supports, always, copies::run},
-    {"warp/march", kModelFloats, march::supports, always, march::run},
     {"warp/linear", kAnyDtype, linear::supports, always, linear::run},
 };
 

@@ -5,6 +5,23 @@
 
 namespace volops::cuda::warp {
 
+// Torch's CUDA kernel takes a coordinate that it cannot fold to the first voxel. Its CPU kernel,
+// and WarpAxis, take that to the last.
+template <class Real>
+VOLOPS_HD Real as_in_torch(const WarpAxis<Real>& axis, Real x) {
+  const bool lost = axis.border == Border::kReplicate ? x != x : !(std::fabs(x) < INFINITY);
+  return lost && axis.is_grid && axis.border != Border::kZeros ? 0 : x;
+}
+
+// How many threads share a voxel's channels. In channels-last they are neighbours, and coalesce.
+inline int channel_lanes(const WarpRule& rule, const View& volume, bool channels_last) {
+  const int64_t channels = volume.size[C],
+                outputs = volume.size[N] * channels * rule.out[0] * rule.out[1] * rule.out[2];
+  return int(
+      greater(channels_last ? clamp<int64_t>(channels / 4, 1, 8) : 1,
+              lesser<int64_t>(ceil_div(channels, most_outputs_per_thread(outputs)), 1 << 24)));
+}
+
 template <class Real>
 struct Located {
   Point<int64_t> output;  // in the thread's first channel
@@ -30,16 +47,16 @@ struct Points {
   View volume;  // the input, or its gradient
   CornerSteps steps;
   WarpAxis<Real> axes[3];
-  int lanes;  // neighbouring threads that share a voxel's channels, so that channels-last coalesces
+  int lanes;
   AnyGrid grid;
 
-  Points(const WarpRule& rule, const View& volume, bool shares_channels)
+  Points(const WarpRule& rule, const View& volume, bool channels_last, bool shares_channels = true)
       : rule(rule),
         volume(volume),
         steps(volume),
         axes{{rule, 0}, {rule, 1}, {rule, 2}},
-        lanes(shares_channels ? int(clamp<int64_t>(volume.size[C] / 4, 1, 8)) : 1),
-        grid(shape(), true) {}
+        lanes(shares_channels ? channel_lanes(rule, volume, channels_last) : 1),
+        grid(shape(), channels_last) {}
 
   View shape() const {
     return {nullptr, {volume.size[N], lanes, rule.out[0], rule.out[1], rule.out[2]}};
@@ -66,7 +83,7 @@ struct Points {
       for (int a = 0; a < 3; ++a) point.slots[a] = axes[a].inner_slots(x[a], floor);
     } else {
       VOLOPS_UNROLL
-      for (int a = 0; a < 3; ++a) point.slots[a] = axes[a].slots(x[a], floor);
+      for (int a = 0; a < 3; ++a) point.slots[a] = axes[a].slots(as_in_torch(axes[a], x[a]), floor);
     }
     const auto base = [&](int a) { return int64_t(uint32_t(point.slots[a].base)); };
     point.offset = volume.offset<int64_t>(p.n, 0, base(0), base(1), base(2));

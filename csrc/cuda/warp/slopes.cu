@@ -37,7 +37,7 @@ void run(Context& context, const SlopesJob& job) {
   with_float(job.dtype, [&](auto value) {
     with_coordinate_type<decltype(value)>(job.rule, [&](auto real) {
       using Real = decltype(real);
-      const Points<Real> points(job.rule, job.source, false);
+      const Points<Real> points(job.rule, job.source, false, false);
       launch(context, points.shape().numel(),
              SumSlopes<decltype(value), Real>{points, job.grad, job.target, Real(job.rule.fill)});
     });

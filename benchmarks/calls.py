@@ -1,0 +1,54 @@
+"""Small calls by the wall clock, where Python and the dispatcher are most of the time."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+
+import torch
+
+import torch_volops as tv
+from benchmarks import report
+from benchmarks.contest import Row
+from benchmarks.worker import train
+from devkit.specs import SPECS
+from devkit.timing import race
+
+OPS = ("max_pool3d", "avg_pool3d", "upsample_trilinear3d", "replication_pad3d")
+REPEATS = 20
+
+
+def _repeated(call: Callable[[], torch.Tensor]) -> None:
+    for _ in range(REPEATS):
+        result = call()
+    result[(0,) * result.dim()].item()  # waits for the device
+
+
+def measure(options: Namespace) -> Iterator[Row]:
+    for op, side, name in product(OPS, (8, 32), ("forward", "training")):
+        x = torch.randn(1, 8, side, side, side, device=options.device)
+        grad = SPECS[op].layer()(x)
+
+        def timed(
+            layer: torch.nn.Module, x: torch.Tensor = x, grad: torch.Tensor = grad, name: str = name
+        ) -> Callable[[], None]:
+            call = partial(layer, x) if name == "forward" else partial(train, layer, x, grad)
+            return partial(_repeated, call)
+
+        theirs = timed(SPECS[op].torchs())
+        calls = {"ours": timed(SPECS[op].layer()), "torch": theirs, "enabled": tv.enabled()(theirs)}
+        times = {
+            who: [q / REPEATS for q in quartiles]
+            for who, quartiles in race(calls, options.seconds).items()
+        }
+        yield {
+            "name": f"{op} of 8x{side}^3",
+            "pass": name,
+            "dtype": "float32",
+            "layout": "ncdhw",
+            "ms": times,
+        }
+
+
+def describe(rows: list[Row]) -> str:
+    return f"{report.times_table(rows)}\n{report.lost_routes(rows)}"

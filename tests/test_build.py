@@ -1,0 +1,21 @@
+"""Which architectures the CUDA build asks nvcc for."""
+
+import pytest
+
+from buildtools.cuda import flags_for
+
+CUDA_12_0 = [50, 52, 60, 61, 70, 75, 80, 86, 89, 90]
+
+
+@pytest.mark.parametrize(
+    ("names", "codes", "said"),
+    [
+        ("8.6;9.0+PTX", ["sm_86", "sm_90", "compute_90"], ""),
+        ("3.5 6.1 Pascal 7.5", ["sm_75"], "skipping 6.1"),
+        ("10.0 12.0+PTX", ["compute_90"], "the PTX of sm_90"),
+        ("Ampere 9.0a", ["sm_80", "sm_90"], ""),
+    ],
+)
+def test_cuda_architectures(names, codes, said, capsys):
+    assert [flag.split("code=")[-1] for flag in flags_for(names, CUDA_12_0)] == codes
+    assert said in capsys.readouterr().out
