@@ -44,7 +44,7 @@ sanitize: $(VENV)/dev.ready
 	$(RUN) checks.sanitize $(CASES)
 
 # Needs nvcc but no GPU.
-cuda-check: $(CUDA_VENV)/ready
+cuda-check: $(CUDA_VENV)/ready build
 	VOLOPS_CUDA=1 TORCH_CUDA_ARCH_LIST=9.0 $(CUDA_VENV)/bin/python -m checks.cuda_build
 
 release-check: $(VENV)/bare.ready $(CUDA_VENV)/ready $(OLDEST_VENV)/ready

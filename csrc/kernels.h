@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/variant.h"
+#include "rules/median.h"
+#include "rules/regions.h"
 #include "rules/rules.h"
 #include "rules/warp.h"
 
@@ -52,6 +54,41 @@ struct SlopesJob : WarpJob {
   View grad;
 };
 
+struct MedianJob : Problem {
+  MedianRule rule;
+  int64_t* indices;  // a second result, if it is asked for
+};
+
+// The target is float32.
+struct DistanceJob : Problem {
+  Spacing spacing;
+  bool is_signed;
+  int64_t* indices;  // a second result, if it is asked for
+};
+
+struct ComponentsJob : Problem {
+  enum Task { kNumber, kKeepLargest, kRemoveSmall, kFillHoles };
+  Task task;
+  int reach;         // along how many axes neighbours may differ
+  int64_t amount;    // the count to keep, or the least size
+  int target_bytes;  // the source's, except for numbers
+  int64_t* counts;   // kNumber: one for each volume
+};
+
+// The next two have no target. Their results are dense, with `rows` rows for each volume.
+struct StatisticsJob : Problem {
+  int64_t rows;
+  Array image;
+  Statistics results;
+};
+
+struct MetricsJob : Problem {
+  int64_t rows;
+  Array other;
+  MetricsRule rule;
+  Metrics results;
+};
+
 // Every table that a device has: its job, the constant that a family's choose file defines, and its
 // name in Kernels.
 #define VOLOPS_FOR_EACH_TABLE(X)                 \
@@ -66,7 +103,12 @@ struct SlopesJob : WarpJob {
   X(LinearJob, kLabels, labels)                  \
   X(WarpJob, kWarp, warp)                        \
   X(WarpJob, kWarpBackward, warp_backward)       \
-  X(SlopesJob, kWarpSlopes, warp_slopes)
+  X(SlopesJob, kWarpSlopes, warp_slopes)         \
+  X(MedianJob, kMedian, median)                  \
+  X(DistanceJob, kDistance, distance)            \
+  X(ComponentsJob, kComponents, components)      \
+  X(StatisticsJob, kStatistics, statistics)      \
+  X(MetricsJob, kMetrics, metrics)
 
 #define VOLOPS_TABLE_MEMBER(Job, constant, member) const Table<Job>& member;
 #define VOLOPS_TABLE_DECLARATION(Job, constant, member) extern const Table<Job> constant;

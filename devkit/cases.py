@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from devkit import draws
 from devkit.specs import SPECS
 
 FLOATS = [torch.float32, torch.float32, torch.float64, torch.float16, torch.bfloat16]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.bool]
 UNSIGNED = [torch.uint16, torch.uint32, torch.uint64]
-SELECT, REMAP, BLEND, VOTE, WARP = (
+SELECT, REMAP, BLEND, VOTE, WARP, MEDIAN, REGIONS = (
     [name for name, spec in SPECS.items() if spec.family == family]
-    for family in ("select", "remap", "blend", "vote", "warp")
+    for family in ("select", "remap", "blend", "vote", "warp", "median", "regions")
 )
-OPS = SELECT + REMAP + BLEND + VOTE + WARP
+OPS = SELECT + REMAP + BLEND + VOTE + WARP + MEDIAN + REGIONS
 DTYPES = [*FLOATS[1:], *INTEGERS, *UNSIGNED]
 VIEWS = ["dense"] * 5 + ["sliced", "sliced", "stepped", "permuted", "broadcast"]
 
@@ -123,7 +124,14 @@ def draw_case(op, seed, device="cpu", dtypes=None, volume=12_000):
     usual = FLOATS * 2 + [*INTEGERS, rng.choice(UNSIGNED)]
     dtype = rng.choice(dtypes or usual)
     shape = draw_shape(rng, volume)
-    x = draw_values(rng, shape, dtype, op in SELECT + REMAP)
+    if op in REGIONS:
+        # The reference compares every voxel with every other.
+        while volume < 100_000 and math.prod(shape[-3:]) > 1500:
+            shape[rng.choice([-3, -2])] = rng.randint(1, 6)
+        shape[-4] = min(shape[-4], 3)
+        x = draws.label_map(rng, shape, dtype)
+        return Case(op, seed, arrange(rng, x, device), SPECS[op].draw(rng, shape, dtype), rng)
+    x = draw_values(rng, shape, dtype, op in SELECT + REMAP + MEDIAN)
     if op in VOTE + WARP and rng.random() < 0.6:
         # Regions of one value, which take the paths that skip work.
         x = (

@@ -4,10 +4,17 @@ from functools import partial
 
 import torch
 
-from devkit import cases, draws, reference
+from devkit import cases, draws, reference, region_comparisons
 from devkit.sampling_comparisons import check_argmax, check_labels, check_warp
 from devkit.specs import SPECS, ours
 from devkit.tolerances import assert_within, summing
+
+OWN_CHECKS = {
+    "resize_argmax3d": check_argmax,
+    "resize_labels3d": check_labels,
+    **dict.fromkeys(cases.WARP, check_warp),
+    **region_comparisons.CHECKS,
+}
 
 
 def assert_same_bits(actual, expected, context=""):
@@ -76,11 +83,9 @@ def check_linear(case, call):
 
 def check_case(case):
     call = ours(case.op, case.args_on(case.x.device))
-    if case.op in cases.VOTE + cases.WARP:
-        check = {"resize_argmax3d": check_argmax, "resize_labels3d": check_labels}.get(
-            case.op, check_warp
-        )
-        return assert_layout(check(case, call), case.x, case)
+    if check := OWN_CHECKS.get(case.op):
+        result = check(case, call)  # None for a table
+        return result is None or assert_layout(result, case.x, case)
     output, adjoint, bound = (check_select if case.op in cases.SELECT else check_linear)(case, call)
     assert_layout(output, case.x, case)
     if not case.x.is_floating_point():

@@ -1,5 +1,8 @@
 """Random valid arguments for each op, given the input's shape and dtype."""
 
+import math
+
+import numpy as np
 import torch
 
 COMMON_WINDOWS = [
@@ -186,3 +189,66 @@ def warp_args(rng, shape, dtype):
     given = rng.choice([["matrix"], ["displacement"], ["matrix", "displacement"]])
     both = {"matrix": matrix, "displacement": noise(batch, 3, *size) * rng.choice([0.3, 4])}
     return {**args, **{name: both[name] for name in given}, "size": list(size)}
+
+
+def median_args(rng, shape, dtype):
+    return {
+        "kernel_size": rng.choice(
+            [[3] * 3, [3] * 3, [1, 3, 3], [5, 5, 7], rng.choices([1, 3, 5, 9], k=3)]
+        ),
+        "padding_mode": rng.choice(["replicate", "reflect", "symmetric", "zeros"]),
+    }
+
+
+def label_map(rng, shape, dtype):
+    """Blocks of a few labels, from noise to slabs, with specks and every kind of background."""
+    numbers = np.random.default_rng(rng.getrandbits(32))
+    if dtype.is_floating_point:
+        palette = [0, 1, 2, -0.0, math.nan, 3, -1, 0.5, math.inf]
+    else:
+        palette = (
+            [0, 1]
+            if dtype == torch.bool
+            else [0, 1, 2, 3, torch.iinfo(dtype).min, torch.iinfo(dtype).max]
+        )
+    kinds = rng.choice([2, 2, 3, len(palette)])
+    share = rng.choice([0.1, 0.5, 0.8, 0.97])
+    chosen = numbers.integers(1, min(kinds, len(palette)), shape) * (numbers.random(shape) < share)
+    sides = rng.choices([1, 1, 2, 3, 9], k=3)
+    chosen = chosen[
+        (..., *np.ix_(*(np.arange(n) // k * k for n, k in zip(shape[-3:], sides, strict=True))))
+    ]
+    chosen = chosen * (numbers.random(shape) >= rng.choice([0, 0.002, 0.05]))
+    return torch.tensor(palette, dtype=dtype)[torch.from_numpy(chosen)]
+
+
+def _spacing(rng):
+    return rng.choice([1, 0.8, [rng.choice([0.3, 1, 1.7, 5]) for _ in range(3)]])
+
+
+def distance_args(rng, shape, dtype):
+    return {"spacing": _spacing(rng), "signed": rng.random() < 0.4}
+
+
+def component_args(amount, rng, shape, dtype):
+    args = {"connectivity": rng.choice([6, 6, 18, 26])}
+    return args | ({amount: rng.choice([0, 1, 1, 2, 3, 9])} if amount else {})
+
+
+def statistics_args(rng, shape, dtype):
+    image = torch.randn(shape, generator=torch.Generator().manual_seed(rng.getrandbits(32)))
+    kind = rng.choice([None, torch.float32, torch.float64, torch.bfloat16, torch.int16])
+    if kind and kind.is_floating_point and rng.random() < 0.3:
+        image[image > 2.5] = rng.choice([math.nan, math.inf, -math.inf])
+    image = (image.double() * 50 + rng.choice([0, 1e4])).to(kind)
+    return {"num_labels": rng.randint(1, 5)} | ({"image": image} if kind else {})
+
+
+def metrics_args(rng, shape, dtype):
+    return {
+        "target": label_map(rng, shape, rng.choice([dtype, torch.uint8])),
+        "spacing": _spacing(rng),
+        "num_labels": rng.randint(2, 4),
+        "percentile": rng.choice([95, 95, 0, 50, 100]),
+        "tolerance": rng.choice([0, 0.8, 1, 2.5]),
+    }

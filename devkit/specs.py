@@ -158,6 +158,27 @@ def morphology(name, *minima):
     )
 
 
+def torch_median(x):
+    windows = functional.pad(x, (1, 1, 1, 1, 0, 0), "replicate").unfold(-2, 3, 1).unfold(-2, 3, 1)
+    return windows.flatten(-2).median(-1).values
+
+
+def region(function, op, draw):
+    """Torch has no such op, so the stack must give what the plain call does."""
+
+    def on_labels(call):
+        return lambda x: call(x.detach().round().abs())
+
+    return Spec(
+        *without_layer(on_labels(function), on_labels(function)),
+        on_labels(op),
+        family="regions",
+        draw=draw,
+        differentiable=False,
+        in_onnx=False,
+    )
+
+
 def namesake(name, *args, **kwargs):
     """Makers of our layer and torch's. Tests may change a layer's tensors, so each has its own."""
     return [lambda m=module: getattr(m, name)(*args, **deepcopy(kwargs)) for module in (tv, nn)]
@@ -335,6 +356,42 @@ SPECS = {
         on_five_dimensions(lambda x: ops.warp3d(x, batched(MATRIX, x), None, WARPED, fill=1)),
         family="warp",
         draw=draws.warp_args,
+    ),
+    "median_filter3d": Spec(
+        *without_layer(lambda x: tv.median_filter3d(x, (1, 3, 3)), torch_median),
+        lambda x: ops.median_filter3d(x, (1, 3, 3)),
+        family="median",
+        draw=draws.median_args,
+        in_onnx=False,
+    ),
+    "distance_transform3d": region(
+        lambda x: tv.distance_transform3d(x, (1, 2, 3)),
+        lambda x: ops.distance_transform3d(x, (1.0, 2.0, 3.0)),
+        draws.distance_args,
+    ),
+    "connected_components3d": region(
+        lambda x: tv.connected_components3d(x)[0],
+        lambda x: ops.connected_components3d(x)[0],
+        partial(draws.component_args, None),
+    ),
+    "keep_largest3d": region(
+        tv.keep_largest3d, ops.keep_largest3d, partial(draws.component_args, "count")
+    ),
+    "remove_small3d": region(
+        lambda x: tv.remove_small3d(x, 3),
+        lambda x: ops.remove_small3d(x, 3),
+        partial(draws.component_args, "min_size"),
+    ),
+    "fill_holes3d": region(tv.fill_holes3d, ops.fill_holes3d, partial(draws.component_args, None)),
+    "label_statistics3d": region(
+        lambda x: tv.label_statistics3d(x, x, num_labels=2)[3],
+        lambda x: ops.label_statistics3d(x, None, 2)[3],
+        draws.statistics_args,
+    ),
+    "surface_metrics3d": region(
+        lambda x: tv.surface_metrics3d(x, 2 - x, num_labels=3)[3][..., 1:],
+        lambda x: ops.surface_metrics3d(x, 2 - x, (1.0, 1.0, 1.0), 3)[3][..., 1:],
+        draws.metrics_args,
     ),
     "dilate3d": morphology("dilate3d", False),
     "erode3d": morphology("erode3d", True),

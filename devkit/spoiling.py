@@ -3,6 +3,7 @@
 import math
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from devkit import cases
 from devkit.recording import Recorder
@@ -66,7 +67,7 @@ def _reach_every_op(case):
     x = case.x.detach().requires_grad_(case.x.is_floating_point())
     coordinates = case.coordinates()
     call = ours(case.op, case.args | coordinates)
-    output = call(x)
+    output = tree_leaves(call(x))[0]
     if case.op in cases.SELECT:
         output = torch.ops.volops.max_unpool3d(*call(x, return_indices=True), x.shape[-3:], 1, 0)
     if output.requires_grad:

@@ -21,6 +21,7 @@ TOLERANCES = {
     torch.float16: Tolerance(2**-11, 2**-24, **_SINGLE),
     torch.bfloat16: Tolerance(2**-8, 2**-133, **_SINGLE),
 }
+DISTANCE = 1e-6  # relative, as the manual promises
 
 
 def summing(dtype):

@@ -51,3 +51,27 @@ def brain_logits(size: Sequence[int], classes: int = 32) -> torch.Tensor:
         *(tissue - 8 * far for far in remoteness for tissue in (grey, white)),
     ]
     return 10 * torch.stack(scores[:classes])[None]
+
+
+def organs(
+    size: Sequence[int] = (200, 200, 200), labels: int = 16, seed: int | None = None
+) -> torch.Tensor:
+    """The brain cut into compact parts, as uint8 (D, H, W). With a seed, with errors."""
+    coarse = [min(n, 100) for n in size]
+    head = torch_volops.gaussian_blur3d(brain(coarse), 1.5)[0, 0] > 0.25
+    numbers = torch.Generator().manual_seed(0)
+    inside = head.nonzero()
+    centres = inside[torch.randint(len(inside), (labels,), generator=numbers)]
+    parts = torch.zeros(coarse, dtype=torch.uint8)
+    parts[head] = (torch.cdist(inside.float(), centres.float()).argmin(1) + 1).byte()
+    if seed is not None:
+        numbers.manual_seed(seed)
+        wobble = torch_volops.resize3d(
+            torch.randn(3, 9, 9, 9, generator=numbers), coarse, mode="cubic"
+        )
+        parts = torch_volops.warp3d(parts, None, wobble, mode="labels")
+        specks = torch.rand(coarse, generator=numbers) < 3e-4
+        parts[specks] = torch.where(
+            head, 0, torch.randint(labels + 1, coarse, generator=numbers)
+        ).byte()[specks]
+    return torch_volops.resize_labels3d(parts, size)

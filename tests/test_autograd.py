@@ -52,7 +52,8 @@ def test_only_offsets_and_small_operands_are_saved(name):
     operands = {"grid_sample3d": 2 * GRID.nbytes, "warp3d": 2 * MATRIX.nbytes}.get(
         name, SAMPLES.nbytes * ("fractional" in name)
     )
-    assert saved == output.numel() * poolings + operands
+    indices = 8 * (name == "median_filter3d")
+    assert saved == output.numel() * (poolings + indices) + operands
 
 
 @pytest.mark.parametrize(("kernel", "width"), [((4, 8, 8), 1), (7, 2), (33, 4)])

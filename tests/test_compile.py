@@ -55,7 +55,7 @@ def test_inductor(view, device):
 
     def run(function, x):
         outputs = function(x.requires_grad_())
-        floats = [output for output in outputs if output.is_floating_point()]
+        floats = [output for output in outputs if output.requires_grad]
         return outputs, torch.autograd.grad(floats, x, [output.detach() for output in floats])
 
     x = views()[view].to(device)

@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves
 
 import torch_volops
 from devkit import backends, cases
@@ -13,22 +14,27 @@ from devkit.specs import SHAPE, SPECS, ours
 from tests.processes import run_code
 
 
+def tensors_of(result):
+    return [part for part in tree_leaves(result) if part is not None]
+
+
 def derivatives(case, grad):
     """The output, and the gradient of every tensor that has one."""
     x = case.x.detach().requires_grad_(case.x.is_floating_point())
     leaves = case.coordinates()
-    output = ours(case.op, case.args | leaves)(x)
+    output, *others = tensors_of(ours(case.op, case.args | leaves)(x))
     return [
         output,
+        *others,
         *(torch.autograd.grad(output, [x, *leaves.values()], grad) if output.requires_grad else []),
     ]
 
 
 @pytest.mark.parametrize("op", cases.OPS)
 def test_threads_and_instruction_sets(op, threads):
-    for seed in range(25):
+    for seed in range(10 if op in cases.REGIONS + cases.MEDIAN else 25):
         case = cases.draw_case(op, seed, dtypes=cases.FLOATS, volume=400_000)
-        grad, results = case.draw_grad(ours(op, case.args)(case.x)), []
+        grad, results = case.draw_grad(tensors_of(ours(op, case.args)(case.x))[0]), []
         for name in backends.CPU:
             for count in (1, 2, 5):
                 threads(count)
@@ -66,7 +72,7 @@ def test_cuda_threads_in_shuffled_order_on_the_host(op):
     launches = backends.host_launches()
     for seed in range(12):
         case, results = cases.draw_case(op, seed, dtypes=cases.FLOATS, volume=3000), []
-        grad = case.draw_grad(ours(op, case.args)(case.x))
+        grad = case.draw_grad(tensors_of(ours(op, case.args)(case.x))[0])
         indices = torch.randint(9, case.x.shape)
         with backends.using("cuda-on-host"):
             for launches.shuffle in (case.rng.getrandbits(40), 0):

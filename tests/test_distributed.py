@@ -45,7 +45,11 @@ def check_dtensor():
     x = torch.randn(3, *SHAPE[1:])  # an uneven batch
     for dim in (0, 1):
         for name, spec in SPECS.items():
-            if "fractional" not in name and spec.family not in ("warp", "vote"):  # those follow
+            if "fractional" not in name and spec.family not in (
+                "warp",
+                "vote",
+                "regions",
+            ):  # those follow
                 check_sharded(mesh, spec.function, dim, x)
                 check_sharded(mesh, spec.op, dim, x)
         check_sharded(mesh, lambda x: tv.max_pool3d(x, 1, 3), dim, x)
@@ -74,6 +78,11 @@ def check_dtensor():
         sharded = distribute_tensor(x, mesh, [Shard(dim)])
         for call in (lambda x: tv.resize_argmax3d(x, 5), lambda x: tv.resize_labels3d(x.int(), 5)):
             assert torch.equal(call(sharded).full_tensor(), call(x))
+        for spec in (spec for spec in SPECS.values() if spec.family == "regions"):
+            with CommDebugMode() as traffic:
+                result = spec.function(sharded)
+            assert traffic.get_total_counts() == 0
+            assert torch.equal(result.full_tensor(), spec.function(x))
 
 
 def worker(rank, rendezvous):

@@ -16,6 +16,7 @@ from devkit.tolerances import assert_like_torch
 from tests.marks import every_differentiable_op, every_op
 from tests.processes import run_code
 from torch_volops._core import torch_internals
+from torch_volops._routing import gpu
 
 
 def pool():
@@ -40,7 +41,8 @@ def test_switching_and_nesting():
 
 @every_differentiable_op
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
-def test_torchs_layers_are_served_in_every_mode(spec, layout, device):
+def test_torchs_layers_are_served_in_every_mode(spec, layout, device, monkeypatch):
+    monkeypatch.setattr(gpu, "_pays", lambda *_: True)
     x, layer = (
         torch.randn(SHAPE, device=device).contiguous(memory_format=layout),
         spec.torchs().to(device),

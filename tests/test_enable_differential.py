@@ -162,6 +162,7 @@ class OnCuda(torch.Tensor):
 def on_cuda(monkeypatch):
     tv.enabled()(lambda: None)()  # installs the overrides for the devices that really work
     monkeypatch.setattr(library, "cuda_obstacle", None)
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
     torch.use_deterministic_algorithms(True)
     yield lambda x: x.contiguous(memory_format=torch.channels_last_3d).as_subclass(OnCuda)
     torch.use_deterministic_algorithms(False)

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves
 
 import torch_volops as tv
 from devkit import backends, cases
@@ -102,14 +103,18 @@ def test_cuda_launches_enough_threads_on_the_host(op):
         launches.most_threads = 0
 
     with backends.using("cuda-on-host"):
-        drawn = [cases.draw_case(op, seed, volume=(6000, 100_000)[seed < 4]) for seed in range(60)]
-        shape = (8, 512, 8, 8, 8) if op in cases.WARP else (1, 1, 96, 96, 96)
+        drawn = [
+            cases.draw_case(op, seed, volume=(3000, 100_000)[seed < 4 and op not in cases.REGIONS])
+            for seed in range(60)
+        ]
+        side = 32 if op in cases.REGIONS + cases.MEDIAN else 96
+        shape = (8, 512, 8, 8, 8) if op in cases.WARP else (1, 1, side, side, side)
         x = torch.randn(shape)
         for case in [
             *drawn,
             cases.Case(op, 0, x, SPECS[op].draw(random.Random(0), shape, x.dtype), None),
         ]:
             x, launches.most_threads = case.x.detach().requires_grad_(case.x.is_floating_point()), 0
-            assert_fills(output := ours(op, case.args)(x), case)
+            assert_fills(output := tree_leaves(ours(op, case.args)(x))[0], case)
             if output.requires_grad:
                 assert_fills(torch.autograd.grad(output, x, output)[0], case)

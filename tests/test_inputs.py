@@ -26,6 +26,10 @@ ARGUMENTS = {
     "replication_pad3d reflection_pad3d": {"padding": 1},
     "grid_sample3d": {"grid": np.linspace(-2, 2, 24).reshape(2, 2, 2, 3)},
     "warp3d": {"matrix": np.diag([1.5, 1, 0.5, 1])},
+    "median_filter3d distance_transform3d connected_components3d keep_largest3d fill_holes3d": {},
+    "remove_small3d": {"min_size": 1},
+    "label_statistics3d": {"image": np.ones(SHAPE), "num_labels": 3},
+    "surface_metrics3d": {"target": np.ones(SHAPE)},
     "gaussian_blur3d": {"sigma": np.float32([1, 0.5, 2])},
     "dilate3d erode3d opening3d closing3d": {"footprint": np.eye(3, dtype=np.uint8)[None]},
 }
@@ -35,7 +39,8 @@ every_function = pytest.mark.parametrize("name", SPECS)
 
 def call(name, x, **more):
     torch.manual_seed(0)
-    return getattr(tv, name)(x, **ARGUMENTS[name], **more)
+    result = getattr(tv, name)(x, **ARGUMENTS[name], **more)
+    return result[0] if isinstance(result, tuple) else result
 
 
 def forms_of(array, folder):

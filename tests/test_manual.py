@@ -44,7 +44,8 @@ def test_self_check_reaches_every_op_and_gradient(capsys):
     assert "kernels" in capsys.readouterr().out
     reached = {op.overloadpacket.__name__ for op in recorder.calls}
     for name in OPS:
-        private = [f"_{name}_backward"] if SPECS[name].differentiable else [name]
+        has_backward = SPECS[name].differentiable and name != "median_filter3d"
+        private = [f"_{name}_backward"] if has_backward else [name]
         assert {*private, *[f"_{name}_slopes"] * (SPECS[name].family == "warp")} <= reached
 
 
@@ -83,6 +84,7 @@ def test_soft_skeleton_example():
     ("name", "options", "expected"),
     [
         ("coarse_segmentation", ["--size", 48, 56, 48], r"resize_argmax3d .* (100\.00|99\.99)"),
+        ("clean_and_score", ["--size", 60, 70, 60], r"cleaned .* 0\.\d+ +\d\.\d"),
         (
             "registration",
             ["--size", 40, 48, 40, "--steps", 30],

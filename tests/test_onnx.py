@@ -10,6 +10,7 @@ from tests.marks import require
 
 onnx = require("onnx")
 onnxruntime = require("onnxruntime")
+pytestmark = pytest.mark.filterwarnings("ignore:torch_volops. warping needs ONNX opset 20")
 
 
 def assert_exports(layers, x, path, others=(), dynamo=True):
@@ -110,6 +111,14 @@ def test_masks(dtype, tmp_path):
         tv.MaxPool3d(3, 1, "same"), tv.MinPool3d(2), tv.UpsamplingNearest3d(scale_factor=2)
     )
     assert_exports(layers, torch.randint(2, SHAPE).to(dtype), tmp_path / "model.onnx")
+
+
+@both_exporters
+def test_warping_says_that_it_needs_opset_20(tmp_path, dynamo):
+    with pytest.warns(UserWarning, match="needs ONNX opset 20"):
+        assert_exports(
+            named(SPECS["warp3d"].layer()), torch.randn(SHAPE), tmp_path / "m.onnx", (), dynamo
+        )
 
 
 def test_large_integers_are_not_rounded(tmp_path):

@@ -98,7 +98,7 @@ def test_corners_of_wide_padding_round_little(backend, layout):
     torch.testing.assert_close(corner, torch.full_like(corner, 800), rtol=2e-6, atol=0)
 
 
-@pytest.mark.parametrize("op", cases.OPS)
+@pytest.mark.parametrize("op", [op for op in cases.OPS if op not in cases.REGIONS])
 @pytest.mark.parametrize(
     "shape", [(1, 1, 3, 300, 90), (1, 70, 2, 9, 150), (1, 1, 1, 2, 1100), (1, 2, 150, 9, 8)]
 )

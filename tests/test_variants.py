@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves
 
 from devkit import backends, cases
 from devkit.comparisons import check_case, check_unpooling
@@ -20,6 +21,8 @@ OPS = {
     "vote": cases.VOTE,
     "warp": cases.WARP,
     "unpool": ["max_pool3d"],
+    "median": cases.MEDIAN,
+    "regions": cases.REGIONS,
 }
 
 
@@ -32,7 +35,7 @@ def reach(case):
     """The calls that a check makes, without its slow reference."""
     call = ours(case.op, case.args_on(case.x.device) | case.coordinates())
     call(case.x, **({"return_indices": True} if case.op in cases.SELECT else {}))
-    output = call(case.x.detach().requires_grad_(case.x.is_floating_point()))
+    output = tree_leaves(call(case.x.detach().requires_grad_(case.x.is_floating_point())))[0]
     if output.requires_grad:
         output.backward(output.detach())
 

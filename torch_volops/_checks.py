@@ -55,6 +55,49 @@ def _argmax(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=(1, 1, 2), mode="trilinear").argmax(1, True)
 
 
+def _median(x: Tensor) -> Tensor:
+    windows = functional.pad(x, [1] * 6).unfold(2, 3, 1).unfold(3, 3, 1).unfold(4, 3, 1)
+    return windows.flatten(5).median(5).values
+
+
+def _mask(x: Tensor) -> Tensor:
+    return x[0, 0, :5, :6, :7] > -0.5
+
+
+def _distances(mask: Tensor, to: Tensor) -> Tensor:
+    return torch.cdist(mask.nonzero().double(), to.nonzero().double()).amin(1)
+
+
+def _parts(mask: Tensor) -> Tensor:
+    """Each voxel of the mask gets the largest number in its component, across faces."""
+    numbers = torch.arange(1.0, mask.numel() + 1).view(1, *mask.shape) * mask
+    for _ in range(mask.numel()):
+        grown = [
+            functional.max_pool3d(numbers, k, 1, [n // 2 for n in k])
+            for k in ((3, 1, 1), (1, 3, 1), (1, 1, 3))
+        ]
+        numbers, before = torch.stack(grown).amax(0) * mask, numbers
+        if torch.equal(numbers, before):
+            break
+    return numbers[0].long()
+
+
+def _sizes(mask: Tensor) -> Tensor:
+    parts = _parts(mask)
+    return parts.flatten().bincount()[parts] * mask
+
+
+def _filled(mask: Tensor) -> Tensor:
+    parts = _parts(~functional.pad(mask, [1] * 6))
+    return (parts != parts[0, 0, 0])[1:-1, 1:-1, 1:-1]
+
+
+def _hausdorff(x: Tensor) -> Tensor:
+    """In one plane, every voxel lies on the surface."""
+    a, b = x[0, 0, :1] > 1, x[0, 1, :1] > 1
+    return torch.cat([_distances(a, b), _distances(b, a)]).max()
+
+
 _PADS = [1, 2, 0, 1, 2, 0]
 CHECKS: dict[str, tuple[Op, Op]] = {
     "max_pool3d": _namesakes("max_pool3d", 3, 2, 1),
@@ -107,6 +150,35 @@ CHECKS: dict[str, tuple[Op, Op]] = {
         lambda x: (x > 0)[..., :9, :9, :9].mT,
     ),
     "gaussian_blur3d": (partial(ours.gaussian_blur3d, sigma=(0, 0, 1)), _blur),
+    "median_filter3d": (
+        lambda x: ours.median_filter3d(x.detach(), padding_mode="zeros"),
+        lambda x: _median(x.detach()),
+    ),
+    "distance_transform3d": (
+        lambda x: ours.distance_transform3d(_mask(x))[_mask(x)],
+        lambda x: _distances(_mask(x), ~_mask(x)),
+    ),
+    "connected_components3d": (
+        lambda x: ours.connected_components3d(~_mask(x), 6)[1],
+        lambda x: _parts(~_mask(x)).unique().count_nonzero(),
+    ),
+    "keep_largest3d": (
+        lambda x: ours.keep_largest3d(~_mask(x), 1, 6).sum(),
+        lambda x: _sizes(~_mask(x)).max(),
+    ),
+    "remove_small3d": (
+        lambda x: ours.remove_small3d(~_mask(x), 3, 6),
+        lambda x: _sizes(~_mask(x)) >= 3,
+    ),
+    "fill_holes3d": (lambda x: ours.fill_holes3d(_mask(x)), lambda x: _filled(_mask(x))),
+    "label_statistics3d": (
+        lambda x: ours.label_statistics3d(x > 0, x).centroid[0, 0, 1],
+        lambda x: (x[0, 0] > 0).nonzero().double().mean(0),
+    ),
+    "surface_metrics3d": (
+        lambda x: ours.surface_metrics3d(x[0, 0, :1] > 1, x[0, 1, :1] > 1).hausdorff[1],
+        _hausdorff,
+    ),
     "dilate3d": (
         partial(ours.dilate3d, footprint=3),
         lambda x: functional.max_pool3d(x, 3, 1, 1),

@@ -7,14 +7,16 @@ from itertools import chain
 
 from benchmarks import report
 from benchmarks.contest import Row
-from benchmarks.jobs import filtering, nnunet, resizing, warping
+from benchmarks.jobs import filtering, nnunet, regions, resizing, warping
 from devkit.memory import peak_megabytes
 from devkit.timing import race
 
 
 def measure(options: Namespace) -> Iterator[Row]:
     modules = [
-        m for m in (resizing, nnunet, warping, filtering) if re.search(options.filter, m.__name__)
+        m
+        for m in (resizing, nnunet, warping, filtering, regions)
+        if re.search(options.filter, m.__name__)
     ]
     for job in chain.from_iterable(module.jobs() for module in modules):
         expected = job.ours()

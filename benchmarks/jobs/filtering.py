@@ -29,10 +29,18 @@ def jobs() -> Iterator[Job]:
         ),
     }
     yield Job("dilating a mask, ball of radius 5", partial(tv.dilate3d, mask, ball), peers, 0.02)
-    for radius in (10, 20):
-        yield Job(
-            f"dilating a mask, ball of radius {radius}", partial(tv.dilate3d, mask, tv.ball(radius))
-        )
+    for radius in (10, 20, 40):
+        ours = partial(tv.dilate3d, mask, tv.ball(radius))
+        peer = {
+            "fastmorph": partial(fastmorph.spherical_dilate, mask.numpy(), radius, parallel=threads)
+        }
+        yield Job(f"dilating a mask, ball of radius {radius}", ours, peer)
+    head = volumes.organs() > 0
+    peer = {"fastmorph": partial(fastmorph.spherical_erode, head.numpy(), 20, parallel=threads)}
+    # It keeps the voxels at exactly the radius.
+    yield Job(
+        "eroding a mask, ball of radius 20", partial(tv.erode3d, head, tv.ball(20)), peer, 0.002
+    )
     for kernel in (7, 63):
         peer = {"SciPy": partial(ndimage.maximum_filter, brain.numpy(), kernel, mode="nearest")}
         yield Job(f"dilating an image, box of {kernel}", partial(tv.dilate3d, brain, kernel), peer)

@@ -10,6 +10,8 @@ void add_ops(Registrar ops) {
   add_unpool_ops(ops);
   add_vote_ops(ops);
   add_warp_ops(ops);
+  add_median_ops(ops);
+  add_region_ops(ops);
 }
 
 }  // namespace

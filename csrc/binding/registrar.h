@@ -34,5 +34,7 @@ void add_linear_ops(Registrar&);
 void add_unpool_ops(Registrar&);
 void add_vote_ops(Registrar&);
 void add_warp_ops(Registrar&);
+void add_median_ops(Registrar&);
+void add_region_ops(Registrar&);
 
 }  // namespace volops

@@ -10,6 +10,11 @@ Triple output_size_of(const Rule& rule) {
   return {rule.axis[0].out, rule.axis[1].out, rule.axis[2].out};
 }
 
+template <class T>
+T* elements_of(const Tensor& result) {
+  return static_cast<T*>(result.mutable_data_ptr());
+}
+
 inline void check_gradient(const Call& call, const Tensor& grad, const Volume& volume,
                            const Triple& size) {
   VOLOPS_CHECK(volume.dtype.floating(), "grad must have a floating dtype, got ",

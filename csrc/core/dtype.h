@@ -105,7 +105,7 @@ VOLOPS_HD T round_to(Sum<T> x) {
 template <>
 VOLOPS_HD BFloat16 round_to<BFloat16>(float x) {
 #ifdef __CUDA_ARCH__
-  return {__bfloat16_as_ushort(__float2bfloat16_rn(x))};
+  return bit_cast<BFloat16>(__float2bfloat16_rn(x));
 #else
   const uint32_t bits = bit_cast<uint32_t>(x);
   return {uint16_t((x != x ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16)};

@@ -1,17 +1,18 @@
-"""Gaussian blur."""
+"""The Gaussian and the median."""
 
 import torch
 from torch import Tensor
 
 from .._core import shapes
-from .._core.arguments import Ratio, fx_leaf, name_of, real, reals
+from .._core.arguments import Ratio, Size, fx_leaf, integers, name_of, real, reals
 from .._core.call import call
 from .._core.registration import define
-from .._families import Linear
+from .._families import Linear, Median
 
 volops = torch.ops.volops
 
 define("gaussian_blur3d", Linear(shapes.same_size))
+define("median_filter3d", Median())
 
 
 @fx_leaf
@@ -40,5 +41,31 @@ def gaussian_blur3d(
         input,
         reals("sigma", sigma),
         real("truncate", truncate),
+        name_of("padding_mode", padding_mode),
+    )
+
+
+@fx_leaf
+def median_filter3d(
+    input: Tensor, kernel_size: Size = 3, *, padding_mode: str = "replicate"
+) -> Tensor:
+    """SciPy's `median_filter` on each channel. A window that holds a NaN gives NaN.
+
+    Args:
+        input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
+        kernel_size: the window, as one odd int or as (D, H, W).
+        padding_mode: as in `gaussian_blur3d`.
+
+    Returns:
+        The input's shape and dtype. The gradient goes to the first voxel that holds each median.
+
+    Example:
+        >>> torch_volops.median_filter3d(torch.tensor([[[1, 9, 2, 3, 3]]]))
+        tensor([[[1, 2, 3, 3, 3]]])
+    """
+    return call(
+        volops.median_filter3d.default,
+        input,
+        integers("kernel_size", kernel_size),
         name_of("padding_mode", padding_mode),
     )

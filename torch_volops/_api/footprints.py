@@ -1,10 +1,10 @@
-"""Footprints, and how to cover one with boxes."""
+"""Footprints, and how to take one apart: into boxes, or as a ball."""
 
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby
-from math import floor, inf
+from math import floor, inf, prod, sqrt
 from typing import Any
 
 import torch
@@ -18,6 +18,9 @@ from .._core.shapes import Ints
 Footprint = Size | Tensor
 Span = tuple[int, int]  # the first and the last offset
 Box = tuple[Span, ...]
+
+_SPACINGS = WeakTensorKeyDictionary()  # of the balls that we made
+_ON_HOST = WeakTensorKeyDictionary()  # a device's footprint -> its version, and a copy
 
 
 def ball(radius: float, spacing: Ratio = (1, 1, 1)) -> Tensor:
@@ -45,11 +48,15 @@ def ball(radius: float, spacing: Ratio = (1, 1, 1)) -> Tensor:
         refuse(
             ValueError, f"radius must give a ball of under 2^31 voxels, got {radius:g} at {spacing}"
         )
-    d, h, w = (
-        (torch.arange(-reach, reach + 1, dtype=torch.float64, device="cpu") * step).square()
-        for reach, step in zip(reaches, steps, strict=True)
-    )
-    return (d[:, None] + h)[..., None] <= radius**2 - w
+    d, h, w = (_squares(-reach, reach, step) for reach, step in zip(reaches, steps, strict=True))
+    footprint = (d[:, None] + h)[..., None] <= radius**2 - w
+    if not torch.compiler.is_compiling():
+        _SPACINGS[footprint] = steps
+    return footprint
+
+
+def _squares(first: int, last: int, step: float) -> Tensor:
+    return (torch.arange(first, last + 1, dtype=torch.float64, device="cpu") * step).square()
 
 
 def _runs(flags: Sequence[Any]) -> list[Span]:
@@ -104,9 +111,6 @@ def _reaching(length: int, n: int) -> Span:
     return max(length // 2 - reach, 0), min(length // 2 + reach, length - 1)
 
 
-_ON_HOST = WeakTensorKeyDictionary()  # a device's footprint -> its version, and a copy
-
-
 def _on_host(footprint: Tensor) -> Tensor:
     """Reading a GPU's memory synchronises, so a tensor is read again only once it has changed."""
     if footprint.is_cpu or footprint.is_inference():  # the second does not count its changes
@@ -136,6 +140,33 @@ def _cover_mask(given: Any, size: Ints) -> list[Box]:
         tuple((first + at, last + at) for (first, last), at in zip(box, origin, strict=True))
         for box in _cover(rows)
     ]
+
+
+def as_large_ball(footprint: Any, size: Ints) -> tuple[list[float], float] | None:
+    """The spacing and a radius, if float32 distances give exactly this footprint, and sooner."""
+    if not _is_mask(footprint):
+        return None
+    given = numbers("footprint", footprint)
+    mask, steps = _on_host(given).bool(), _SPACINGS.get(given, [1.0] * 3)
+    if mask.dim() != 3 or not all(length % 2 for length in mask.shape):
+        return None
+    spans = list(map(_reaching, mask.shape, size))
+    reaches = [(last - first) // 2 for first, last in spans]
+    # Boxes take about 0.6 poolings for each of these, and the distances as long as 20.
+    if prod(sorted(reaches)[:2]) < 36 or not all(1e-7 < step < 1e7 for step in steps):
+        return None
+    mask = mask[tuple(slice(first, last + 1) for first, last in spans)]
+    if not all(torch.equal(mask, mask.flip(axis)) for axis in range(3)):
+        return None
+    octant = mask[reaches[0] :, reaches[1] :, reaches[2] :]
+    d, h, w = (_squares(0, reach, step) for reach, step in zip(reaches, steps, strict=True))
+    squares = (d[:, None] + h)[..., None] + w
+    inside = squares.where(octant, -1).max().item()
+    beyond = [
+        ((r + 1) * step) ** 2 for r, step, n in zip(reaches, steps, size, strict=True) if r + 1 < n
+    ]
+    outside = min(squares.where(~octant, 2 * inside).min().item(), *beyond, inf)
+    return (steps, sqrt((inside + outside) / 2)) if outside > inside * (1 + 4e-6) > 0 else None
 
 
 def boxes_of(footprint: Footprint, size: Ints) -> list[Box]:

@@ -1,12 +1,19 @@
-"""Morphology with any footprint. A footprint is a union of boxes, and each box is one pooling."""
+"""Morphology with any footprint. A footprint is a union of boxes, and each box is one pooling.
+
+On a mask, a large ball is a threshold on distances instead.
+"""
+
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._core.arguments import fx_leaf, spatial_size
 from .._core.shapes import never_wins
-from .footprints import Box, Footprint, boxes_of
+from .._core.torch_internals import can_be_read
+from .footprints import Box, Footprint, as_large_ball, boxes_of
 from .pooling import max_pool3d, min_pool3d
+from .regions import distance_transform3d
 
 # torch.maximum is quicker than a pooling, but in floats it has no one rule for ties.
 _EXACT_IN_TORCH = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
@@ -43,8 +50,32 @@ def _extreme(input: Tensor, boxes: list[Box], minimum: bool) -> Tensor:
     return best
 
 
-def _mirrored(boxes: list[Box]) -> list[Box]:
-    return [tuple((-last, -first) for first, last in box) for box in boxes]
+def _label_of_mask(input: Tensor) -> Any:
+    """Its one value above 0, or None if it is no mask. A GPU is not waited for to find out."""
+    if input.dtype == torch.bool:
+        return True
+    if not input.is_cpu or input.numel() == 0:
+        return None
+    lowest, label = (bound.item() for bound in input.aminmax())
+    return label if lowest >= 0 and torch.equal(input == label, input.bool()) else None
+
+
+def _morph(input: Tensor, footprint: Footprint, minimum: bool) -> Tensor:
+    size = spatial_size(input)
+    may_be_mask = input.dtype in _EXACT_IN_TORCH and can_be_read(input)
+    if (
+        may_be_mask
+        and (ball := as_large_ball(footprint, size))
+        and (label := _label_of_mask(input))
+    ):
+        spacing, radius = ball
+        distances = distance_transform3d(input if minimum else input.logical_not(), spacing)
+        mask = distances > radius if minimum else distances < radius
+        return mask if label is True else mask.to(input.dtype).mul_(label)
+    boxes = boxes_of(footprint, size)
+    if not minimum:
+        boxes = [tuple((-last, -first) for first, last in box) for box in boxes]
+    return _extreme(input, boxes, minimum)
 
 
 @fx_leaf
@@ -65,7 +96,7 @@ def dilate3d(input: Tensor, footprint: Footprint) -> Tensor:
         >>> torch_volops.dilate3d(mask, torch_volops.ball(1)).sum()
         tensor(7)
     """
-    return _extreme(input, _mirrored(boxes_of(footprint, spatial_size(input))), False)
+    return _morph(input, footprint, False)
 
 
 @fx_leaf
@@ -82,7 +113,7 @@ def erode3d(input: Tensor, footprint: Footprint) -> Tensor:
         >>> torch_volops.erode3d(torch.tensor([[[5, 5, 5, 1]]]), 3)
         tensor([[[5, 5, 1, 1]]])
     """
-    return _extreme(input, boxes_of(footprint, spatial_size(input)), True)
+    return _morph(input, footprint, True)
 
 
 @fx_leaf

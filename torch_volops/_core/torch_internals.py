@@ -66,7 +66,7 @@ def is_plain_eager(tensor: Tensor) -> bool:
 def can_be_read(tensor: Tensor) -> bool:
     """Whether reading its values in Python would disturb no trace and no transform."""
     return not torch.compiler.is_compiling() and (
-        type(tensor) in (Tensor, torch.nn.Parameter)
+        not torch._C._dispatch_keys(tensor).has(DispatchKey.Python)
         and not (is_tracing() or _is_batched(tensor) or _is_wrapped(tensor))
         and not torch._C._len_torch_dispatch_stack()
     )

@@ -31,7 +31,7 @@ class Kernel {
   void apply(Range targets, std::vector<double>& line, Read read, Write write) const {
     line.assign(targets.size() + 2 * radius_ + kSpare, 0);
     for (int64_t i = 0; i < targets.size() + 2 * radius_; ++i) {
-      const int64_t voxel = voxel_at(targets.first - radius_ + i);
+      const int64_t voxel = voxel_at(read_border(), targets.first - radius_ + i, length_);
       if (voxel >= 0) line[i] = read(voxel) * mirror_factor(voxel);
     }
     for (int64_t first = 0; first < targets.size(); first += kSpare) {
@@ -58,12 +58,8 @@ class Kernel {
   }
   int64_t wrapped(int64_t place) const { return (place % period() + period()) % period(); }
 
-  // -1 stands for a zero.
-  int64_t voxel_at(int64_t place) const {
-    if (place >= 0 && place < length_) return place;
-    if (mirrors())
-      return lesser(wrapped(place), period() - wrapped(place) - (border_ == Border::kSymmetric));
-    return border_ == Border::kZeros || transposed_ ? -1 : clamp<int64_t>(place, 0, length_ - 1);
+  Border read_border() const {
+    return transposed_ && border_ == Border::kReplicate ? Border::kZeros : border_;
   }
 
   // The next two make the gradient. The other borders are their own adjoints, and so is reflection

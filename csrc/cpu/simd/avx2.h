@@ -85,4 +85,6 @@ VOLOPS_INLINE bool any_bit(Bytes v) { return !_mm256_testz_si256(__m256i(v), __m
 VOLOPS_INLINE Floats round_down(Floats v) { return _mm256_floor_ps(v); }
 VOLOPS_INLINE Vector<double> round_down(Vector<double> v) { return _mm256_floor_pd(v); }
 
+VOLOPS_INLINE Floats square_root(Floats v) { return _mm256_sqrt_ps(v); }
+
 }  // namespace volops::VOLOPS_ISA

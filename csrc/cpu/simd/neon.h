@@ -18,4 +18,6 @@ VOLOPS_INLINE Vector<double> round_down(Vector<double> v) {
   return Vector<double>(vrndmq_f64(float64x2_t(v)));
 }
 
+VOLOPS_INLINE Floats square_root(Floats v) { return vsqrtq_f32(v); }
+
 }  // namespace volops::VOLOPS_ISA

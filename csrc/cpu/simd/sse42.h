@@ -16,4 +16,6 @@ VOLOPS_INLINE bool any_bit(Bytes v) { return !_mm_testz_si128(__m128i(v), __m128
 VOLOPS_INLINE Floats round_down(Floats v) { return _mm_floor_ps(v); }
 VOLOPS_INLINE Vector<double> round_down(Vector<double> v) { return _mm_floor_pd(v); }
 
+VOLOPS_INLINE Floats square_root(Floats v) { return _mm_sqrt_ps(v); }
+
 }  // namespace volops::VOLOPS_ISA

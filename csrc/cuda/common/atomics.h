@@ -1,6 +1,8 @@
 // Integer atomics, whose results do not depend on the order of the threads.
 #pragma once
 
+#include <utility>
+
 #include "core/portable.h"
 
 namespace volops::cuda {
@@ -26,12 +28,41 @@ VOLOPS_HD void atomic_max(I* word, I value) {
 #endif
 }
 
-VOLOPS_HD void atomic_add(int64_t* word, int64_t value) {
+// The next three return the value from before.
+template <class I>
+VOLOPS_HD I atomic_min(I* word, I value) {
 #ifdef __CUDA_ARCH__
-  atomicAdd(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(value));
+  using Atomic = std::conditional_t<sizeof(I) == 4, int, long long>;
+  return atomicMin(reinterpret_cast<Atomic*>(word), Atomic(value));
 #else
-  *word += value;
+  return std::exchange(*word, lesser(*word, value));
 #endif
+}
+
+template <class I>
+VOLOPS_HD I atomic_add(I* word, I value) {
+#ifdef __CUDA_ARCH__
+  using Atomic = std::conditional_t<sizeof(I) == 4, unsigned, unsigned long long>;
+  return I(atomicAdd(reinterpret_cast<Atomic*>(word), Atomic(value)));
+#else
+  return std::exchange(*word, *word + value);
+#endif
+}
+
+template <class I>
+VOLOPS_HD I atomic_replace(I* word, I expected, I value) {
+#ifdef __CUDA_ARCH__
+  using Atomic = std::conditional_t<sizeof(I) == 4, unsigned, unsigned long long>;
+  return I(atomicCAS(reinterpret_cast<Atomic*>(word), Atomic(expected), Atomic(value)));
+#else
+  return std::exchange(*word, *word == expected ? value : *word);
+#endif
+}
+
+// Most values lose, and a stale read costs only an atomic.
+template <class I>
+VOLOPS_HD void raise_to(I* word, I value) {
+  if (value > *word) atomic_max(word, value);
 }
 
 }  // namespace volops::cuda

@@ -27,10 +27,7 @@ struct FixedPoint {
   }
   VOLOPS_HD int shift(int exponent) const { return term_bits - (exponent - kBias + 1); }
 
-  VOLOPS_HD void note(int64_t at, Total term) const {
-    // A stale read costs only an atomic.
-    if (exponent_of(term) > exponents[at]) atomic_max(exponents + at, exponent_of(term));
-  }
+  VOLOPS_HD void note(int64_t at, Total term) const { raise_to(exponents + at, exponent_of(term)); }
 
   VOLOPS_HD void add(int64_t at, Total term) const {
     int64_t* const sum = sums + at * kWords;
@@ -45,7 +42,7 @@ struct FixedPoint {
     const int64_t whole = std::llrint(scaled);
     if (whole) atomic_add(sum, whole);
     if constexpr (kWords == 2)
-      atomic_add(sum + 1, std::llrint(std::ldexp(scaled - Total(whole), term_bits)));
+      atomic_add<int64_t>(sum + 1, std::llrint(std::ldexp(scaled - Total(whole), term_bits)));
   }
 
   VOLOPS_HD Total total(int64_t at) const {

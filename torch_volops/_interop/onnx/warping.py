@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..._core.errors import warn
 from ..._core.shapes import Ints, per_axis
 from .values import constant, counting, require_floats, unsupported
 
@@ -20,6 +21,7 @@ def grid_sample(
         unsupported("warping labels, or integers of over 16 bits")
     if mode != "nearest":
         require_floats(input)
+    warn("warping needs ONNX opset 20 or later, whose GridSample is the first to take volumes")
     values = input if input.dtype == torch.float64 else input.float()
     grid = grid.to(values.dtype)
     # ONNX reflects about whatever the corners are aligned with.

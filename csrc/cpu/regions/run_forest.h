@@ -1,0 +1,146 @@
+// Connected components by union-find over the runs of each row (He, Chao and Suzuki, 2008).
+//
+// A run is its start and its parent, so it takes 8 bytes, and its label is read from the volume. A
+// root is always its component's first run, which makes the numbers the same for any threads.
+#pragma once
+
+#include <numeric>
+
+#include "cpu/regions/volumes.h"
+
+namespace volops::VOLOPS_ISA::regions {
+
+// Calls f(planes back, rows on, slack) for the rows before one that hold its neighbours. A
+// neighbour may lie `slack` voxels further along W.
+template <class F>
+VOLOPS_INLINE void for_each_earlier_row(int reach, F f) {
+  f(0, -1, reach >= 2);
+  f(1, 0, reach >= 2);
+  if (reach < 2) return;
+  f(1, -1, reach == 3);
+  f(1, 1, reach == 3);
+}
+
+template <class Word, class Index>
+class RunForest {
+ public:
+  // It joins the background's runs, or else the labels'.
+  RunForest(const Operand& labels, int reach, bool of_background)
+      : labels_(labels),
+        reach_(reach),
+        of_background_(of_background),
+        first_run_(labels.rows() + 1) {}
+
+  // Returns the number of components.
+  Index grow(const Team& team) {
+    const int64_t rows = labels_.rows(),
+                  slabs = lesser<int64_t>(team.size(), ceil_div(labels_.depth, int64_t(2)));
+    team.share(rows, [&](int64_t first, int64_t end) {
+      for (int64_t row = first; row < end; ++row) first_run_[row + 1] = count_runs(row);
+    });
+    std::partial_sum(first_run_.begin(), first_run_.end(), first_run_.begin());
+    starts_ = reinterpret_cast<int*>(start_space_.rows(1, first_run_[rows] * sizeof(int)).data);
+    parents_ =
+        reinterpret_cast<Index*>(parent_space_.rows(1, first_run_[rows] * sizeof(Index)).data);
+    // Threads take slabs of planes, and the faces between those are joined afterwards.
+    const auto first_plane = [&](int64_t slab) { return labels_.depth * slab / slabs; };
+    team.share(slabs, [&](int64_t first, int64_t end) {
+      for (int64_t slab = first; slab < end; ++slab) {
+        for (int64_t d = first_plane(slab); d < first_plane(slab + 1); ++d) {
+          list_plane(d);
+          join_plane(d, true, d > first_plane(slab));
+        }
+      }
+    });
+    for (int64_t slab = 1; slab < slabs; ++slab) join_plane(first_plane(slab), false, true);
+    // A parent comes before its children, so it has its number by then.
+    Index count = 0;
+    for (Index run = 0; run < first_run_[rows]; ++run) {
+      const Index parent = parents_[run];
+      parents_[run] = parent < 0 ? 0 : parent == run ? ++count : parents_[parent];
+    }
+    return count;
+  }
+
+  // Calls f(voxels, key, component) for the runs of a row. Components count from 1, and the runs
+  // that were not joined have 0.
+  template <class F>
+  VOLOPS_INLINE void visit(int64_t row, F f) const {
+    const Word* const words = labels_.row<Word>(row);
+    const LabelKeys keys = labels_.keys;
+    for (Index run = first_run_[row], end = first_run_[row + 1]; run < end; ++run)
+      f(Range{starts_[run], run + 1 < end ? starts_[run + 1] : labels_.width},
+        keys.of<Word>(words[starts_[run]]), parents_[run]);
+  }
+
+ private:
+  Index count_runs(int64_t row) const {
+    Index count = 1;
+    for_each_change_word(
+        labels_.row<Word>(row), labels_.width, labels_.keys,
+        [&](int64_t, uint64_t changes) { count += __builtin_popcountll(changes); });
+    return count;
+  }
+
+  void list_plane(int64_t d) {
+    Index run = first_run_[d * labels_.height];
+    for (int64_t h = 0; h < labels_.height; ++h) {
+      for_each_run(labels_.row<Word>(d, h), labels_.width, labels_.keys,
+                   [&](Range voxels, Word key) {
+                     starts_[run] = int(voxels.first);
+                     parents_[run] = (key == 0) == of_background_ ? run : -1;
+                     ++run;
+                   });
+    }
+  }
+
+  void join_plane(int64_t d, bool within, bool with_last) {
+    for (int64_t h = 0; h < labels_.height; ++h) {
+      for_each_earlier_row(reach_, [&](int back, int on, int slack) {
+        if ((back ? with_last : within) && h + on >= 0 && h + on < labels_.height)
+          join_rows(d, h, d - back, h + on, slack);
+      });
+    }
+  }
+
+  void join_rows(int64_t d, int64_t h, int64_t other_d, int64_t other_h, int slack) {
+    const int64_t row = d * labels_.height + h, other_row = other_d * labels_.height + other_h;
+    const Word *const words = labels_.row<Word>(d, h), *const other_words =
+                                                           labels_.row<Word>(other_d, other_h);
+    const int* const starts = starts_;
+    const Index end = first_run_[row + 1], other_end = first_run_[other_row + 1];
+    for (Index run = first_run_[row], near = first_run_[other_row]; run < end; ++run) {
+      if (parents_[run] < 0) continue;
+      const int start = starts[run], stop = run + 1 < end ? starts[run + 1] : int(labels_.width);
+      while (near + 1 < other_end && starts[near + 1] <= start - slack) ++near;
+      for (Index other = near; other < other_end && starts[other] < stop + slack; ++other) {
+        const bool alike =
+            of_background_ ? parents_[other] >= 0 : other_words[starts[other]] == words[start];
+        if (alike && parents_[other] != parents_[run]) join(run, other);
+      }
+    }
+  }
+
+  Index root_of(Index run) {
+    while (parents_[run] != run) {
+      parents_[run] = parents_[parents_[run]];
+      run = parents_[run];
+    }
+    return run;
+  }
+
+  void join(Index run, Index other) {
+    const Index a = root_of(run), b = root_of(other);
+    parents_[run] = parents_[other] = parents_[a] = parents_[b] = lesser(a, b);
+  }
+
+  const Operand& labels_;
+  const int reach_;
+  const bool of_background_;
+  std::vector<Index> first_run_;
+  int* starts_ = nullptr;
+  Index* parents_ = nullptr;
+  Buffer start_space_, parent_space_;
+};
+
+}  // namespace volops::VOLOPS_ISA::regions

@@ -1,0 +1,20 @@
+// Which variant serves the median filter.
+#include "cuda/common/launch.h"
+
+namespace volops::cuda {
+namespace median {
+
+VOLOPS_DECLARE_VARIANT(windows, MedianJob)
+
+namespace {
+
+const Variant<MedianJob> kMedianVariants[] = {
+    {"median/windows", kAnyDtype, always, always, windows::run},
+};
+
+}  // namespace
+}  // namespace median
+
+const Table<MedianJob> kMedian = median::kMedianVariants;
+
+}  // namespace volops::cuda
