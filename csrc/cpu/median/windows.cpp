@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/common/tiling.h"
+#include "cpu/median/network.h"
 
 namespace volops::VOLOPS_ISA::median::windows {
 namespace {
@@ -18,7 +19,11 @@ class Filter {
         job_(job),
         order_(job.dtype),
         ring_(job.rule.size[0]),
-        taps_(job.rule.taps()) {}
+        taps_(job.rule.taps()) {
+    // Halving takes a pass for each bit in which the values differ.
+    constexpr size_t kMostSorted = sizeof(Bits) == 1 ? 63 : sizeof(Bits) == 2 ? 343 : 1331;
+    if (taps_.size() <= kMostSorted && taps_.size() != 27) network_ = median_network(taps_.size());
+  }
 
   void operator()(const Block& block) {
     source_.seek(block.volume);
@@ -98,7 +103,7 @@ class Filter {
     plane.has_nan = nan;
   }
 
-  VOLOPS_FLATTEN void filter_row(int64_t shift, int64_t length, bool has_nan, Key* medians) const {
+  VOLOPS_FLATTEN void filter_row(int64_t shift, int64_t length, bool has_nan, Key* medians) {
     const char* const* const taps = taps_.data();
     const int64_t count = taps_.size();
     const auto each_vector = [&](auto median_from) {
@@ -108,7 +113,19 @@ class Filter {
       }
     };
     if (!has_nan && count == 27) return each_vector([](auto tap) { return median_of<27>(tap); });
-    if (!has_nan && count == 9) return each_vector([](auto tap) { return median_of<9>(tap); });
+    if (!has_nan && !network_.empty()) {
+      V* const values = reinterpret_cast<V*>(values_.rows(count, sizeof(V)).data);
+      return each_vector([&](auto tap) {
+        for (int64_t t = 0; t < count; ++t) values[t] = tap(t);
+#pragma GCC unroll 4
+        for (const Exchange exchange : network_) {
+          const V a = values[exchange.low], b = values[exchange.high];
+          values[exchange.low] = smaller(a, b);
+          values[exchange.high] = larger(a, b);
+        }
+        return values[count / 2];
+      });
+    }
     const Key infinity = order_.infinity;
     each_vector([&](auto tap) {
       const auto each = [&](auto f) {
@@ -133,7 +150,8 @@ class Filter {
   const MedianOrder<Bits> order_;
   std::vector<Plane> ring_;
   std::vector<const char*> taps_;
-  Buffer medians_, staged_;
+  std::vector<Exchange> network_;
+  Buffer values_, medians_, staged_;
 };
 
 }  // namespace

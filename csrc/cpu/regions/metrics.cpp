@@ -125,10 +125,9 @@ class Comparer {
                         from.first.begin() - 1;
         for (const int64_t end = lesser(i + kPiece, count); i < end; i = from.first[++label]) {
           if (!is_on_both_sides(label)) continue;
-          // Neighbours in a tree's order have nearly the same answer.
-          for (Code guess = to.points[to.first[label]]; i < lesser(end, from.first[label + 1]); ++i)
+          for (; i < lesser(end, from.first[label + 1]); ++i)
             distances_[i] =
-                job_.rule.distance(to.trees[label].nearest(packing_.unpack(from.points[i]), guess));
+                job_.rule.distance(to.trees[label].nearest(packing_.unpack(from.points[i])));
         }
       };
     });

@@ -1,8 +1,9 @@
-// The nearest of some voxels, by a k-d tree (Bentley, 1975) that is only their order in memory: the
-// middle one splits the longest side of the box, and so on in both halves.
+// The nearest of some voxels, by a k-d tree (Bentley, 1975) that is little but their order in
+// memory: the middle one splits the longest side of the box, and so on in both halves.
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "cpu/simd/vector.h"
 #include "rules/regions.h"
@@ -47,26 +48,17 @@ class PointTree {
         box_.high.at[a] = greater(box_.high.at[a], packing_.along(a, *code));
       }
     }
+    if (end_ - first_ > kLeaf) splits_.resize((end_ - first_) / (kLeaf / 2));
     build(first_, end_, box_);
   }
 
-  // Gives the squared distance. `guess` is one of the voxels, and becomes the nearest.
-  double nearest(Voxel query, Code& guess) const {
-    Search search{query, between(query, guess), guess};
-    descend(first_, end_, box_, search);
-    guess = search.found;
-    return search.best;
-  }
+  // Gives the squared distance.
+  double nearest(Voxel query) const { return descend(first_, end_, box_, query, INFINITY); }
 
  private:
-  static constexpr int kLeaf = 16;
+  static constexpr int kLeaf = 48;
   struct Box {
     Voxel low, high;
-  };
-  struct Search {
-    Voxel query;
-    double best;
-    Code found;
   };
 
   int longest_side(const Box& box) const {
@@ -83,51 +75,66 @@ class PointTree {
                          return (a & field) < (b & field);
                        });
       Box lower = box;
-      lower.high.at[axis] = box.low.at[axis] = packing_.along(axis, *middle);
+      splits_[(middle - first_) / (kLeaf / 2)] = lower.high.at[axis] = box.low.at[axis] =
+          packing_.along(axis, *middle);
       build(first, middle, lower);
-      first = middle + 1;
+      first = middle;
     }
   }
 
-  double between(Voxel query, Code code) const {
-    const auto gap = [&](int a) { return double(packing_.along(a, code) - query.at[a]); };
-    return spacing_.squared(gap(0), gap(1), gap(2));
-  }
-
-  void consider(Code code, Search& search) const {
-    const double squared = between(search.query, code);
-    search.found = squared < search.best ? code : search.found;
-    search.best = lesser(search.best, squared);
-  }
-
-  void descend(const Code* first, const Code* end, Box box, Search& search) const {
-    const int* const query = search.query.at;
-    const auto gap = [&](int a) {
-      return double(clamp(query[a], box.low.at[a], box.high.at[a]) - query[a]);
+  double scan(const Code* first, const Code* end, Voxel query, double best) const {
+    using V = Vector<double>;
+    constexpr int kCount = kLanes<double>;
+    const auto squared = [&](auto gap) {
+      const auto length = [&](int a) { return gap(a) * spacing_.step[a]; };
+      return length(0) * length(0) + length(1) * length(1) + length(2) * length(2);
     };
-    while (spacing_.squared(gap(0), gap(1), gap(2)) < search.best) {
-      if (end - first <= kLeaf) {
-        for (; first < end; ++first) consider(*first, search);
-        return;
-      }
+    if (end - first < kCount) {
+      for (; first < end; ++first)
+        best =
+            lesser(best, squared([&](int a) { return packing_.along(a, *first) - query.at[a]; }));
+      return best;
+    }
+    V least = best - V{};
+    for_each_vector<kCount>(end - first, [&](int64_t i) {
+      const auto codes = load<Vector<Code, kCount>>(first + i);
+      least = smaller(least, squared([&](int a) {
+                        const auto places = __builtin_convertvector(
+                            codes >> packing_.shift[a] & packing_.mask[a], Vector<int, kCount>);
+                        return __builtin_convertvector(places - query.at[a], V);
+                      }));
+    });
+    for (int lane = 0; lane < kCount; ++lane) best = lesser(best, least[lane]);
+    return best;
+  }
+
+  double descend(const Code* first, const Code* end, Box box, const Voxel& query,
+                 double best) const {
+    while (end - first > kLeaf) {
       const Code* const middle = first + (end - first) / 2;
-      const int axis = longest_side(box), split = packing_.along(axis, *middle);
-      consider(*middle, search);
+      const int axis = longest_side(box), split = splits_[(middle - first_) / (kLeaf / 2)];
       Box near = box;
-      if (query[axis] < split) {
+      if (query.at[axis] < split) {
         near.high.at[axis] = box.low.at[axis] = split;
-        descend(std::exchange(first, middle + 1), middle, near, search);
+        best = descend(std::exchange(first, middle), middle, near, query, best);
       } else {
         near.low.at[axis] = box.high.at[axis] = split;
-        descend(middle + 1, std::exchange(end, middle), near, search);
+        best = descend(middle, std::exchange(end, middle), near, query, best);
       }
+      const auto gap = [&](int a) {
+        return double(clamp(query.at[a], box.low.at[a], box.high.at[a]) - query.at[a]);
+      };
+      if (best == 0 || spacing_.squared(gap(0), gap(1), gap(2)) >= best) return best;
     }
+    return scan(first, end, query, best);
   }
 
   Code *first_, *end_;
   const Packing<Code>& packing_;
   const Spacing& spacing_;
   Box box_{};
+  std::vector<int>
+      splits_;  // by the place of the middle, since those lie half a leaf apart or more
 };
 
 }  // namespace volops::VOLOPS_ISA::regions

@@ -1,6 +1,6 @@
 // Connected components by union-find over the runs of each row (He, Chao and Suzuki, 2008).
 //
-// A run is its start and its parent, so it takes 8 bytes, and its label is read from the volume. A
+// A run is its end and its parent, so it takes 8 bytes, and its label is read from the volume. A
 // root is always its component's first run, which makes the numbers the same for any threads.
 #pragma once
 
@@ -39,7 +39,7 @@ class RunForest {
       for (int64_t row = first; row < end; ++row) first_run_[row + 1] = count_runs(row);
     });
     std::partial_sum(first_run_.begin(), first_run_.end(), first_run_.begin());
-    starts_ = reinterpret_cast<int*>(start_space_.rows(1, first_run_[rows] * sizeof(int)).data);
+    ends_ = reinterpret_cast<int*>(end_space_.rows(1, first_run_[rows] * sizeof(int)).data);
     parents_ =
         reinterpret_cast<Index*>(parent_space_.rows(1, first_run_[rows] * sizeof(Index)).data);
     // Threads take slabs of planes, and the faces between those are joined afterwards.
@@ -53,11 +53,14 @@ class RunForest {
       }
     });
     for (int64_t slab = 1; slab < slabs; ++slab) join_plane(first_plane(slab), false, true);
-    // A parent comes before its children, so it has its number by then.
+    // A parent comes before its children, so it has its number by then. Noise would defeat
+    // branches.
     Index count = 0;
     for (Index run = 0; run < first_run_[rows]; ++run) {
       const Index parent = parents_[run];
-      parents_[run] = parent < 0 ? 0 : parent == run ? ++count : parents_[parent];
+      const Index is_root = -Index(parent == run), is_joined = -Index(parent >= 0);
+      count -= is_root;
+      parents_[run] = ((count & is_root) | (parents_[parent & is_joined] & ~is_root)) & is_joined;
     }
     return count;
   }
@@ -68,12 +71,17 @@ class RunForest {
   VOLOPS_INLINE void visit(int64_t row, F f) const {
     const Word* const words = labels_.row<Word>(row);
     const LabelKeys keys = labels_.keys;
-    for (Index run = first_run_[row], end = first_run_[row + 1]; run < end; ++run)
-      f(Range{starts_[run], run + 1 < end ? starts_[run + 1] : labels_.width},
-        keys.of<Word>(words[starts_[run]]), parents_[run]);
+    int64_t start = 0;
+    for (Index run = first_run_[row], end = first_run_[row + 1]; run < end; start = ends_[run++])
+      f(Range{start, ends_[run]}, keys.of<Word>(words[start]), parents_[run]);
   }
 
  private:
+  static constexpr int kPairs = 256;
+  struct Pair {
+    Index run, other;
+  };
+
   Index count_runs(int64_t row) const {
     Index count = 1;
     for_each_change_word(
@@ -87,7 +95,7 @@ class RunForest {
     for (int64_t h = 0; h < labels_.height; ++h) {
       for_each_run(labels_.row<Word>(d, h), labels_.width, labels_.keys,
                    [&](Range voxels, Word key) {
-                     starts_[run] = int(voxels.first);
+                     ends_[run] = int(voxels.end);
                      parents_[run] = (key == 0) == of_background_ ? run : -1;
                      ++run;
                    });
@@ -95,33 +103,54 @@ class RunForest {
   }
 
   void join_plane(int64_t d, bool within, bool with_last) {
+    Pair pairs[kPairs + 3];
     for (int64_t h = 0; h < labels_.height; ++h) {
       for_each_earlier_row(reach_, [&](int back, int on, int slack) {
         if ((back ? with_last : within) && h + on >= 0 && h + on < labels_.height)
-          join_rows(d, h, d - back, h + on, slack);
+          slack ? join_rows<true>(d, h, d - back, h + on, pairs)
+                : join_rows<false>(d, h, d - back, h + on, pairs);
       });
     }
   }
 
-  void join_rows(int64_t d, int64_t h, int64_t other_d, int64_t other_h, int slack) {
-    const int64_t row = d * labels_.height + h, other_row = other_d * labels_.height + other_h;
+  // Walks along both rows, from one end of a run to the next, and lists the runs that touch. It has
+  // no branch on the labels. Runs touch diagonally only where one ends in both rows.
+  template <bool Diagonally>
+  void join_rows(int64_t d, int64_t h, int64_t other_d, int64_t other_h, Pair* pairs) {
     const Word *const words = labels_.row<Word>(d, h), *const other_words =
                                                            labels_.row<Word>(other_d, other_h);
-    const int* const starts = starts_;
-    const Index end = first_run_[row + 1], other_end = first_run_[other_row + 1];
-    for (Index run = first_run_[row], near = first_run_[other_row]; run < end; ++run) {
-      if (parents_[run] < 0) continue;
-      const int start = starts[run], stop = run + 1 < end ? starts[run + 1] : int(labels_.width);
-      while (near + 1 < other_end && starts[near + 1] <= start - slack) ++near;
-      for (Index other = near; other < other_end && starts[other] < stop + slack; ++other) {
-        const bool alike =
-            of_background_ ? parents_[other] >= 0 : other_words[starts[other]] == words[start];
-        if (alike && parents_[other] != parents_[run]) join(run, other);
+    const int *const ends = ends_, width = int(labels_.width);
+    const LabelKeys keys = labels_.keys;
+    const bool of_background = of_background_;
+    Index run = first_run_[d * labels_.height + h],
+          other = first_run_[other_d * labels_.height + other_h];
+    Word key = keys.of<Word>(words[0]), other_key = keys.of<Word>(other_words[0]);
+    for (int w = 0, count = 0; w < width; count = 0) {
+      const auto offer = [&](bool touch, Index a, Word a_key, Index b, Word b_key) {
+        pairs[count] = {a, b};
+        count += touch & (a_key == b_key) & ((a_key == 0) == of_background);
+      };
+      while (count < kPairs) {
+        offer(true, run, key, other, other_key);
+        const int end = ends[run], other_end = ends[other];
+        if ((w = lesser(end, other_end)) == width) break;
+        const Word next = keys.of<Word>(words[w]), other_next = keys.of<Word>(other_words[w]);
+        if (Diagonally) {
+          offer(end == other_end, run + 1, next, other, other_key);
+          offer(end == other_end, run, key, other + 1, other_next);
+        }
+        run += end == w;
+        other += other_end == w;
+        key = next;
+        other_key = other_next;
       }
+      for (int i = 0; i < count; ++i) join(pairs[i].run, pairs[i].other);
     }
   }
 
+  // Two steps reach nearly every root, since a join points both its runs there.
   Index root_of(Index run) {
+    run = parents_[parents_[run]];
     while (parents_[run] != run) {
       parents_[run] = parents_[parents_[run]];
       run = parents_[run];
@@ -138,9 +167,9 @@ class RunForest {
   const int reach_;
   const bool of_background_;
   std::vector<Index> first_run_;
-  int* starts_ = nullptr;
+  int* ends_ = nullptr;
   Index* parents_ = nullptr;
-  Buffer start_space_, parent_space_;
+  Buffer end_space_, parent_space_;
 };
 
 }  // namespace volops::VOLOPS_ISA::regions
