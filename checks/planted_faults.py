@@ -53,7 +53,7 @@ FAULTS = [
     ("remap/march", "cuda/remap/march.cu", "tile.w * Columns + i;", "tile.w * Columns;"),
     ("blend/march", "cuda/blend/march.cu", "spare + 1 - greater(k, 1)", "spare - greater(k, 1)"),
     ("unpool/gather", "cuda/unpool/gather.cu", "p.h = height.divide", "p.h = width.divide"),
-    ("vote/cells", "cuda/vote/cells.cu", "d.fraction[i / Side]", "d.fraction[0]"),
+    ("vote/cells", "cuda/vote/cells.cu", "d.fraction[i / Columns / Side]", "d.fraction[0]"),
     ("vote/labels", "cuda/vote/labels.cu", "h[r].weight[k / 2]", "h[0].weight[k / 2]"),
     ("warp/march", "cuda/warp/march.cu", "if (fill != 0)", "if (fill != 0 && sizeof(T) != 2)"),
     ("warp/scatter", "cuda/warp/scatter.cu", "if (is_real(point.slots, k))", ""),

@@ -32,11 +32,11 @@ struct Bands {
   template <int Lines, class Reader>
   VOLOPS_HD void sum(int band, Reader read, Real (&sums)[Lines][kBand]) const {
     add_terms<false>(band, read, sums);
+    // An infinity or a NaN spoils all sums of its line, even through a weight of zero.
     Real total = 0;
     VOLOPS_UNROLL
-    for (int i = 0; i < Lines * kBand; ++i) total += sums[i / kBand][i % kBand];
-    // A weight of zero may have met an infinity or a NaN.
-    if (total != total) add_terms<true>(band, read, sums);
+    for (int j = 0; j < Lines; ++j) total += sums[j][0];
+    if (!(std::fabs(total) < INFINITY)) add_terms<true>(band, read, sums);
   }
 
  private:
@@ -47,8 +47,7 @@ struct Bands {
     const auto add_chain = [&](int count, Real(&parts)[Lines][kBand]) {
       VOLOPS_UNROLL
       for (int i = 0; i < Lines * kBand; ++i) parts[i / kBand][i % kBand] = 0;
-      VOLOPS_UNROLL_TWICE
-      for (; count > 0; --count, column += kBand) {
+      const auto add_term = [&] {
         Real values[Lines];
         read(values);
         VOLOPS_UNROLL
@@ -61,7 +60,15 @@ struct Bands {
               parts[j][t] = multiply_add(weight, values[j], parts[j][t]);
           }
         }
+        column += kBand;
+      };
+      VOLOPS_KEEP_LOOP
+      for (; !SkipsZeros && count >= 4; count -= 4) {
+        VOLOPS_UNROLL
+        for (int i = 0; i < 4; ++i) add_term();
       }
+      VOLOPS_KEEP_LOOP
+      for (; count > 0; --count) add_term();
     };
     int left = sources[band].size();
     add_chain(lesser(left, kChain), sums);
@@ -80,38 +87,53 @@ struct Bands {
 template <class T>
 struct TwoLines {
   const T *first, *second;
-  int64_t step;
+  int step;
 
   VOLOPS_HD void operator()(Sum<T> (&values)[2]) {
     values[0] = promote(fetch(first));
     values[1] = promote(fetch(second));
-    first += step;
-    second += step;
+    first = element_at(first, step);
+    second = element_at(second, step);
   }
 };
 
-// A thread fills in one target. Those beyond the last repeat it.
+// A block fills in one band. Targets beyond the last repeat it.
 template <class Real>
 struct FillBands {
   LinearAxis axis;
   bool transposed;
   Bands<Real> bands;
 
-  VOLOPS_HD void operator()(int64_t thread) const {
-    const int band = int(thread) / kBand, place = int(thread) % kBand;
+  struct Shared {};
+
+  template <class Together>
+  VOLOPS_HD void operator()(int64_t block, Shared&, Together together) const {
+    const int band = int(block);
     const Span<int> targets = bands.targets_of(band),
                     sources = sources_of(axis, transposed, targets);
-    const int target = lesser(targets.first + place, targets.end - 1);
-    const Span<int> run = axis.terms(target, transposed).run;
-    const auto weight = [&](int64_t k) -> Real& {
-      return bands.weights[(band * bands.most_sources + k) * kBand + place];
+    Real* const weights = bands.weights + band * bands.most_sources * kBand;
+    const auto target_of = [&](int thread) {
+      return lesser(targets.first + thread % kBand, targets.end - 1);
     };
-    for (int term = sources.first; term < sources.end; ++term)
-      weight(term - sources.first) =
-          term >= run.first && term < run.end ? axis.weight<Real>(target, term, transposed) : 0;
-    if (!transposed && axis.is_weighted_mean()) limit_sum_to_one(sources.size(), weight, kChain);
-    bands.divisors[thread] = transposed ? 1 : axis.divisor<Real>(target);
-    if (place == 0) bands.sources[band] = sources;
+    together([&](int thread) {
+      const Span<int> run = axis.terms(target_of(thread), transposed).run;
+      for (int i = thread; i < sources.size() * kBand; i += kBlockThreads) {
+        const int term = sources.first + i / kBand;
+        weights[i] = term >= run.first && term < run.end
+                         ? axis.weight<Real>(target_of(thread), term, transposed)
+                         : 0;
+      }
+    });
+    together([&](int thread) {
+      if (thread >= kBand) return;
+      if (!transposed && axis.is_weighted_mean())
+        limit_sum_to_one(
+            sources.size(), [&](int64_t k) -> Real& { return weights[k * kBand + thread]; },
+            kChain);
+      bands.divisors[band * kBand + thread] =
+          transposed ? 1 : axis.divisor<Real>(target_of(thread));
+      if (thread == 0) bands.sources[band] = sources;
+    });
   }
 };
 
@@ -139,7 +161,7 @@ void for_each_table(Context& context, const LinearAxis& axis, bool transposed, F
                     scratch_array<Real>(context, slice)};
   for (int first = 0; first < targets; first += slice) {
     bands.targets = {first, lesser(first + slice, targets)};
-    launch(context, bands.count() * kBand, FillBands<Real>{axis, transposed, bands});
+    launch_blocks(context, bands.count(), FillBands<Real>{axis, transposed, bands});
     f(bands);
   }
 }
@@ -149,7 +171,7 @@ inline Verdict fits_bands(const LinearJob& job) {
     if (axis.kind == LinearAxis::kReflect) return {"a rule other than reflection padding"};
     if (axis.largest_index() > largest_int32_index / 16) return {"32-bit indices along each axis"};
   }
-  return needs(job.target.numel() <= largest_int32_index, "32-bit indices");
+  return needs(fits_int32(job), "32-bit indices");
 }
 
 }  // namespace volops::cuda::blend

@@ -20,28 +20,32 @@ struct SumLines {
     const int band = p.along(axis), line = p.along(across) * kLines;
     const bool paired = line + 1 < int(target.size[D + across]);
     const auto start = [&](const View& view, int place) {
-      const Point<int> at = p.moved(axis, place).moved(across, line);
-      return view.offset<int64_t>(at.n, at.c, at.d, at.h, at.w);
+      return p.moved(axis, place).moved(across, line).in(view);
     };
     const From* const first =
         reinterpret_cast<const From*>(source.data) + start(source, bands.sources[band].first);
     Real sums[kLines][kBand];
     bands.sum(band,
-              TwoLines<From>{first, first + (paired ? source.stride[D + across] : 0),
-                             source.stride[D + axis]},
+              TwoLines<From>{first, element_at(first, paired ? int(source.stride[D + across]) : 0),
+                             int(source.stride[D + axis])},
               sums);
 
-    const Span<int> targets = bands.targets_of(band);
-    To* const to = reinterpret_cast<To*>(target.data) + start(target, targets.first);
-    const int step = int(target.stride[D + axis]), next = int(target.stride[D + across]);
-    VOLOPS_UNROLL
-    for (int t = 0; t < kBand; ++t) {
-      if (t >= targets.size()) break;
+    if (divides) {
       VOLOPS_UNROLL
-      for (int j = 0; j < kLines; ++j) {
-        if (divides) sums[j][t] /= bands.divisors[band * kBand + t];
-        if (j == 0 || paired) *element_at(to, t * step + j * next) = round_to<To>(sums[j][t]);
-      }
+      for (int i = 0; i < kLines * kBand; ++i)
+        sums[i % kLines][i / kLines] = quotient(sums[i % kLines][i / kLines],
+                                                fetch(bands.divisors + band * kBand + i / kLines));
+    }
+    const Span<int> targets = bands.targets_of(band);
+    const int step = kept(int(target.stride[D + axis])),
+              next = kept(int(target.stride[D + across]));
+    To* to = element_at(reinterpret_cast<To*>(target.data), start(target, targets.first));
+    VOLOPS_UNROLL
+    for (int t = 0; t < kBand; ++t, to = element_at(to, step)) {
+      To* const second = element_at(to, next);
+      const To values[] = {round_to<To>(sums[0][t]), round_to<To>(sums[1][t])};
+      if (t < targets.size()) *to = values[0];
+      if (t < targets.size() && paired) *second = values[1];
     }
   }
 };

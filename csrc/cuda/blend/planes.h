@@ -46,11 +46,11 @@ struct SumPlanes {
       const int second = lesser(column + half, columns.size() - 1);
       const From* const row =
           reinterpret_cast<const From*>(source.data) +
-          source.offset<int64_t>(tile.n, tile.c, tile.d, h.sources[band].first, columns.first);
+          source.offset(tile.n, tile.c, tile.d, h.sources[band].first, columns.first);
       float sums[2][kBand];
       h.sum(band,
-            TwoLines<From>{row + column * source.stride[W], row + second * source.stride[W],
-                           source.stride[H]},
+            TwoLines<From>{element_at(row, column * int(source.stride[W])),
+                           element_at(row, second * int(source.stride[W])), int(source.stride[H])},
             sums);
       VOLOPS_UNROLL
       for (int t = 0; t < kBand; ++t) {
@@ -84,19 +84,18 @@ struct SumPlanes {
     const int column = thread % kTileColumns, ow = tile.w * kTileColumns + column,
               top = thread / kTileColumns, oh = tile.h * kTileRows + top;
     if (ow >= int(target.size[W])) return;
-    To* const to =
-        reinterpret_cast<To*>(target.data) + target.offset(tile.n, tile.c, tile.d, oh, ow);
+    const int step = kept(kStep * int(target.stride[H])), rows = int(target.size[H]) - oh;
+    To* to = reinterpret_cast<To*>(target.data) + target.offset(tile.n, tile.c, tile.d, oh, ow);
     const auto write_rows = [&](auto finished) {
       VOLOPS_UNROLL
-      for (int r = 0; r < kTileRows; r += kStep) {
-        if (oh + r < int(target.size[H]))
-          *element_at(to, r * int(target.stride[H])) =
-              round_to<To>(finished(shared.sums[top + r][column], oh + r));
+      for (int r = 0; r < kTileRows; r += kStep, to = element_at(to, step)) {
+        const To value = round_to<To>(finished(shared.sums[top + r][column], oh + r));
+        if (r < rows) *to = value;
       }
     };
     if (!divides) return write_rows([](float sum, int) { return sum; });
     write_rows([&, along_w = w.divisors[ow]](float sum, int row) {
-      return sum / (fetch(h.divisors, row) * along_w);
+      return quotient(sum, fetch(h.divisors, lesser(row, h.targets.end - 1)) * along_w);
     });
   }
 };

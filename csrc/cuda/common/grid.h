@@ -100,6 +100,20 @@ VOLOPS_HD Real multiply_add(Real a, Real b, Real c) {
   return std::fma(a, b, c);
 }
 
+// For a divisor that counts voxels. It takes 6 instructions where `/` takes 25, and is still exact
+// if the quotient is.
+template <class Real>
+VOLOPS_HD Real quotient(Real sum, Real count) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Real) == 4) {
+    const float reciprocal = __fdividef(1, count), guess = sum * reciprocal;
+    return std::fabs(guess) < INFINITY ? std::fma(std::fma(-guess, count, sum), reciprocal, guess)
+                                       : guess;
+  }
+#endif
+  return sum / count;
+}
+
 // Whether `view` can be read in aligned packs of `size` elements along `dim`.
 inline bool packs_along(Dim dim, const View& view, int size, int bytes) {
   for (int other = 0; other < 5; ++other) {

@@ -1,5 +1,5 @@
-// The vote of rules/vote.h for one thread. A warp pays for its slowest lane, so this scores only
-// labels that can still win.
+// The vote of rules/vote.h for one thread. A warp pays for its slowest lane, so this scores one
+// rival of the nearest label before it scores them all.
 #pragma once
 
 #include "cuda/common/grid.h"
@@ -10,60 +10,44 @@ namespace volops::cuda {
 template <class Bits>
 using Label = std::conditional_t<sizeof(Bits) == 8, int64_t, int>;
 
+// As score_of(), with a predicate in the place of a selection.
+template <class L, int Count>
+VOLOPS_HD float quick_score(L label, const L (&corners)[Count], const float (&weights)[Count]) {
+  float score = 0;
+  VOLOPS_UNROLL
+  for (int k = 0; k < Count; ++k) {
+    if (corners[k] == label) score += weights[k];
+  }
+  return score;
+}
+
 template <class Bits>
 class Ballot {
  public:
   explicit Ballot(Dtype dtype) : order_{dtype.kind}, floating_(dtype.floating()) {}
 
-  // `nearest` is one of the corners.
-  VOLOPS_HD Bits winner(const Label<Bits> (&given)[8], const float (&weights)[8],
-                        Label<Bits> nearest) const {
-    float score = score_of(nearest, given, weights);
-    if (score > kMajority) return Bits(nearest);
-    Label<Bits> corners[8];
+  // `nearest` is one of the corners, and its `score` is no majority.
+  VOLOPS_HD Bits winner(const Label<Bits> (&corners)[8], const float (&weights)[8],
+                        Label<Bits> nearest, float score) const {
+    Label<Bits> rival = nearest;
     VOLOPS_UNROLL
-    for (int k = 0; k < 8; ++k) corners[k] = given[k];
+    for (int k = 7; k >= 0; --k) rival = corners[k] != nearest ? corners[k] : rival;
+    const float rivals = quick_score(rival, corners, weights);
+    bool settled = greater(score, rivals) + score + rivals > 2 * kMajority;  // the rest have less
     if (sizeof(Bits) > 1 && floating_) {
-      const auto unsigned_zero = [](Label<Bits> label) {
-        return Bits(Unsigned<sizeof(Bits)>(label) << 1) ? label : 0;
-      };
+      constexpr Bits kNegativeZero = Bits(uint64_t(1) << (8 * sizeof(Bits) - 1));
       VOLOPS_UNROLL
-      for (int k = 0; k < 8; ++k) corners[k] = unsigned_zero(corners[k]);
-      nearest = unsigned_zero(nearest);
-      score = score_of(nearest, corners, weights);
+      for (int k = 0; k < 8; ++k) settled &= corners[k] != kNegativeZero;
     }
-    return contest(corners, weights, nearest, score);
+    if (settled) return Bits(rivals > score ? rival : nearest);
+    Label<Bits> ordered[8];
+    VOLOPS_UNROLL
+    for (int k = 0; k < 8; ++k) ordered[k] = order_(Bits(corners[k]));
+    nearest = order_(Bits(nearest));
+    return order_(Bits(elect(ordered, weights, nearest, score_of(nearest, ordered, weights))));
   }
 
  private:
-  // A corner whose label has been scored takes the nearest's.
-  VOLOPS_HD Bits contest(Label<Bits> (&corners)[8], const float (&weights)[8], Label<Bits> nearest,
-                         float best_score) const {
-    constexpr float kRounding = kMajority - 0.5f;
-    Label<Bits> best = nearest;
-    VOLOPS_KEEP_LOOP
-    for (float left = 1 - best_score; left + kRounding >= best_score;) {
-      Label<Bits> next = nearest;
-      VOLOPS_UNROLL
-      for (int k = 0; k < 8; ++k) next = corners[k] != nearest ? corners[k] : next;
-      if (next == nearest) break;
-      float score = 0;
-      VOLOPS_UNROLL
-      for (int k = 0; k < 8; ++k) {
-        if (corners[k] != next) continue;
-        score += weights[k];
-        corners[k] = nearest;
-      }
-      left -= score;
-      if (score > best_score ||
-          (score == best_score && best != nearest && order_(Bits(next)) < order_(Bits(best)))) {
-        best = next;
-        best_score = score;
-      }
-    }
-    return Bits(best);
-  }
-
   LabelOrder order_;
   bool floating_;
 };

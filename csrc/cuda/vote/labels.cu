@@ -6,7 +6,7 @@
 namespace volops::cuda::vote::labels {
 namespace {
 
-constexpr int kRows = 2;
+constexpr int kRows = 4;
 
 // The two inputs around an output. The nearer comes first, which spares a selection.
 struct alignas(16) Pair {
@@ -45,28 +45,18 @@ struct VoteInColumn {
     return bit_cast<Pair>(Pack<int, 4>::fetch(reinterpret_cast<const int*>(table + entry)));
   }
 
-  VOLOPS_HD static float score_in(const Square& square, Label<Bits> label,
-                                  const float (&weights)[4]) {
-    float score = 0;
-    VOLOPS_UNROLL
-    for (int k = 0; k < 4; ++k) {
-      if (square.corners[k] == label) score += weights[k];
-    }
-    return score;
-  }
-
-  VOLOPS_HD Bits winner(const Square& near, const Square& far, const Pair& d, const Pair& h,
-                        const Pair& w) const {
-    if (multiply_add(d.weight[0], near.own, d.weight[1] * near.other) > kMajority)
-      return Bits(near.corners[0]);
+  VOLOPS_HD Bits winner(const Square& near, const Square& far, const Pair& d,
+                        const float (&in_plane)[4]) const {
+    const float score = multiply_add(d.weight[0], near.own, d.weight[1] * near.other);
+    if (score > kMajority) return Bits(near.corners[0]);
     Label<Bits> corners[8];
     float weights[8];
     VOLOPS_UNROLL
     for (int k = 0; k < 8; ++k) {
       corners[k] = (k < 4 ? near : far).corners[k % 4];
-      weights[k] = d.weight[k / 4] * h.weight[k / 2 % 2] * w.weight[k % 2];
+      weights[k] = d.weight[k / 4] * in_plane[k % 4];
     }
-    return ballot.winner(corners, weights, corners[0]);
+    return ballot.winner(corners, weights, corners[0], score);
   }
 
   VOLOPS_HD void operator()(int64_t thread) const {
@@ -105,15 +95,15 @@ struct VoteInColumn {
           lower[r] = upper[r];
           VOLOPS_UNROLL
           for (int k = 0; k < 4; ++k) upper[r].corners[k] = fetch(plane, places[r][k]);
-          upper[r].own = score_in(upper[r], upper[r].corners[0], weights[r]);
-          upper[r].other = score_in(lower[r], upper[r].corners[0], weights[r]);
-          lower[r].other = score_in(upper[r], lower[r].corners[0], weights[r]);
+          upper[r].own = quick_score(upper[r].corners[0], upper[r].corners, weights[r]);
+          upper[r].other = quick_score(upper[r].corners[0], lower[r].corners, weights[r]);
+          lower[r].other = quick_score(lower[r].corners[0], upper[r].corners, weights[r]);
         }
       }
       const auto write = [&](const Square(&near)[kRows], const Square(&far)[kRows]) {
         VOLOPS_UNROLL
         for (int r = 0; r < kRows; ++r)
-          *element_at(results, rows.at[r]) = winner(near[r], far[r], d, h[r], w);
+          *element_at(results, rows.at[r]) = winner(near[r], far[r], d, weights[r]);
       };
       d.near == low ? write(lower, upper) : write(upper, lower);
     }

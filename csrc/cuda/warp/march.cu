@@ -10,35 +10,16 @@
 namespace volops::cuda::warp::march {
 namespace {
 
-// A point among its eight corners, of which only the real ones may be read.
-template <class Real>
-struct Cell {
-  const CellAxis<Real> (&axes)[3];
-  const int (&steps)[8];
-  Place places[3];
-
-  VOLOPS_HD bool is_real(int axis, int side) const {
-    return axes[axis].holds(places[axis].low + side);
-  }
-  VOLOPS_HD bool is_real(int k) const {
-    return is_real(0, k / 4) && is_real(1, k / 2 % 2) && is_real(2, k % 2);
-  }
-  VOLOPS_HD float weight(int axis, int side) const {
-    return side ? places[axis].fraction : 1 - places[axis].fraction;
-  }
-  VOLOPS_HD bool rounds_up(int axis) const { return axes[axis].rounds_up(places[axis]); }
-};
-
 // Each sampler gives a function of a channel's first corner.
 template <class T>
 struct Interpolating {
   using Value = T;
+  static constexpr bool kIsCommon = !std::is_integral_v<T>;
   float fill;
 
   explicit Interpolating(const WarpJob& job) : fill(float(job.rule.fill)) {}
 
-  template <class Real>
-  VOLOPS_HD auto at(const Cell<Real>& cell) const {
+  VOLOPS_HD auto at(const Cell& cell) const {
     const auto mix = [&](int axis, float low, float high) {
       return multiply_add(cell.weight(axis, 1), high, cell.weight(axis, 0) * low);
     };
@@ -65,12 +46,12 @@ struct Interpolating {
 template <class Bits>
 struct Nearest {
   using Value = Bits;
+  static constexpr bool kIsCommon = false;
   Bits fill;
 
   explicit Nearest(const WarpJob& job) : fill(Bits(job.rule.fill_bits)) {}
 
-  template <class Real>
-  VOLOPS_HD auto at(const Cell<Real>& cell) const {
+  VOLOPS_HD auto at(const Cell& cell) const {
     bool real = true;
     int step = 0;
     VOLOPS_UNROLL
@@ -85,13 +66,13 @@ struct Nearest {
 template <class Bits>
 struct Voting {
   using Value = Bits;
+  static constexpr bool kIsCommon = true;
   Label<Bits> fill;
   Ballot<Bits> ballot;
 
   explicit Voting(const WarpJob& job) : fill(Bits(job.rule.fill_bits)), ballot(job.dtype) {}
 
-  template <class Real>
-  VOLOPS_HD auto at(const Cell<Real>& cell) const {
+  VOLOPS_HD auto at(const Cell& cell) const {
     return [this, &cell](const Bits* first) {
       Label<Bits> corners[8];
       VOLOPS_UNROLL
@@ -104,67 +85,89 @@ struct Voting {
       VOLOPS_UNROLL
       for (int k = 0; k < 8; ++k)
         weights[k] = cell.weight(0, k / 4) * cell.weight(1, k / 2 % 2) * cell.weight(2, k % 2);
-      return ballot.winner(
-          corners, weights,
-          corner_at(corners, cell.rounds_up(0), cell.rounds_up(1), cell.rounds_up(2)));
+      const auto nearest =
+          corner_at(corners, cell.rounds_up(0), cell.rounds_up(1), cell.rounds_up(2));
+      const float score = quick_score(nearest, corners, weights);
+      return score > kMajority ? Bits(nearest) : ballot.winner(corners, weights, nearest, score);
     };
   }
 };
 
-template <class Sampler, class Real>
+// `IsPlain` says that it has one channel, a matrix alone, and zeros beyond the border.
+template <class Sampler, class Real, bool IsPlain>
 struct March {
   using T = typename Sampler::Value;
   WarpRule rule;
   View source, target;
-  CellAxis<Real> axes[3];
-  int steps[8], lanes;
+  WarpAxis<Real> axes[3];
+  Cell geometry;
+  int lanes;
   Tiles tiles;
   Sampler sampler;
+
+  // A point is origin + slope * d, plus the field's value.
+  VOLOPS_HD void read_matrix(const Tile& tile, Real (&origin)[3], Real (&slope)[3]) const {
+    const View& view = rule.matrix.view;
+    VOLOPS_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      const auto entry = [&](int i) {
+        return IsPlain || view.data ? fetch(reinterpret_cast<const Real*>(view.data),
+                                            view.offset(0, 0, tile.n, a, i))
+                                    : Real(i == a);
+      };
+      origin[a] = entry(1) * Real(tile.h.index) + entry(3) + entry(2) * Real(tile.w);
+      slope[a] = entry(0);
+    }
+  }
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Tile tile = tiles.at(thread);
     const View& field = rule.field.view;
     const Span<int> depths = tile.depths(target);
-    // A point is origin + slope * d, plus the field's value.
-    Real origin[3] = {}, slope[3] = {};
-    VOLOPS_UNROLL
-    for (int a = 0; a < 3 && !rule.is_grid; ++a) {
-      const MatrixRow<Real> row(rule, a, tile.n);
-      origin[a] = row.at(row.start(0, Real(tile.h.index)), Real(tile.w));
-      slope[a] = row.entry[0];
-    }
+    Real origin[3], slope[3], d = Real(depths.first);
+    read_matrix(tile, origin, slope);
     const auto first_of = [&](const View& view, int c) {
-      return view.offset<int64_t>(tile.n, c, depths.first, tile.h.index, tile.w);
+      return tile.n * view.stride[N] + view.offset(0, c, depths.first, tile.h.index, tile.w);
     };
     const T* const volume = tile.volume<T>(source);
-    const float* values =
-        field.data ? reinterpret_cast<const float*>(field.data) + first_of(field, 0) : nullptr;
+    const float* values = reinterpret_cast<const float*>(field.data);
+    const bool has_field = !IsPlain && field.data;
+    if (has_field) values += first_of(field, 0);
     T* results = reinterpret_cast<T*>(target.data) + first_of(target, tile.c);
-    Real d = Real(depths.first);
+    Cell cell = geometry;
+    cell.is_grid &= !IsPlain && sizeof(Real) == 4;
+    cell.steps[0] = 0;
+    VOLOPS_UNROLL
+    for (int k = 1; k < 8; ++k) cell.steps[k] = kept(cell.steps[k]);
     VOLOPS_KEEP_LOOP
-    for (int left = depths.size(); left > 0; --left, ++d, results += target.stride[D]) {
+    for (int left = depths.size(); left > 0;
+         --left, ++d, results = element_at(results, int(target.stride[D]))) {
       Real x[3];
       VOLOPS_UNROLL
       for (int a = 0; a < 3; ++a) x[a] = multiply_add(slope[a], d, origin[a]);
-      if (field.data) {
+      if (has_field) {
         VOLOPS_UNROLL
         for (int a = 0; a < 3; ++a) {
           const Real value = fetch(values, a * int(field.stride[C]));
-          x[a] = sizeof(Real) == 4 && rule.is_grid ? axes[a].rule.from_grid(value) : x[a] + value;
+          x[a] = cell.is_grid ? axes[a].from_grid(value) : x[a] + value;
         }
-        values += field.stride[D];
+        values = element_at(values, int(field.stride[D]));
       }
-      const Cell<Real> cell{
-          axes, steps, {axes[0].locate(x[0]), axes[1].locate(x[1]), axes[2].locate(x[2])}};
+      VOLOPS_UNROLL
+      for (int a = 0; a < 3; ++a) cell.places[a] = split(x[a]);
+      if (!IsPlain && rule.border != Border::kZeros) {
+        VOLOPS_UNROLL
+        for (int a = 0; a < 3; ++a) {
+          if (!cell.is_inside(a)) cell.places[a] = folded(axes[a], x[a]);
+        }
+      }
       const auto sample = sampler.at(cell);
-      const T* from =
-          element_at(volume, cell.places[0].low * steps[4] + cell.places[1].low * steps[2] +
-                                 cell.places[2].low * steps[1]);
+      const T* from = element_at(volume, cell.first_corner());
       T* to = results;
       VOLOPS_KEEP_LOOP
       for (int c = tile.c;;) {
         *to = sample(from);
-        if ((c += lanes) >= int(source.size[C])) break;
+        if (IsPlain || (c += lanes) >= int(source.size[C])) break;
         from = element_at(from, lanes * int(source.stride[C]));
         to = element_at(to, lanes * int(target.stride[C]));
       }
@@ -185,16 +188,23 @@ void march(Context& context, const WarpJob& job) {
   const WarpRule& rule = job.rule;
   View shape = job.target;
   shape.size[C] = channel_lanes(rule, job.source, job.channels_last);
-  March<Sampler, Real> body{rule,
-                            job.source,
-                            job.target,
-                            {{rule, 0}, {rule, 1}, {rule, 2}},
-                            {},
-                            int(shape.size[C]),
-                            Tiles(job.target.numel(), shape, job.channels_last, 1, 16),
-                            Sampler(job)};
-  for (int k = 0; k < 8; ++k) body.steps[k] = int(CornerSteps(job.source)[k]);
-  launch(context, body.tiles.threads(), body);
+  const Tiles tiles(job.target.numel(), shape, job.channels_last, 1, 16);
+  Cell geometry{{}, {int(rule.in[0]), int(rule.in[1]), int(rule.in[2])}, {}, rule.is_grid};
+  for (int k = 0; k < 8; ++k) geometry.steps[k] = job.source.offset(0, 0, k / 4, k / 2 % 2, k % 2);
+  const auto launch_as = [&](auto is_plain) {
+    launch(context, tiles.threads(),
+           March<Sampler, Real, is_plain.value>{rule,
+                                                job.source,
+                                                job.target,
+                                                {{rule, 0}, {rule, 1}, {rule, 2}},
+                                                geometry,
+                                                int(shape.size[C]),
+                                                tiles,
+                                                Sampler(job)});
+  };
+  const bool is_plain = job.source.size[C] == 1 && rule.matrix.view.data && !rule.field.view.data &&
+                        rule.border == Border::kZeros;
+  is_plain ? launch_as(std::bool_constant<Sampler::kIsCommon>{}) : launch_as(std::false_type{});
 }
 
 }  // namespace
@@ -209,6 +219,9 @@ Verdict supports(const WarpJob& job) {
          needs(rule.copies() || job.dtype.sum_bytes() == 4, "sums in float32") &
          needs((!has_field || rule.field.dtype == kFloat32) && !(rule.is_grid && rule.in_double),
                "a grid or a displacement in float32") &
+         needs(!rule.matrix.view.data || (rule.matrix.dtype.bytes == (rule.in_double ? 8 : 4) &&
+                                          rule.matrix.view.reach() <= INT32_MAX),
+               "a matrix as precise as the coordinates") &
          needs(longest <= (rule.in_double ? kLongestSplitAxis<double> : kLongestSplitAxis<float>),
                "shorter axes") &
          fits_tiles(job) &
