@@ -20,6 +20,7 @@ SUITES = {
     "calls": ("calls", "measure"),
     "sweep": ("sweep", "measure"),
     "jobs": ("jobs", "measure"),
+    "ndimage": ("ndimage", "measure"),
     "limits": ("limits", "measure"),
     "models": ("models", "measure"),
     "scaling": ("scaling", "measure"),

@@ -1,20 +1,38 @@
 """Checks random valid calls, then replays every op that they reach with spoilt arguments."""
 
 import sys
+import warnings
 from collections import Counter
+from random import Random
+from typing import Any
 
 import torch
 
 import torch_volops
 from devkit import backends, cases
 from devkit.comparisons import check_case
+from devkit.ndimage_draws import DRAWS, draw_call
+from devkit.recording import Recorder
 from devkit.spoiling import calls_behind, spoil
+from torch_volops import ndimage
+
+
+def replay(calls: dict[Any, Any], rng: Random, tally: Counter[str]) -> None:
+    for op, args in calls.items():
+        try:
+            op(*spoil(rng, args))
+            tally["accepted"] += 1
+        except RuntimeError as error:
+            if not str(error).startswith("torch_volops: "):
+                raise
+            tally["refused"] += 1
 
 
 def main(count: int) -> None:
     print(f"fuzzing {torch_volops.__file__}")
     names, tally = [*backends.CPU, *backends.HOST], Counter[str]()
     torch.manual_seed(0)
+    warnings.filterwarnings("ignore", "It is recommended|invalid value|divide by zero")
     for seed in range(count):
         op_name, kernels = cases.OPS[seed // len(names) % len(cases.OPS)], names[seed % len(names)]
         # Large cases cross the borders of tiles and threads, and are too slow for the reference.
@@ -25,14 +43,12 @@ def main(count: int) -> None:
             if not large:
                 check_case(case)
             calls = calls_behind(case)
-            for op, args in () if large else calls.items():
-                try:
-                    op(*spoil(case.rng, args))
-                    tally["accepted"] += 1
-                except RuntimeError as error:
-                    if not str(error).startswith("torch_volops: "):
-                        raise
-                    tally["refused"] += 1
+            replay({} if large else calls, case.rng, tally)
+            name = list(DRAWS)[seed // len(names) % len(DRAWS)]
+            args, kwargs = draw_call(name, seed)
+            with Recorder() as recorder:
+                getattr(ndimage, name)(*args, **kwargs)
+            replay(recorder.calls, case.rng, tally)
     print(f"{count} valid cases passed; spoilt calls: {dict(tally)}")
 
 

@@ -10,7 +10,7 @@ import pytest
 from buildtools.native import ROOT, SOURCES, Build
 from checks.staging import run_staged, stage_package
 
-# A variant, then the file, the right text and the wrong one.
+# A variant or a function of ndimage, then the file, the right text and the wrong one.
 FAULTS = [
     ("select/direct", "cpu/select/direct_band.h", "earlier_planes > 1", "earlier_planes > 2"),
     ("select_backward/voxels", "cpu/select_backward/voxels.cpp", "outer.offset + offset", "offset"),
@@ -57,6 +57,15 @@ FAULTS = [
     ("vote/labels", "cuda/vote/labels.cu", "h[r].weight[k / 2]", "h[0].weight[k / 2]"),
     ("warp/march", "cuda/warp/march.cu", "if (fill != 0)", "if (fill != 0 && sizeof(T) != 2)"),
     ("warp/scatter", "cuda/warp/scatter.cu", "if (is_real(point.slots, k))", ""),
+    (
+        "warp/cubic",
+        "cpu/warp/taps.h",
+        "stride_[0] + j * stride_[1] + k * stride_[2]",
+        "stride_[0] + j * stride_[1] + k",
+    ),
+    ("warp/prefilter", "cuda/warp/prefilter.cu", "first - filter.kReach", "first - 4"),
+    ("gaussian_filter", "cpu/correlate/lines.cpp", "count, rule.fill)", "count, 0.0)"),
+    ("gaussian_filter", "cuda/correlate/lines.cu", "voxel < 0 ?", "voxel <= 0 ?"),
     ("median/windows", "cpu/median/windows.cpp", "plane.has_nan = nan;", "plane.has_nan = false;"),
     ("median/windows", "cuda/median/windows.cu", "t / 3 % 3, t % 3", "t / 3 % 3, t % 2"),
     ("regions/distance", "cpu/regions/distance.cpp", "{-1, 1}", "{1}"),
@@ -75,7 +84,8 @@ def status_of_tests(variant: str, sources: Path) -> int:
     build.cpu_library(stage_package(build.directory))
     host_library = build.host_library()
     build.run()
-    tests = [str(ROOT / "tests/test_variants.py"), "--import-mode=append", "-qx", "--tb=no"]
+    name = "test_variants.py" if "/" in variant else "test_ndimage.py"
+    tests = [str(ROOT / "tests" / name), "--import-mode=append", "-qx", "--tb=no"]
     try:
         run_staged(
             build.directory,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/variant.h"
+#include "rules/correlate.h"
 #include "rules/median.h"
 #include "rules/regions.h"
 #include "rules/rules.h"
@@ -46,6 +47,22 @@ struct IndexJob : Problem {
 // In backward, the source is the gradient and the target is the input's.
 struct WarpJob : Problem {
   WarpRule rule;
+  // Of the target, or of the slopes' gradient. It is the source's, except that a spline's
+  // coefficients and their gradient have the type that sums run in.
+  Dtype other_dtype;
+};
+
+// Between a volume less `level`, and its spline's coefficients, which are dense NCDHW. Transposed,
+// the coefficients are the source, and may be overwritten.
+struct PrefilterJob : Problem {
+  Dtype target_dtype;
+  Border border;
+  double level;
+  bool transposed;
+};
+
+struct CorrelationJob : Problem {
+  CorrelationRule rule;
 };
 
 // The gradient of the coordinates. The target has D, H and W as its channels, with any strides,
@@ -59,20 +76,20 @@ struct MedianJob : Problem {
   int64_t* indices;  // a second result, if it is asked for
 };
 
-// The target is float32.
 struct DistanceJob : Problem {
   Spacing spacing;
-  bool is_signed;
-  int64_t* indices;  // a second result, if it is asked for
+  bool is_signed, in_double;  // the target is float32, unless that says otherwise
+  int64_t* indices;           // a second result, if it is asked for
 };
 
 struct ComponentsJob : Problem {
-  enum Task { kNumber, kKeepLargest, kRemoveSmall, kFillHoles };
+  enum Task { kNumber, kKeepLargest, kRemoveSmall, kFillHoles, kKeepSeeded };
   Task task;
   int reach;         // along how many axes neighbours may differ
   int64_t amount;    // the count to keep, or the least size
   int target_bytes;  // the source's, except for numbers
   int64_t* counts;   // kNumber: one for each volume
+  View seeds;        // kKeepSeeded: bools
 };
 
 // The next two have no target. Their results are dense, with `rows` rows for each volume.
@@ -104,6 +121,8 @@ struct MetricsJob : Problem {
   X(WarpJob, kWarp, warp)                        \
   X(WarpJob, kWarpBackward, warp_backward)       \
   X(SlopesJob, kWarpSlopes, warp_slopes)         \
+  X(PrefilterJob, kPrefilter, prefilter)         \
+  X(CorrelationJob, kCorrelate, correlate)       \
   X(MedianJob, kMedian, median)                  \
   X(DistanceJob, kDistance, distance)            \
   X(ComponentsJob, kComponents, components)      \

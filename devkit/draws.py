@@ -162,7 +162,15 @@ def _sampling_args(rng, dtype):
         ["zeros"] * 4 + ["border", "replicate", "reflection", "reflect", "symmetric"]
     )
     return {
-        "mode": rng.choice(["nearest", "labels", *["linear"] * (1 + 3 * dtype.is_floating_point)]),
+        "mode": rng.choice(
+            [
+                "nearest",
+                "labels",
+                "cubic",
+                "spline",
+                *["linear"] * (1 + 3 * dtype.is_floating_point),
+            ]
+        ),
         "padding_mode": border,
         "fill": rng.choice([0, 0, 1]) * (border == "zeros"),
     }, lambda *shape: torch.randn(shape, generator=numbers).to(real)

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from devkit import reference
+from devkit import cubic_reference, reference
 from devkit.tolerances import TOLERANCES, assert_within, summing
 
 
@@ -60,6 +60,9 @@ def check_warp(case, call):
     # How far rounding may move a point.
     precision = TOLERANCES[torch.float64 if in_double else torch.float32].coordinate
     slack = precision * (abs(points).max() + max(x.shape[2:]) + 8)
+    if args["mode"] in ("cubic", "spline"):
+        check_cubic(case, call, x, actual, points, gain, slack)
+        return output
     indices, along = zip(*reference.corners_of(points, x.shape[2:], **args), strict=True)
     indices = [index.expand(actual.shape) for index in indices]
     corners = [reference.take(x, index, fill) for index in indices]
@@ -112,24 +115,92 @@ def check_warp_gradients(case, call, indices, weights, slack):
 
 def check_slopes(case, call, x, points, gain, fill, slack):
     """The gradient of each coordinate. Within rounding of a kink, either side's slope will do."""
-    leaves = case.coordinates()
-    output = call(case.x, **leaves)
-    grad = case.draw_grad(output)
-    actual = dict(
-        zip(leaves, torch.autograd.grad(output, list(leaves.values()), grad), strict=True)
-    )
-    grad = grad.cpu().double().reshape(*x.shape[:2], *points.shape[2:])
+    actual, grad = gradients_of(case, call)
+    grad = grad.reshape(*x.shape[:2], *points.shape[2:])
     slopes, size = reference.slopes_of(x, grad, points, fill, **case.args)
     near_kink = torch.from_numpy(abs(2 * points - (2 * points).round()) <= 2 * slack).any(1, True)
     largest = grad.abs().sum(1, True) * 4 * max(x.double().abs().max(), abs(fill))
     error = (size * (summing(x.dtype) + 2 * slack) + near_kink * largest).expand(slopes.shape)
+    assert_slopes(case, actual, slopes, error, gain)
+
+
+def gradients_of(case, call):
+    """Those of the input and the coordinates by name, and the output's in float64."""
+    leaves = case.coordinates() | {"input": case.x.detach().requires_grad_()}
+    output = call(**leaves)
+    grad = case.draw_grad(output)
+    gradients = torch.autograd.grad(output, list(leaves.values()), grad)
+    return dict(zip(leaves, gradients, strict=True)), grad.cpu().double()
+
+
+def check_cubic(case, call, x, actual, points, gain, slack):
+    args = case.args
+    border = {
+        "border": "replicate",
+        "reflection": "reflect" if args.get("align_corners") else "symmetric",
+    }.get(args["padding_mode"], args["padding_mode"])
+    values = np.pad(x.double().numpy(), [(0, 0)] * 2 + [(0, 1)] * 3, constant_values=args["fill"])
+    gradients, grad = gradients_of(case, call) if x.is_floating_point() else (None, actual.double())
+    grad, rounding, results = (
+        grad.reshape(*x.shape[:2], -1).numpy(),
+        summing(x.dtype) + 3 * slack,
+        [],
+    )
+    for n in range(len(x)):
+
+        def matrix(axis, order, n=n):
+            places = points[n, axis].ravel()
+            return cubic_reference.axis_matrix(
+                args["mode"], places, x.shape[2 + axis], border, order
+            )
+
+        plain = [matrix(axis, 0) for axis in range(3)]
+        # Rounding a point, or a coefficient, involves neighbours that have no weight in the end.
+        near = [
+            abs(m) + abs(np.roll(m, 1, 1)) + abs(np.roll(m, -1, 1)) + _spill(args["mode"], m)
+            for m in plain
+        ]
+        size = cubic_reference.sample(near, abs(values[n]) + abs(args["fill"]))
+        slopes = [
+            cubic_reference.sample([*plain[:a], matrix(a, 1), *plain[a + 1 :]], values[n])
+            for a in range(3)
+        ]
+        results.append(
+            [
+                cubic_reference.sample(plain, values[n]),
+                size * rounding,
+                cubic_reference.spread(plain, grad[n]),
+                cubic_reference.spread(near, abs(grad[n])) * rounding,
+                (np.stack(slopes) * grad[n]).sum(1),
+                (size * abs(grad[n])).sum(0)[None].repeat(3, 0) * 2 * rounding,
+            ]
+        )
+    exact, error, to_input, input_error, slopes, slope_error = (
+        torch.from_numpy(np.stack(part)) for part in zip(*results, strict=True)
+    )
+    assert actual.dtype == x.dtype, case
+    assert_within(actual.flatten(2), exact, error, case)
+    if gradients:
+        assert_within(gradients["input"].reshape(x.shape), to_input, input_error, case)
+        assert_slopes(
+            case, gradients, slopes.view(points.shape), slope_error.view(points.shape), gain
+        )
+
+
+def _spill(mode, matrix):
+    """What a spline's prefilter carries from the voxels that have weight to all the others."""
+    places = np.arange(matrix.shape[1])
+    return abs(matrix) @ (0.27 ** abs(places[:, None] - places)) if mode == "spline" else 0
+
+
+def assert_slopes(case, actual, slopes, error, gain):
     slopes, error = slopes * torch.as_tensor(gain), error * torch.as_tensor(gain)
     if "grid" in actual:
         assert_within(actual["grid"].flip(-1).movedim(-1, 1), slopes, error, case)
     if "displacement" in actual:
         assert_within(actual["displacement"], slopes, error, case)
     if "matrix" in actual:
-        outputs = torch.from_numpy(reference.affine_outputs(points.shape[2:]))
+        outputs = torch.from_numpy(reference.affine_outputs(slopes.shape[2:]))
         exact, error = (torch.einsum("nadhw,bdhw->nab", part, outputs) for part in (slopes, error))
         assert_within(actual["matrix"][:, :3], exact, error, case)
         assert not actual["matrix"][:, 3:].any(), case

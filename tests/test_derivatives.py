@@ -38,6 +38,7 @@ CALLS = {
     "grid": partial(by_coordinates, "grid", (3, 4, 5, 3), fill=math.nan),
     "grid, border": partial(by_coordinates, "grid", (3, 4, 5, 3), padding_mode="border"),
     "grid, nearest": partial(by_coordinates, "grid", (3, 4, 5, 3), mode="nearest"),
+    "grid, cubic": partial(by_coordinates, "grid", (3, 4, 5, 3), mode="cubic", fill=2),
     "matrix": partial(by_coordinates, "matrix", (3, 4), padding_mode="reflect"),
     "displacement": partial(by_coordinates, "displacement", (3, 4, 5, 6), fill=2),
 }

@@ -62,7 +62,7 @@ def test_folders_keep_to_themselves():
 def test_every_public_op_has_a_spec():
     functions = {name for name in torch_volops.__all__ if name.islower()}
     assert set(SPECS) == functions - {"ball", "enable", "disable", "enabled", "is_enabled"}
-    assert set(OPS) <= set(SPECS)
+    assert {name for name in OPS if not name.startswith("_")} <= set(SPECS)
 
 
 def test_a_family_with_several_results_and_no_axis_rule_needs_only_its_record():

@@ -28,7 +28,9 @@ OPS = {
 
 def every_variant():
     names = [*backends.CPU, "gpu" if torch.cuda.is_available() else "cuda-on-host"]
-    return [(name, variant) for name in names for variant in backends.variants(name)]
+    pairs = [(name, variant) for name in names for variant in backends.variants(name)]
+    # Only torch_volops.ndimage reaches that one, and its tests run on every set of kernels.
+    return [pair for pair in pairs if pair[1] != "correlate/lines"]
 
 
 def reach(case):

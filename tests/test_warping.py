@@ -53,10 +53,10 @@ def test_equals_torchs_directly_and_under_enable(padding_mode, dtype, device):
 
 
 @pytest.mark.parametrize("padding_mode", IN_SCIPY)
-@pytest.mark.parametrize("order", [0, 1])
-def test_equals_scipys(padding_mode, order):
+@pytest.mark.parametrize(("order", "mode"), [(0, "nearest"), (1, "linear"), (3, "spline")])
+def test_equals_scipys(padding_mode, order, mode):
     ndimage = require("scipy.ndimage")
-    x, matrix = torch.randn(7, 8, 9).double(), (torch.eye(3, 4) + torch.randn(3, 4) / 2).double()
+    x, matrix = torch.randn(14, 15, 16).double(), (torch.eye(3, 4) + torch.randn(3, 4) / 2).double()
     expected = ndimage.affine_transform(
         x, matrix.numpy(), 0, (9, 5, 20), None, order, IN_SCIPY[padding_mode], 3
     )
@@ -65,11 +65,34 @@ def test_equals_scipys(padding_mode, order):
         matrix,
         None,
         (9, 5, 20),
-        mode=["nearest", "linear"][order],
+        mode=mode,
         padding_mode=padding_mode,
         fill=3 * (padding_mode == "zeros"),
     )
-    torch.testing.assert_close(actual, torch.from_numpy(expected))
+    torch.testing.assert_close(actual, torch.from_numpy(expected), rtol=0, atol=1e-13)
+
+
+@every_border
+@pytest.mark.parametrize("align_corners", [False, True])
+def test_cubic_is_torchs_bicubic_in_a_plane(backend, padding_mode, align_corners):
+    x, grid = torch.randn(2, 3, 7, 9).double(), torch.randn(2, 5, 6, 2).double()
+
+    def in_volume(x, grid):
+        points = functional.pad(grid, (0, 1))[:, None].to(backend)
+        volume = x[:, :, None].to(backend)
+        return tv.grid_sample3d(volume, points, "bicubic", padding_mode, align_corners)[
+            :, :, 0
+        ].cpu()
+
+    options = {"mode": "bicubic", "padding_mode": padding_mode, "align_corners": align_corners}
+    expected = with_gradients(partial(functional.grid_sample, **options), x, grid)
+    torch.testing.assert_close(with_gradients(in_volume, x, grid), expected)
+
+
+def test_cubic_taps_without_weight_read_nothing(backend):
+    x = torch.arange(216.0, device=backend).view(6, 6, 6)
+    x[2, 3, 0] = math.nan
+    torch.testing.assert_close(tv.warp3d(x, mode="cubic"), x, rtol=0, atol=0, equal_nan=True)
 
 
 def operands(device="cpu"):
@@ -81,7 +104,7 @@ def operands(device="cpu"):
 
 
 @every_border
-@pytest.mark.parametrize("mode", ["linear", "nearest"])
+@pytest.mark.parametrize("mode", ["linear", "nearest", "cubic", "spline"])
 def test_derivatives(backend, padding_mode, mode):
     x, matrix, displacement, grid = (t.requires_grad_() for t in operands(backend))
     options = {"mode": mode, "padding_mode": padding_mode, "fill": 2 * (padding_mode == "zeros")}
@@ -133,7 +156,7 @@ def test_opcheck_on_private_ops(device):
 
 
 @every_border
-@pytest.mark.parametrize("mode", ["linear", "nearest", "labels"])
+@pytest.mark.parametrize("mode", ["linear", "nearest", "labels", "cubic"])
 def test_wild_coordinates(backend, padding_mode, mode):
     wild = torch.tensor([math.nan, math.inf, -math.inf, 3e38, -3e38, 2.0**31, -1e10, 0.2])
     grid = torch.cartesian_prod(wild, wild, wild).view(1, 8, 8, 8, 3).to(backend)

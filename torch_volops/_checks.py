@@ -149,6 +149,8 @@ CHECKS: dict[str, tuple[Op, Op]] = {
         lambda x: ours.warp3d(x > 0, torch.eye(4).to(x)[[0, 2, 1]], mode="labels", size=9),
         lambda x: (x > 0)[..., :9, :9, :9].mT,
     ),
+    "warp3d, cubic": (partial(ours.warp3d, mode="cubic"), torch.clone),
+    "warp3d, spline": (partial(ours.warp3d, mode="spline", padding_mode="reflect"), torch.clone),
     "gaussian_blur3d": (partial(ours.gaussian_blur3d, sigma=(0, 0, 1)), _blur),
     "median_filter3d": (
         lambda x: ours.median_filter3d(x.detach(), padding_mode="zeros"),

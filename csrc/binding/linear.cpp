@@ -56,6 +56,10 @@ void add_linear_ops(Registrar& ops) {
   LinearOp<resize_rule>::add(
       ops, "resize3d",
       resize + "str mode='linear', bool align_corners=False, bool antialias=False");
+  LinearOp<zoom_rule>::add(
+      ops, "_zoom3d",
+      "SymInt[] output_size, float[] scales, float[] shifts, int order, bool centred, "
+      "str padding_mode");
   LinearOp<gaussian_rule>::add(ops, "gaussian_blur3d",
                                "float[] sigma, float truncate=4.0, str padding_mode='replicate'");
 }

@@ -12,6 +12,7 @@ void add_ops(Registrar ops) {
   add_warp_ops(ops);
   add_median_ops(ops);
   add_region_ops(ops);
+  add_correlation_ops(ops);
 }
 
 }  // namespace

@@ -23,26 +23,28 @@ Tensor allocate_table(const Call& call, const Ints& tail, ScalarType type) {
   return call.allocate_shape(shape, type);
 }
 
-Pair measure_distances(const Tensor& input, const Reals& spacing, bool is_signed,
-                       bool with_indices) {
+Pair measure_distances(const Tensor& input, const Reals& spacing, bool is_signed, bool with_indices,
+                       ScalarType type) {
   Call call("input", input);
   const Triple size = labels_of(call).size;
   const Spacing steps = spacing_of(spacing);
-  const Tensor distances = call.allocate(size, ScalarType::Float),
+  const Tensor distances = call.allocate(size, type),
                indices = with_indices ? call.allocate(size, ScalarType::Long) : distances;
   produce(call, distances, [&](const Problem& problem) {
-    call.run(call.kernels().distance,
-             {problem, steps, is_signed, with_indices ? elements_of<int64_t>(indices) : nullptr});
+    call.run(call.kernels().distance, {problem, steps, is_signed, type == ScalarType::Double,
+                                       with_indices ? elements_of<int64_t>(indices) : nullptr});
   });
   return {distances, indices};
 }
 
+template <ScalarType Type>
 Tensor distances(const Tensor& input, const Reals& spacing, bool is_signed) {
-  return std::get<0>(measure_distances(input, spacing, is_signed, false));
+  return std::get<0>(measure_distances(input, spacing, is_signed, false, Type));
 }
 
+template <ScalarType Type>
 Pair distances_with_indices(const Tensor& input, const Reals& spacing, bool is_signed) {
-  return measure_distances(input, spacing, is_signed, true);
+  return measure_distances(input, spacing, is_signed, true, Type);
 }
 
 Pair components(const Tensor& input, int64_t connectivity) {
@@ -85,6 +87,17 @@ Tensor fill_holes(const Tensor& input, int64_t connectivity) {
 Array alike(const Call& call, const char* name, const Tensor& tensor) {
   call.check_shape(name, tensor, call.source_size());
   return call.array(name, tensor);
+}
+
+Tensor keep_seeded(const Tensor& input, const Tensor& seeds, int64_t connectivity) {
+  Call call("input", input);
+  const int reach = reach_of(connectivity);
+  const Array marks = alike(call, "seeds", seeds);
+  VOLOPS_CHECK(marks.dtype == kBool, "seeds must have dtype bool");
+  return produce(call, call.allocate(labels_of(call).size), [&](const Problem& problem) {
+    call.run(call.kernels().components, {problem, ComponentsJob::kKeepSeeded, reach, 0,
+                                         problem.dtype.bytes, nullptr, marks.view});
+  });
 }
 
 std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor> statistics(
@@ -135,13 +148,20 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> metrics(const Tensor& predict
   return {dice, hausdorff, ranked, average, near};
 }
 
+template <ScalarType Type>
+void add_distances(Registrar& ops, const std::string& name) {
+  const std::string arguments = "(Tensor input, float[] spacing, bool is_signed=False) -> ";
+  ops.add<&distances<Type>>(name, arguments + "Tensor");
+  ops.add<&distances_with_indices<Type>>(name + "_with_indices", arguments + "(Tensor, Tensor)");
+}
+
 }  // namespace
 
 void add_region_ops(Registrar& ops) {
-  const std::string distance = "(Tensor input, float[] spacing, bool is_signed=False) -> ";
-  ops.add<&distances>("distance_transform3d", distance + "Tensor");
-  ops.add<&distances_with_indices>("distance_transform3d_with_indices",
-                                   distance + "(Tensor, Tensor)");
+  add_distances<ScalarType::Float>(ops, "distance_transform3d");
+  add_distances<ScalarType::Double>(ops, "_double_distances3d");
+  ops.add<&keep_seeded>("_keep_seeded3d",
+                        "(Tensor input, Tensor seeds, int connectivity) -> Tensor");
   ops.add<&components>("connected_components3d",
                        "(Tensor input, int connectivity=26) -> (Tensor, Tensor)");
   ops.add<&keep_largest>("keep_largest3d",

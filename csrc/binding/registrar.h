@@ -36,5 +36,6 @@ void add_vote_ops(Registrar&);
 void add_warp_ops(Registrar&);
 void add_median_ops(Registrar&);
 void add_region_ops(Registrar&);
+void add_correlation_ops(Registrar&);
 
 }  // namespace volops

@@ -3,6 +3,7 @@
 
 #include "binding/registrar.h"
 #include "binding/results.h"
+#include "rules/cubic.h"
 #include "rules/warp_ops.h"
 
 namespace volops {
@@ -51,13 +52,43 @@ WarpRule matrix_rule(const Call& call, const Volume& in, OptionalTensor matrix,
   return warp_rule(rule, in, out, mode, padding_mode, fill);
 }
 
+// Scratch for the spline coefficients of a volume, or for their gradient.
+Array coefficients_like(Call& call, const View& volume, Dtype dtype) {
+  const Dtype real = dtype.sum_bytes() == 8 ? kFloat64 : kFloat32;
+  VOLOPS_CHECK(double(volume.size[N] * volume.size[C]) * double(volume.voxels()) < 0x1p58,
+               "input must hold under 2^58 elements for a spline");
+  return {View::dense(call.scratch(volume.numel() * real.bytes), volume.size, false), real};
+}
+
+// A spline samples its coefficients in the input's place.
+WarpJob sampling_job(Call& call, const Problem& problem, const WarpRule& rule) {
+  if (rule.sampler != WarpRule::kSpline) return {problem, rule, problem.dtype};
+  const auto [view, dtype] = coefficients_like(call, problem.source, problem.dtype);
+  call.run(call.kernels().prefilter, {{problem.dtype, false, problem.source, view},
+                                      dtype,
+                                      rule.border,
+                                      spline_level(rule),
+                                      false});
+  return {{dtype, problem.channels_last, view, problem.target}, rule, problem.dtype};
+}
+
+void spread(Call& call, const Problem& problem, const WarpRule& rule) {
+  const Table<WarpJob>& table = call.kernels().warp_backward;
+  if (rule.sampler != WarpRule::kSpline) return call.run(table, {problem, rule, problem.dtype});
+  const auto [view, dtype] = coefficients_like(call, problem.target, problem.dtype);
+  call.run(table, {{problem.dtype, false, problem.source, view}, rule, dtype});
+  call.run(
+      call.kernels().prefilter,
+      {{dtype, problem.channels_last, view, problem.target}, problem.dtype, rule.border, 0, true});
+}
+
 template <auto MakeRule>
 struct WarpOp;
 
 template <class... Args, WarpRule (*MakeRule)(const Call&, const Volume&, Args...)>
 struct WarpOp<MakeRule> {
-  // Bit a of `axes` takes the derivative by the coordinate along axis a. With that, each private
-  // op's derivatives are made of the three.
+  // `axes` takes derivatives by the coordinates, as in WarpRule::differentiated. With that, each
+  // private op's derivatives are made of the three.
   static void add(Registrar& ops, const std::string& name, const std::string& args) {
     ops.add<&forward>(name, "(Tensor input, " + args + ") -> Tensor");
     ops.add<&derivative>("_" + name + "_derivative",
@@ -74,8 +105,9 @@ struct WarpOp<MakeRule> {
                            Args... args) {
     VOLOPS_CHECK(source.dim() == 5, "input must be (N, C, D, H, W), got shape ", sizes_of(source));
     WarpRule rule = MakeRule(call, in, args...);
-    VOLOPS_CHECK(axes == 0 || (axes > 0 && axes < 8 && rule.sampler == WarpRule::kLinear),
-                 "axes must be from 0 to 7, or 0 unless linear, got ", axes);
+    const int64_t most = rule.copies() ? 0 : rule.has_taps() ? 511 : 7;
+    VOLOPS_CHECK(axes >= 0 && axes <= most, "axes must be from 0 to ", most, " in this mode, got ",
+                 axes);
     rule.differentiated = axes;
     if (axes) rule.drop_wild_fill();
     return rule;
@@ -88,8 +120,9 @@ struct WarpOp<MakeRule> {
   static Tensor derivative(const Tensor& input, int64_t axes, Args... args) {
     Call call("input", input);
     const WarpRule rule = rule_for(call, input, call.volume(), axes, args...);
-    return produce(call, call.allocate(size_of(rule)),
-                   [&](const Problem& problem) { call.run(call.kernels().warp, {problem, rule}); });
+    return produce(call, call.allocate(size_of(rule)), [&](const Problem& problem) {
+      call.run(call.kernels().warp, sampling_job(call, problem, rule));
+    });
   }
 
   static Tensor backward(const Tensor& grad, const Ints& input_size, bool channels_last,
@@ -99,9 +132,8 @@ struct WarpOp<MakeRule> {
     const WarpRule rule = rule_for(call, grad, volume, axes, args...);
     check_gradient(call, grad, volume, size_of(rule));
     if (grad.numel() == 0) return zeros(call, volume.size);
-    return produce(call, call.allocate(volume.size), [&](const Problem& problem) {
-      call.run(call.kernels().warp_backward, {problem, rule});
-    });
+    return produce(call, call.allocate(volume.size),
+                   [&](const Problem& problem) { spread(call, problem, rule); });
   }
 
   // Has the shape of a grid or a displacement, and is float64 if the input or a coordinate is.
@@ -121,7 +153,8 @@ struct WarpOp<MakeRule> {
     const Tensor sums = allocate(rule.in_double);
     produce(call, sums, [&](Problem problem) {
       if (rule.is_grid) problem.target = as_field(problem.target, sums.element_size());
-      call.run(call.kernels().warp_slopes, {{problem, rule}, call.array("grad", grad).view});
+      call.run(call.kernels().warp_slopes,
+               {sampling_job(call, problem, rule), call.array("grad", grad).view});
     });
     if (rule.in_double == rule.has_double_operand(volume.dtype)) return sums;
     Tensor narrowed = allocate(false);  // a long axis must not change the dtype

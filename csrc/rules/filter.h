@@ -1,4 +1,4 @@
-// Smooth kernels along one axis: cubic, antialiased, spline and Gaussian weights.
+// Smooth kernels along one axis: linear, cubic, antialiased, spline and Gaussian weights.
 //
 // An output centred at x has a tap on each whole position within `reach` of x, weighted by
 // at(position - x). Taps beyond the axis are folded back: each adds its weight to the voxel that
@@ -15,7 +15,7 @@
 namespace volops {
 
 struct Filter {
-  enum Shape { kCubic, kAntialiasedLinear, kAntialiasedCubic, kSpline, kGaussian };
+  enum Shape { kLinear, kCubic, kAntialiasedLinear, kAntialiasedCubic, kSpline, kGaussian };
 
   Shape shape = kCubic;
   Border border = Border::kReplicate;
@@ -27,7 +27,8 @@ struct Filter {
     return shape == kAntialiasedLinear || shape == kAntialiasedCubic;
   }
 
-  VOLOPS_HD bool is_positive() const { return shape == kGaussian || shape == kAntialiasedLinear; }
+  VOLOPS_HD bool is_positive() const { return shape == kGaussian || is_linear(); }
+  VOLOPS_HD bool is_linear() const { return shape == kLinear || shape == kAntialiasedLinear; }
 
   // `x` is the output's centre, in input voxels. The taps may lie beyond the axis.
   VOLOPS_HD Range taps(double x) const {
@@ -95,7 +96,7 @@ struct Filter {
 
   // The kernel from 0 to 1, or from 1 to 2. The cubics are those of Keys.
   VOLOPS_HD Cubic piece(bool outer) const {
-    if (shape == kAntialiasedLinear) return outer ? Cubic{0, 0, 0, 0} : Cubic{0, 0, -1, 1};
+    if (is_linear()) return outer ? Cubic{0, 0, 0, 0} : Cubic{0, 0, -1, 1};
     const double a = shape == kCubic ? -0.75 : -0.5;
     return outer ? Cubic{a, -5 * a, 8 * a, -4 * a} : Cubic{a + 2, -a - 3, 0, 1};
   }

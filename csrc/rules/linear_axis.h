@@ -77,6 +77,9 @@ struct LinearAxis {
   bool in_double = false;      // kInterpolate, kFilter: evaluate in float64. kNearest: round in it
   bool weighs = false;         // kAdaptive: each term takes its share, and nothing is divided
   Filter filter = {};
+  bool clamps =
+      false;  // kFilter: adds `shift` to o in float64, and keeps the centre within the axis
+  double shift = 0;
 
   static LinearAxis unchanged(int64_t size) { return {kReplicate, size, size}; }
 
@@ -132,7 +135,7 @@ struct LinearAxis {
     } else if (kind == kReflect) {
       for (I& o : outputs) o = lesser(greater(o - shift, shift - o), 2 * last - (o - shift));
     } else if (in_double) {
-      for (I& o : outputs) o = floor_within<I>(double(o) * scale + 0.5);
+      for (I& o : outputs) o = floor_within<I>(scaled(double(o)) + 0.5);
     } else {
       for (I& o : outputs) o = floor_within<I>((float(o) + (centred ? 0.5f : 0.f)) * float(scale));
     }
@@ -244,10 +247,15 @@ struct LinearAxis {
             i < last && after >= 0 && after < end ? after : -1};
   }
 
+  VOLOPS_HD double scaled(double o) const {
+    return centred || filter.antialiases() ? scale * (o + 0.5) - 0.5 : scale * o;
+  }
+
   // Where output o lies among the inputs, for kFilter. It rounds as torch's 2D kernels do.
   VOLOPS_HD double centre(int64_t o) const {
+    if (clamps) return clamp(scaled(double(o) + shift), -0.5, double(in) - 0.5);
+    if (in_double) return scaled(double(o));
     const bool shifted = centred || filter.antialiases();
-    if (in_double) return shifted ? scale * (double(o) + 0.5) - 0.5 : scale * double(o);
     const float x = float(scale) * (float(o) + (shifted ? 0.5f : 0.f));
     return filter.antialiases() ? x - 0.5 : x - (shifted ? 0.5f : 0.f);
   }

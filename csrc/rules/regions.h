@@ -48,11 +48,15 @@ VOLOPS_HD int64_t row_of(uint64_t key, Dtype dtype, int64_t rows) {
 struct Spacing {
   double step[3], unit;
 
-  VOLOPS_HD float squared(int axis, float voxels) const {
-    const float length = voxels * float(step[axis]);
+  template <class Real>
+  VOLOPS_HD Real squared(int axis, Real voxels) const {
+    const Real length = voxels * Real(step[axis]);
     return length * length;
   }
-  VOLOPS_HD float distance(float squared) const { return std::sqrt(squared) * float(unit); }
+  template <class Real>
+  VOLOPS_HD Real distance(Real squared) const {
+    return std::sqrt(squared) * Real(unit);
+  }
 
   // Between two voxels. Each term only grows with its argument, also as rounded.
   VOLOPS_HD double squared(double d, double h, double w) const {

@@ -37,10 +37,13 @@ inline double voxels_per_output(int64_t in, int64_t out, const Scales& scales, i
   return 1 / scale;
 }
 
+// Taps decay by 0.268 a voxel, and end where they fall below the sum's precision.
+inline Filter spline_filter(Border border, bool sums_in_double) {
+  return {Filter::kSpline, border, sums_in_double ? 27. : 13.};
+}
+
 inline Filter resizing_filter(Resizing mode, bool antialias, double scale, bool sums_in_double) {
-  // Taps decay by 0.268 a voxel, and end where they fall below the sum's precision.
-  if (mode == Resizing::kSpline)
-    return {Filter::kSpline, Border::kReplicate, sums_in_double ? 27. : 13.};
+  if (mode == Resizing::kSpline) return spline_filter(Border::kReplicate, sums_in_double);
   if (!antialias) return {Filter::kCubic, Border::kReplicate, 2};
   const double stretch = greater(scale, 1.0);
   return mode == Resizing::kLinear
@@ -111,6 +114,35 @@ inline LinearRule trilinear_rule(const Volume& in, const Ints& output_size, cons
 inline LinearRule resize_rule(const Volume& in, const Ints& output_size, const Scales& scales,
                               const std::string& mode, bool align_corners, bool antialias) {
   return resizing_rule(in, output_size, scales, resizing_modes(mode), align_corners, antialias);
+}
+
+// SciPy's zoom and shift: output o lies at (o + shift) * scale, and is kept within the axis.
+inline LinearRule zoom_rule(const Volume& in, const Ints& output_size,
+                            const std::vector<double>& scales, const std::vector<double>& shifts,
+                            int64_t order, bool centred, const std::string& padding_mode) {
+  const Triple out = per_axis("output_size", output_size, 1, kLongestAxis);
+  const Border border = border_named(padding_mode);
+  VOLOPS_CHECK(scales.size() == 3 && shifts.size() == 3,
+               "scales and shifts must have 3 values each");
+  VOLOPS_CHECK(order == 0 || order == 1 || order == 3, "order must be 0, 1 or 3, got ", order);
+  return each_axis<LinearRule>([&](int a) {
+    if (in.size[a] == out[a] && scales[a] == 1 && shifts[a] == 0)
+      return LinearAxis::unchanged(out[a]);
+    VOLOPS_CHECK(scales[a] >= 1e-18 && scales[a] <= 1e18, "scales must be from 1e-18 to 1e18, got ",
+                 scales[a]);
+    VOLOPS_CHECK(std::fabs(shifts[a]) <= (order ? 1e18 : 0),
+                 "shifts must be at most 1e18, or 0 at order 0, got ", shifts[a]);
+    LinearAxis axis{order ? LinearAxis::kFilter : LinearAxis::kNearest, in.size[a], out[a]};
+    axis.in_double = true;
+    axis.centred = centred;
+    axis.scale = scales[a];
+    axis.shift = shifts[a];
+    axis.clamps = true;
+    // Half a voxel outside, the mirror image of a tap is the second voxel.
+    axis.filter = {Filter::kLinear, border, border == Border::kReflect ? 1.5 : 1};
+    if (order == 3) axis.filter = spline_filter(border, in.dtype.sum_bytes() == 8);
+    return axis;
+  });
 }
 
 inline LinearRule vote_rule(const Volume& in, const Ints& output_size, const Scales& scales,

@@ -8,7 +8,7 @@
 namespace volops {
 
 struct WarpRule {
-  enum Sampler { kLinear, kNearest, kLabels };
+  enum Sampler { kLinear, kNearest, kLabels, kCubic, kSpline };
 
   Sampler sampler;
   Border border;
@@ -16,12 +16,18 @@ struct WarpRule {
   Array field;   // a grid or a displacement, as (N, axis, D, H, W)
   Array matrix;  // its last three dimensions are (N, axis, column)
   bool is_grid, align_corners, in_double;
+  bool bounded;  // a point beyond the outer voxels' centres gets `fill`, as in SciPy's "constant"
   double fill;
   uint64_t fill_bits;
-  int differentiated;  // bit a takes the derivative along axis a
+  int differentiated;  // bits a, a + 3 and a + 6 each take one derivative along axis a
 
   Verdict interpolates() const { return needs(sampler == kLinear, "linear sampling"); }
-  Verdict copies() const { return needs(sampler != kLinear, "nearest or label sampling"); }
+  Verdict copies() const {
+    return needs(sampler == kNearest || sampler == kLabels, "nearest or label sampling");
+  }
+  Verdict has_taps() const {
+    return needs(sampler == kCubic || sampler == kSpline, "cubic or spline sampling");
+  }
 
   bool has_double_operand(Dtype input) const {
     return input == kFloat64 || field.dtype.bytes == 8 || matrix.dtype.bytes == 8;
@@ -51,7 +57,8 @@ struct Slots {
   }
 };
 
-// The row of one sample's matrix that gives one axis.
+// The row of one sample's matrix that gives one axis. It adds in SciPy's order, so that a point
+// falls on the same side of a tie or an edge.
 template <class Real>
 struct MatrixRow {
   Real entry[4];
@@ -63,7 +70,7 @@ struct MatrixRow {
       entry[i] =
           view.data ? rule.matrix.at<Real>(view.offset<int64_t>(0, 0, n, axis, i)) : i == axis;
   }
-  VOLOPS_HD Real start(Real d, Real h) const { return entry[0] * d + entry[1] * h + entry[3]; }
+  VOLOPS_HD Real start(Real d, Real h) const { return entry[3] + entry[0] * d + entry[1] * h; }
   VOLOPS_HD Real at(Real start, Real w) const { return start + entry[2] * w; }
 };
 
@@ -72,12 +79,13 @@ template <class Real>
 struct WarpAxis {
   Real length, gain;
   Border border;
-  bool is_grid, align_corners, is_nearest, differentiated;
+  bool bounded, is_grid, align_corners, is_nearest, differentiated;
 
   WarpAxis(const WarpRule& rule, int axis)
       : length(Real(rule.in[axis])),
         gain(Real(rule.gain(axis))),
         border(rule.border),
+        bounded(rule.bounded),
         is_grid(rule.is_grid),
         align_corners(rule.align_corners),
         is_nearest(rule.sampler == WarpRule::kNearest),
@@ -118,8 +126,13 @@ struct WarpAxis {
               rest = distance - turns * span;
       const auto backwards = is_odd(turns, floor);
       slope = backwards == (x < edge) ? slope : -slope;
-      x = is_inside(x) ? x : (backwards ? span - rest : rest) + edge;
+      V folded = (backwards ? span - rest : rest) + edge;
+      // SciPy rounds a point that lies half beyond the last voxel before it folds it.
+      if (is_nearest && !is_grid && border == Border::kReflect)
+        folded = backwards && x > 0 && rest == Real(0.5) ? span - 1 - V{} : folded;
+      x = is_inside(x) ? x : folded;
     }
+    if (bounded) x = x >= 0 && x <= length - 1 ? x : -2 - V{};
     if (border != Border::kZeros) slope = is_inside(x) ? slope : V{};
     const Real margin = border == Border::kZeros ? 2 : 0, last_base = greater<Real>(length - 2, 0);
     x = x < length - 1 + margin ? x : length - 1 + margin - V{};
@@ -148,7 +161,7 @@ struct WarpAxis {
   template <class V, class Floor>
   VOLOPS_HD auto rounds_up(V low, V fraction, Floor floor) const {
     return is_grid ? fraction > Real(0.5) || (fraction == Real(0.5) && is_odd(low, floor))
-                   : fraction >= Real(0.5);
+                   : fraction + Real(0.5) >= 1;
   }
 
   template <class V>

@@ -14,13 +14,21 @@ inline WarpRule warp_rule(WarpRule rule, const Volume& in, const Triple& out,
                                            {"bilinear", WarpRule::kLinear},
                                            {"trilinear", WarpRule::kLinear},
                                            {"nearest", WarpRule::kNearest},
-                                           {"labels", WarpRule::kLabels}});
-  // Torch's reflection is about whatever the corners are aligned with.
-  rule.border = padding_mode != "reflection" ? border_named(padding_mode)
-                : rule.align_corners         ? Border::kReflect
-                                             : Border::kSymmetric;
-  rule.in_double = rule.has_double_operand(in.dtype) ||
-                   (rule.sampler == WarpRule::kLinear && in.dtype.sum_bytes() == 8);
+                                           {"labels", WarpRule::kLabels},
+                                           {"cubic", WarpRule::kCubic},
+                                           {"bicubic", WarpRule::kCubic},
+                                           {"spline", WarpRule::kSpline}});
+  rule.bounded = padding_mode == "_bounded";  // for torch_volops.ndimage
+  if (rule.bounded) {
+    rule.border = rule.has_taps() ? Border::kReflect : Border::kZeros;
+  } else if (padding_mode == "reflection") {
+    // Torch's is about whatever the corners are aligned with.
+    rule.border = rule.align_corners ? Border::kReflect : Border::kSymmetric;
+  } else {
+    rule.border = border_named(padding_mode);
+  }
+  rule.in_double =
+      rule.has_double_operand(in.dtype) || (!rule.copies() && in.dtype.sum_bytes() == 8);
   for (int a = 0; a < 3; ++a) {
     VOLOPS_CHECK(in.size[a] < INT32_MAX, "input must have under 2^31 voxels in ", kAxisName[a],
                  ", got ", in.size[a]);
@@ -28,7 +36,7 @@ inline WarpRule warp_rule(WarpRule rule, const Volume& in, const Triple& out,
     rule.out[a] = out[a];
     rule.in_double |= greater(in.size[a], out[a]) > 1 << 23;  // float32 could not tell voxels apart
   }
-  rule.fill = rule.border == Border::kZeros ? fill : 0;
+  rule.fill = rule.border == Border::kZeros || rule.bounded ? fill : 0;
   with_number(in.dtype, [&](auto value) {
     using T = decltype(value);
     value = round_to<T>(Sum<T>(in.dtype.floating() || rule.fill == rule.fill ? rule.fill : 0));

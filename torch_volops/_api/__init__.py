@@ -1,5 +1,6 @@
 """The public functions by job, each beside the record of its op."""
 
+from . import for_ndimage  # noqa: F401  (it defines ops)
 from .filters import gaussian_blur3d, median_filter3d
 from .footprints import ball
 from .fractional import fractional_max_pool2d, fractional_max_pool3d

@@ -98,7 +98,7 @@ def grid_sample3d(
         input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
         grid: (N, D', H', W', 3) points as (x, y, z), from -1 to 1 across the input, of any
             floating dtype. Without N it serves every sample.
-        mode: "bilinear" or "linear", "nearest", or "labels" to vote as `resize_labels3d` does.
+        mode: "bilinear", or any of `warp3d`'s.
         padding_mode: as in `warp3d`. "reflection" is about whatever the corners are aligned with.
         align_corners: -1 and 1 are the centres of the corner voxels, not their outer edges.
         fill: the value beyond the border under "zeros".
@@ -144,7 +144,8 @@ def warp3d(
         matrix: 3x4 or 4x4, with or without N, as any array-like. The default is the identity.
         displacement: (N, 3, *size), with or without N.
         size: the output's. The default is the displacement's, or else the input's.
-        mode: "linear", "nearest", or "labels" to vote as `resize_labels3d` does.
+        mode: "linear", "nearest", "cubic" (torch's "bicubic", on three axes), "spline" (SciPy's
+            order 3), or "labels" to vote as `resize_labels3d` does.
         padding_mode: "zeros", "replicate" (or "border"), "reflect" or "symmetric" (or
             "reflection"), which are SciPy's "grid-constant", "nearest", "mirror" and "reflect".
         fill: the value beyond the border under "zeros".

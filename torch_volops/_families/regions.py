@@ -34,6 +34,14 @@ def distances_with_indices(input: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
     return distances(input), _volume(input, torch.int64)
 
 
+def double_distances(input: Tensor, *_: Any) -> Tensor:
+    return _volume(input, torch.float64)
+
+
+def double_distances_with_indices(input: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+    return double_distances(input), _volume(input, torch.int64)
+
+
 def components(input: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
     dtype = torch.int32 if prod(input.shape[-3:]) < 2**31 else torch.int64
     return _volume(input, dtype), _table(input, torch.int64)

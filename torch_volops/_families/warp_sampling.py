@@ -1,8 +1,8 @@
 """One way of sampling a volume, and the three private ops that work with it.
 
 Take the sum of `grad` times the warped `input`. Its gradients by `grad`, by `input` and by the
-points are `sample`, `spread` and `slopes`. Within a cell that sum is linear along each axis, so a
-further derivative by a point only sets a bit of `axes`, and the three give each other's
+points are `sample`, `spread` and `slopes`. Within a cell that sum is a polynomial along each axis,
+so a further derivative by a point only sets a bit of `axes`, and the three give each other's
 derivatives.
 """
 
@@ -17,6 +17,8 @@ from torch._ops import OpOverload
 
 from .._core.call import call
 from .._core.shapes import Ints, per_axis
+
+_DEGREES = {"nearest": 0, "cubic": 3, "bicubic": 3, "spline": 3}
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Sampling:
     ops: WarpOps
     size: Ints  # of the input
     channels_last: bool
-    axes: int  # bit a takes the derivative along axis a
+    axes: int  # bits a, a + 3 and a + 6 each take one derivative along axis a
     coordinates: Sequence[Any]
     options: Sequence[Any]
     fill: float
@@ -63,9 +65,11 @@ class Sampling:
     def along(self, motion: Tensor | None, like: Tensor) -> Iterator[tuple["Sampling", Tensor]]:
         """For each axis that has an effect: one more derivative, and the motion along it."""
         for axis in range(3):
-            if motion is not None and self.mode != "nearest" and not self.axes >> axis & 1:
+            bits = [1 << axis + 3 * taken for taken in range(_DEGREES.get(self.mode, 1))]
+            unused = [bit for bit in bits if not self.axes & bit]
+            if motion is not None and unused:
                 own = motion[..., 2 - axis] if self.ops.takes_grid else motion[:, axis]
-                yield replace(self, axes=self.axes | 1 << axis), own[:, None].to(like.dtype)
+                yield replace(self, axes=self.axes | unused[0]), own[:, None].to(like.dtype)
 
     def motion(self, tangents: Sequence[Tensor | None]) -> Tensor | None:
         """How each point moves, from the tangents of the coordinates."""

@@ -3,10 +3,11 @@
 import multiprocessing.spawn
 import pkgutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, update_wrapper
 from inspect import signature
+from types import ModuleType
 from typing import Any
 
 
@@ -56,6 +57,21 @@ class Adapter:
         for holder in (owner, *importers):
             if vars(holder).get(attribute) is original:
                 setattr(holder, attribute, replacement)
+
+
+def swap_in_modules(pairs: Iterable[tuple[Any, Any]], spared: tuple[str, ...] = ()) -> None:
+    """Puts the second of each pair wherever a module holds the first, under any name.
+
+    Modules whose names start with one of `spared` keep what they have.
+    """
+    successors = {id(old): new for old, new in pairs}
+    for name, module in list(sys.modules.items()):
+        if issubclass(type(module), ModuleType) and not name.startswith(spared):
+            # Any plainer access would make a lazy module load.
+            names = object.__getattribute__(module, "__dict__")
+            for key, value in list(names.items()):
+                if id(value) in successors:
+                    names[key] = successors[id(value)]
 
 
 def _with_fallback(ours: Callable[..., Any], original: Any) -> Any:

@@ -35,7 +35,13 @@ class Labeller {
       return paint(numbers_, volume, team, [](Word, Index component) { return component; });
     }
     values_.assign(int64_t(count) + 1, 0);
-    job_.task == ComponentsJob::kFillHoles ? find_fillings() : find_kept();
+    if (job_.task == ComponentsJob::kFillHoles) {
+      find_fillings();
+    } else if (job_.task == ComponentsJob::kKeepSeeded) {
+      find_seeded(volume);
+    } else {
+      find_kept();
+    }
     paint(cleaned_, volume, team,
           [&](Word key, Index component) { return component ? values_[component] : key; });
   }
@@ -79,6 +85,21 @@ class Labeller {
     for (const Index component : order) {
       rank = std::exchange(label, values_[component]) == values_[component] ? rank + 1 : 0;
       if (rank >= job_.amount) values_[component] = 0;
+    }
+  }
+
+  void find_seeded(int64_t volume) {
+    const View& seeds = job_.seeds;
+    for (int64_t row = 0; row < labels_.rows(); ++row) {
+      const char* const marks =
+          seeds.data + volume_offset(seeds, volume) +
+          seeds.offset<int64_t>(0, 0, row / labels_.height, row % labels_.height, 0);
+      forest_.visit(row, [&](Range voxels, Word key, Index component) {
+        if (!component || values_[component]) return;
+        char seeded = 0;
+        for (int64_t w = voxels.first; w < voxels.end; ++w) seeded |= marks[w * seeds.stride[W]];
+        if (seeded) values_[component] = key;
+      });
     }
   }
 

@@ -12,21 +12,22 @@
 namespace volops::VOLOPS_ISA::regions::distance {
 namespace {
 
-constexpr int kCount = kLanes<float>;
-
 // One volume's arrays.
+template <class Real>
 struct Field {
   const DistanceJob& job;
   const Operand& labels;
-  float* squares;
+  Real* squares;
   int64_t* indices;
 };
 
 // Widens `span` to the voxels that are not 0.
-void scan_row(const Field& field, int64_t row, const std::vector<LabelRun>& runs, Span<int>& span) {
+template <class Real>
+void scan_row(const Field<Real>& field, int64_t row, const std::vector<LabelRun>& runs,
+              Span<int>& span) {
   const int width = int(field.labels.width);
-  const float step = float(field.job.spacing.step[2]);
-  float* const squares = field.squares + row * width;
+  const Real step = Real(field.job.spacing.step[2]);
+  Real* const squares = field.squares + row * width;
   for (const auto& [voxels, key] : runs) {
     const int first = int(voxels.first), end = int(voxels.end), count = end - first;
     if (!key && !field.job.is_signed) {
@@ -37,9 +38,9 @@ void scan_row(const Field& field, int64_t row, const std::vector<LabelRun>& runs
       continue;
     }
     span = {lesser(span.first, first), end};
-    const float left = first > 0 ? 1 : INFINITY, right = end < width ? 0 : INFINITY;
+    const Real left = first > 0 ? 1 : INFINITY, right = end < width ? 0 : INFINITY;
     for (int i = 0; i < count; ++i) {
-      const float length = lesser(float(i) + left, float(count - i) + right) * step;
+      const Real length = lesser(Real(i) + left, Real(count - i) + right) * step;
       squares[first + i] = length * length;
     }
     for (int i = 0; field.indices && i < count; ++i) {
@@ -52,9 +53,14 @@ void scan_row(const Field& field, int64_t row, const std::vector<LabelRun>& runs
 }
 
 // Works along H or D on strips, which are a vector wide.
+template <class Real>
 class Stripper {
+  using V = Vector<Real>;
+  using Places = Vector<Signed<sizeof(Real)>>;
+  static constexpr int kCount = kLanes<Real>;
+
  public:
-  Stripper(const Field& field, int axis, const float* squares)
+  Stripper(const Field<Real>& field, int axis, const Real* squares)
       : field_(field),
         axis_(axis),
         length_(field.job.source.size[D + axis]),
@@ -83,7 +89,7 @@ class Stripper {
       for (int64_t t = 0, first = 0; t <= length_; ++t) {
         if (t < length_) {
           const bool reached = span(t).first < w_ + kCount && span(t).end > w_;
-          if (any(Words(sources_[t] = reached ? read(t) : Floats{}))) continue;
+          if (any(Places(sources_[t] = reached ? read(t) : V{}))) continue;
         }
         if (t > first) finish({first, t}, {greater<int64_t>(first - 1, 0), lesser(t + 1, length_)});
         first = t + 1;
@@ -100,8 +106,8 @@ class Stripper {
     return v;
   }
 
-  Floats read(int64_t t) const {
-    const float* const from = field_.squares + origin_ + t * step_;
+  V read(int64_t t) const {
+    const Real* const from = field_.squares + origin_ + t * step_;
     prefetch(reinterpret_cast<const char*>(from), 128);
     return load_lanes(from);
   }
@@ -114,49 +120,49 @@ class Stripper {
     for (int64_t t = line.first; t < line.end; ++t) {
       const auto own = labels.keys.of<Word>(load_lanes(
           (axis_ == 0 ? labels.row<Word>(t, sheet_) : labels.row<Word>(sheet_, t)) + w_));
-      changes_[t] = __builtin_convertvector(((own != before) & 1) | ((own != 0) & 2), Words);
+      changes_[t] = __builtin_convertvector(((own != before) & 1) | ((own != 0) & 2), Places);
       before = own;
     }
     changes_[line.first] &= 2;
-    changes_[line.end] = Words{};
+    changes_[line.end] = Places{};
   }
 
   // `line` also has the rows of zeros at both ends of the targets.
   void finish(Range targets, Range line) {
     with_width(field_.labels.dtype.bytes, [&](auto word) { find_changes<decltype(word)>(line); });
     if (field_.indices) {
-      Envelope<true>(sources_.data(), squares_, costs_.data(), chosen_.data()).solve(line);
+      Envelope<Real, true>(sources_.data(), squares_, costs_.data(), chosen_.data()).solve(line);
       meet_other_labels<true>(line);
       follow_indices(targets);
     } else {
-      Envelope<false>(sources_.data(), squares_, costs_.data(), nullptr).solve(line);
+      Envelope<Real, false>(sources_.data(), squares_, costs_.data(), nullptr).solve(line);
       meet_other_labels<false>(line);
     }
-    const float unit = float(field_.job.spacing.unit);
+    const Real unit = Real(field_.job.spacing.unit);
     for (int64_t t = targets.first; t < targets.end; ++t) {
-      Floats result = costs_[t];
+      V result = costs_[t];
       if (axis_ == 0) {
         result = square_root(result) * unit;
         if (field_.job.is_signed) result = changes_[t] > 1 ? -result : result;
       }
-      float* const to = field_.squares + origin_ + t * step_;
-      lanes_ == kCount ? store(to, result) : void(memcpy(to, &result, lanes_ * sizeof(float)));
+      Real* const to = field_.squares + origin_ + t * step_;
+      lanes_ == kCount ? store(to, result) : void(memcpy(to, &result, lanes_ * sizeof(Real)));
     }
   }
 
   // Such a voxel wins a tie, and the earlier of two. It is chosen as -2 - its place.
   template <bool Tracks>
   VOLOPS_INLINE void meet_other_labels(Range line) {
-    const float step = float(field_.job.spacing.step[axis_]);
+    const Real step = Real(field_.job.spacing.step[axis_]);
     for (const int way : {-1, 1}) {
-      Floats voxels = INFINITY - Floats{};
-      Words other{};
+      V voxels = INFINITY - V{};
+      Places other{};
       for (int64_t i = 0, t = way > 0 ? line.first : line.end - 1; i < line.size(); ++i, t += way) {
-        const Words changed = (changes_[t + (way < 0)] & 1) != 0;
-        voxels = changed ? 1 - Floats{} : voxels + 1;
-        const Floats cost = voxels * step * (voxels * step);
+        const Places changed = (changes_[t + (way < 0)] & 1) != 0;
+        voxels = changed ? 1 - V{} : voxels + 1;
+        const V cost = voxels * step * (voxels * step);
         if (Tracks) {
-          other = changed ? int(t - way) - Words{} : other;
+          other = changed ? int(t - way) - Places{} : other;
           chosen_[t] = (cost <= costs_[t]) & (cost < INFINITY) ? -2 - other : chosen_[t];
         }
         costs_[t] = lesser_or_second(cost, costs_[t]);
@@ -178,16 +184,17 @@ class Stripper {
       std::copy_n(&found_[t * kCount], lanes_, indices + t * step_);
   }
 
-  const Field& field_;
+  const Field<Real>& field_;
   const int axis_;
   const int64_t length_, step_;
-  const float* squares_;
+  const Real* squares_;
   int64_t sheet_ = 0, w_ = 0, lanes_ = 0, origin_ = 0;
-  std::vector<Floats> sources_, costs_;
-  std::vector<Words> changes_, chosen_;
+  std::vector<V> sources_, costs_;
+  std::vector<Places> changes_, chosen_;
   std::vector<int64_t> found_;
 };
 
+template <class Real>
 class Transformer {
  public:
   explicit Transformer(const DistanceJob& job)
@@ -199,19 +206,19 @@ class Transformer {
     for (int axis = 0; axis < 2; ++axis) {
       const int64_t reach = job.source.size[D + axis] + kSpareSquares;
       for (int64_t i = -reach; i <= reach; ++i)
-        squares_[axis].push_back(job.spacing.squared(axis, float(i)));
+        squares_[axis].push_back(job.spacing.squared(axis, Real(i)));
     }
   }
 
   void operator()(int64_t volume, const Team& team) {
     labels_.seek(volume, team);
-    const Field field{job_, labels_, distances_.open(volume), indices_.open(volume)};
+    const Field<Real> field{job_, labels_, distances_.open(volume), indices_.open(volume)};
     const auto squares = [&](int axis) {
       return squares_[axis].data() + squares_[axis].size() / 2;
     };
     // Each plane goes along H while it is still in the cache.
     team.share_unevenly(labels_.depth, [&] {
-      return [&, along_h = Stripper(field, 1, squares(1)),
+      return [&, along_h = Stripper<Real>(field, 1, squares(1)),
               runs = std::vector<LabelRun>()](int64_t d) mutable {
         for (int64_t row = d * labels_.height; row < (d + 1) * labels_.height; ++row) {
           list_runs(labels_, row, runs);
@@ -221,7 +228,7 @@ class Transformer {
       };
     });
     team.share_unevenly(labels_.height, [&] {
-      return [&, along_d = Stripper(field, 0, squares(0))](int64_t h) mutable {
+      return [&, along_d = Stripper<Real>(field, 0, squares(0))](int64_t h) mutable {
         along_d.sweep(h, spans_.data());
       };
     });
@@ -232,16 +239,18 @@ class Transformer {
  private:
   const DistanceJob& job_;
   Operand labels_;
-  Result<float> distances_;
+  Result<Real> distances_;
   Result<int64_t> indices_;
   std::vector<Span<int>> spans_;
-  std::vector<float> squares_[2];
+  std::vector<Real> squares_[2];
 };
 
 }  // namespace
 
 void run(Context& context, const DistanceJob& job) {
-  for_each_volume(context, job.source, [&] { return Transformer(job); });
+  if (job.in_double)
+    return for_each_volume(context, job.source, [&] { return Transformer<double>(job); });
+  for_each_volume(context, job.source, [&] { return Transformer<float>(job); });
 }
 
 }  // namespace volops::VOLOPS_ISA::regions::distance

@@ -12,23 +12,26 @@
 
 namespace volops::VOLOPS_ISA::regions {
 
-template <bool Tracks>
+template <class Real, bool Tracks>
 class Envelope {
+  using V = Vector<Real>;
+  using Places = Vector<Signed<sizeof(Real)>>;
+
  public:
   // squares[i] is the cost of i steps, either way. Only if it Tracks, `chosen` gets the sources.
-  Envelope(const Floats* sources, const float* squares, Floats* costs, Words* chosen)
+  Envelope(const V* sources, const Real* squares, V* costs, Places* chosen)
       : sources_(sources), squares_(squares), costs_(costs), chosen_(chosen) {}
 
   void solve(Range line) {
     // Lanes search the union of their ranges. If those lie far apart, each goes alone.
     constexpr int64_t kStepsForTarget = 128;
     budget_ = kStepsForTarget * line.size();
-    lanes_ = ~Words{};
+    lanes_ = ~Places{};
     solve(line, line);
-    for (int lane = 0; budget_ < 0 && lane < kLanes<float>; ++lane) {
+    for (int lane = 0; budget_ < 0 && lane < kLanes<Real>; ++lane) {
       Envelope alone = *this;
       alone.budget_ = INT64_MAX;
-      alone.lanes_ = Words{};
+      alone.lanes_ = Places{};
       alone.lanes_[lane] = -1;
       alone.solve(line, line);
     }
@@ -38,17 +41,16 @@ class Envelope {
   static constexpr int kFew = 4;
 
   template <int Count, bool Chooses>
-  VOLOPS_INLINE void search(int64_t first, Range from, Floats (&best)[Count],
-                            Words (&where)[Count]) {
+  VOLOPS_INLINE void search(int64_t first, Range from, V (&best)[Count], Places (&where)[Count]) {
     VOLOPS_UNROLL
     for (int t = 0; t < Count; ++t) {
-      best[t] = INFINITY - Floats{};
-      where[t] = Words{} - 1;
+      best[t] = INFINITY - V{};
+      where[t] = Places{} - 1;
     }
     for (int64_t j = from.first; j < from.end; ++j) {
       VOLOPS_UNROLL
       for (int t = 0; t < Count; ++t) {
-        const Floats cost = sources_[j] + squares_[first + t - j];
+        const V cost = sources_[j] + squares_[first + t - j];
         // Sources ascend, so the last to have won is the largest.
         if (Chooses) where[t] = larger(where[t], (cost >= best[t]) | int(j));
         best[t] = lesser_or_second(cost, best[t]);
@@ -57,7 +59,7 @@ class Envelope {
     budget_ -= Count * from.size();
   }
 
-  VOLOPS_INLINE void keep(int64_t t, Floats cost, Words where) {
+  VOLOPS_INLINE void keep(int64_t t, V cost, Places where) {
     costs_[t] = choose(lanes_, cost, costs_[t]);
     if (Tracks) chosen_[t] = choose(lanes_, where, chosen_[t]);
   }
@@ -65,16 +67,16 @@ class Envelope {
   void solve(Range targets, Range from) {
     while (targets.size() > 3 * kFew && from.size() > kFew && budget_ >= 0) {
       const int64_t middle = targets.first + targets.size() / 2 / kFew * kFew;
-      Floats best[1];
-      Words where[1];
+      V best[1];
+      Places where[1];
       search<1, true>(middle, from, best, where);
       // A lane that has no finite source has no say.
-      const Words said = where[0] | ~lanes_;
+      const Places said = where[0] | ~lanes_;
       uint32_t least = UINT32_MAX;
       int most = -1;
-      for (int lane = 0; lane < kLanes<float>; ++lane) {
-        least = lesser<uint32_t>(least, said[lane]);
-        most = greater(most, said[lane]);
+      for (int lane = 0; lane < kLanes<Real>; ++lane) {
+        least = lesser(least, uint32_t(said[lane]));
+        most = greater(most, int(said[lane]));
       }
       if (most < 0) {
         from.end = from.first;
@@ -85,8 +87,8 @@ class Envelope {
       from.first = least;
     }
     for (int64_t first = targets.first; first < targets.end && budget_ >= 0; first += kFew) {
-      Floats best[kFew];
-      Words where[kFew];
+      V best[kFew];
+      Places where[kFew];
       search<kFew, Tracks>(first, from, best, where);
       VOLOPS_UNROLL
       for (int t = 0; t < kFew; ++t) {
@@ -95,11 +97,11 @@ class Envelope {
     }
   }
 
-  const Floats* sources_;
-  const float* squares_;
-  Floats* costs_;
-  Words* chosen_;
-  Words lanes_{};
+  const V* sources_;
+  const Real* squares_;
+  V* costs_;
+  Places* chosen_;
+  Places lanes_{};
   int64_t budget_ = 0;
 };
 

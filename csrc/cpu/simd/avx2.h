@@ -39,6 +39,9 @@ VOLOPS_INLINE Vector<int32_t> either_is_nan(Floats a, Floats b) {
 
 VOLOPS_INLINE Floats greater_or_second(Floats a, Floats b) { return _mm256_max_ps(a, b); }
 VOLOPS_INLINE Floats lesser_or_second(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+VOLOPS_INLINE Vector<double> lesser_or_second(Vector<double> a, Vector<double> b) {
+  return _mm256_min_pd(a, b);
+}
 
 template <class Half>
 VOLOPS_INLINE Floats load_halves(const char* from) {
@@ -86,5 +89,6 @@ VOLOPS_INLINE Floats round_down(Floats v) { return _mm256_floor_ps(v); }
 VOLOPS_INLINE Vector<double> round_down(Vector<double> v) { return _mm256_floor_pd(v); }
 
 VOLOPS_INLINE Floats square_root(Floats v) { return _mm256_sqrt_ps(v); }
+VOLOPS_INLINE Vector<double> square_root(Vector<double> v) { return _mm256_sqrt_pd(v); }
 
 }  // namespace volops::VOLOPS_ISA

@@ -19,5 +19,6 @@ VOLOPS_INLINE Vector<double> round_down(Vector<double> v) {
 }
 
 VOLOPS_INLINE Floats square_root(Floats v) { return vsqrtq_f32(v); }
+VOLOPS_INLINE Vector<double> square_root(Vector<double> v) { return vsqrtq_f64(v); }
 
 }  // namespace volops::VOLOPS_ISA

@@ -23,7 +23,10 @@ VOLOPS_INLINE Vector<Lane> load_bytes_as(const char* from) {
 VOLOPS_INLINE Vector<int32_t> either_is_nan(Floats a, Floats b) { return (a != a) | (b != b); }
 
 VOLOPS_INLINE Floats greater_or_second(Floats a, Floats b) { return a > b ? a : b; }
-VOLOPS_INLINE Floats lesser_or_second(Floats a, Floats b) { return a < b ? a : b; }
+template <class V>
+VOLOPS_INLINE V lesser_or_second(V a, V b) {
+  return a < b ? a : b;
+}
 
 template <class Half>
 VOLOPS_INLINE Floats load_halves(const char* from) {

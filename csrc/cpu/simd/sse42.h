@@ -17,5 +17,6 @@ VOLOPS_INLINE Floats round_down(Floats v) { return _mm_floor_ps(v); }
 VOLOPS_INLINE Vector<double> round_down(Vector<double> v) { return _mm_floor_pd(v); }
 
 VOLOPS_INLINE Floats square_root(Floats v) { return _mm_sqrt_ps(v); }
+VOLOPS_INLINE Vector<double> square_root(Vector<double> v) { return _mm_sqrt_pd(v); }
 
 }  // namespace volops::VOLOPS_ISA

@@ -83,7 +83,7 @@ void run(Context& context, const WarpJob& job) {
       using Real = decltype(real);
       const auto copy = job.rule.sampler == WarpRule::kNearest ? copy_nearest<Bits, Real>
                                                                : copy_winners<Bits, Real>;
-      for_each_run<Real>(context, job, [&](const auto& points) { copy(job, points); });
+      for_each_run<Points<Real>>(context, job, [&](const auto& points) { copy(job, points); });
     });
   });
 }

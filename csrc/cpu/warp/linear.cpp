@@ -43,7 +43,7 @@ Verdict supports(const WarpJob& job) { return job.rule.interpolates(); }
 void run(Context& context, const WarpJob& job) {
   with_number(job.dtype, [&](auto value) {
     with_coordinate_type<decltype(value)>(job.rule, [&](auto real) {
-      for_each_run<decltype(real)>(
+      for_each_run<Points<decltype(real)>>(
           context, job, [&](const auto& points) { interpolate_run<decltype(value)>(job, points); });
     });
   });

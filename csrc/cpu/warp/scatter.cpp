@@ -1,18 +1,9 @@
-// The gradient of the input. A thread owns some channels or planes of it, and goes through all the
-// outputs that touch those. So every voxel adds its terms in output order, with no atomics.
-#include <numeric>
-
+// The gradient of the input, for the samplers that read a cell.
+#include "cpu/warp/parts.h"
 #include "cpu/warp/points.h"
 
 namespace volops::VOLOPS_ISA::warp::scatter {
 namespace {
-
-// What one thread owns of a sample. `sums` has the target's layout.
-template <class Total>
-struct Part {
-  Total* sums;
-  Range channels, planes;
-};
 
 // Calls add(lane, corner) for each corner of a vector of points that is real and owned.
 template <class V, class Add>
@@ -100,49 +91,14 @@ VOLOPS_FLATTEN void scatter_voxels(const WarpJob& job, const Points<Sum<T>>& poi
 
 template <class T, class Real>
 void scatter_all(Context& context, const WarpJob& job) {
-  using Total = Sum<T>;
-  const View& target = job.target;
-  Total* const sums = static_cast<Total*>(
-      sizeof(T) == 2 ? context.scratch(target.numel() * sizeof(Total)) : target.data);
-  const int64_t samples = target.size[N], channels = target.size[C], depth = target.size[D],
-                runs = runs_in_sample(job.rule);
-  const int64_t wanted = context.threads() / std::gcd<int64_t>(samples, context.threads());
-  const int64_t groups = job.channels_last ? 1 : std::gcd(channels, wanted),
-                slabs = lesser(wanted / groups, depth);
-  parallel(
-      context, samples * groups * slabs, 8 * job.source.numel() + target.numel(),
-      [&](int64_t first, int64_t end) {
-        Points<Real> points(job.rule, target);
-        for (int64_t task = first; task < end; ++task) {
-          const int64_t slab = task % slabs, group = task / slabs % groups,
-                        n = task / slabs / groups;
-          const Part<Total> part{sums + n * target.stride[N],
-                                 {channels * group / groups, channels * (group + 1) / groups},
-                                 {depth * slab / slabs, depth * (slab + 1) / slabs}};
-          const auto for_each_stretch = [&](auto f) {
-            for (int64_t c = part.channels.first; c < (job.channels_last ? 1 : part.channels.end);
-                 ++c)
-              f(target.offset<int64_t>(n, c, part.planes.first, 0, 0),
-                part.planes.size() * target.stride[D]);
-          };
-          for_each_stretch([&](int64_t at, int64_t length) { std::fill_n(sums + at, length, 0); });
-          for (int64_t run = n * runs; run < (n + 1) * runs; ++run) {
-            if (!points.seek(run, part.planes)) continue;
-            if constexpr (std::is_same_v<Real, Total>) {
-              if (has_vector_channels(job, job.rule)) {
-                scatter_voxels<T>(job, points, part);
-                continue;
-              }
-            }
-            scatter_run<T>(job, points, part);
-          }
-          if (sizeof(T) > 2) continue;
-          for_each_stretch([&](int64_t at, int64_t length) {
-            round_row(job.dtype, reinterpret_cast<const char*>(sums + at),
-                      target.data + at * sizeof(T), length);
-          });
-        }
-      });
+  sum_by_parts<Points<Real>, Sum<T>>(context, job,
+                                     [&](const Points<Real>& points, const Part<Sum<T>>& part) {
+                                       if constexpr (std::is_same_v<Real, Sum<T>>) {
+                                         if (has_vector_channels(job, job.rule))
+                                           return scatter_voxels<T>(job, points, part);
+                                       }
+                                       scatter_run<T>(job, points, part);
+                                     });
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ VOLOPS_FLATTEN void differentiate_run(const SlopesJob& job, const Points<Real>& 
 void run(Context& context, const SlopesJob& job) {
   with_float(job.dtype, [&](auto value) {
     with_coordinate_type<decltype(value)>(job.rule, [&](auto real) {
-      for_each_run<decltype(real)>(context, job, [&](const auto& points) {
+      for_each_run<Points<decltype(real)>>(context, job, [&](const auto& points) {
         differentiate_run<decltype(value)>(job, points);
       });
     });

@@ -55,8 +55,8 @@ Verdict supports(const WarpJob& job) {
 void run(Context& context, const WarpJob& job) {
   with_float(job.dtype, [&](auto value) {
     using T = decltype(value);
-    for_each_run<Sum<T>>(context, job,
-                         [&](const auto& points) { interpolate_run<T>(job, points); });
+    for_each_run<Points<Sum<T>>>(context, job,
+                                 [&](const auto& points) { interpolate_run<T>(job, points); });
   });
 }
 

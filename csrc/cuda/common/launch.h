@@ -115,7 +115,7 @@ extern HostLaunches host_launches;
 template <class Body>
 void launch(const Context&, int64_t threads, const Body& body) {
   host_launches.most_threads = greater(host_launches.most_threads, threads);
-  int64_t step = 1 + host_launches.shuffle % threads;
+  int64_t step = 1 + host_launches.shuffle % greater<int64_t>(threads - 1, 1);
   while (std::gcd(step, threads) != 1) ++step;
   for (int64_t left = threads, index = 0; left > 0; --left) {
     index -= step;

@@ -107,6 +107,18 @@ struct FindWalls {
 };
 
 template <class I>
+struct MarkSeeded {
+  Forest<I> forest;
+  View seeds;
+
+  VOLOPS_HD void operator()(int64_t thread) const {
+    const Voxel p = forest.grid(thread);
+    if (seeds.data[p.in(seeds)] && forest.labels(p))
+      forest.parents[forest.root(thread)] = forest.kMarked;
+  }
+};
+
+template <class I>
 struct Paint {
   Forest<I> forest;
   View target;
@@ -121,7 +133,7 @@ struct Paint {
       const I verdict = forest.parents[forest.root(thread)];
       const bool marked = verdict == forest.kMarked;
       if (task == Task::kNumber) value = -1 - verdict;
-      if (task == Task::kKeepLargest && !marked) value = 0;
+      if ((task == Task::kKeepLargest || task == Task::kKeepSeeded) && !marked) value = 0;
       if (task == Task::kRemoveSmall && -1 - verdict < least_size) value = 0;
       if (task == Task::kFillHoles && !marked) value = forest.labels(forest.grid(-2 - verdict));
     }
@@ -162,6 +174,8 @@ void label(Context& context, ComponentsJob job) {
     launch(context, pieces.count(), numbering);
   } else if (job.task == Task::kFillHoles) {
     launch(context, job.source.numel(), FindWalls<I>{forest});
+  } else if (job.task == Task::kKeepSeeded) {
+    launch(context, job.source.numel(), MarkSeeded<I>{forest, job.seeds});
   } else {
     launch(context, pieces.count(), AddSizes<I>{forest, pieces});
     if (job.task == Task::kKeepLargest) mark_largest(context, job, forest);

@@ -16,10 +16,11 @@ struct Answer {
   int source, change;
 };
 
+template <class Real>
 struct Pass {
   Labels labels;
-  View layout, sparse;   // of the squares, and of the answers of every 16th target
-  const float* squares;  // null along W, which comes first
+  View layout, sparse;  // of the squares, and of the answers of every 16th target
+  const Real* squares;  // null along W, which comes first
   Answer* answers;
   Spacing spacing;
   int axis;
@@ -31,7 +32,7 @@ struct Pass {
   VOLOPS_HD int other_voxel(int t, int change) const { return change < t ? change : change + 1; }
 
   // Between the answers of the multiples of `known` around the target, if that is not 0.
-  VOLOPS_HD Answer search(const Voxel& p, int known, float& best) const {
+  VOLOPS_HD Answer search(const Voxel& p, int known, Real& best) const {
     const int t = int(p.along(axis)), before = known ? t / known * known : 0;
     const Answer low = known ? answer(p, before) : Answer{0, 0},
                  high = known && before + known < length() ? answer(p, before + known)
@@ -42,10 +43,10 @@ struct Pass {
     // Rounding may turn the answers of a very long line around.
     if (squares && low.source >= 0) {
       const int64_t step = layout.stride[D + axis];
-      const float* from = squares + start.in(layout) + lesser(low.source, high.source) * step;
+      const Real* from = squares + start.in(layout) + lesser(low.source, high.source) * step;
       for (int j = lesser(low.source, high.source); j <= greater(low.source, high.source);
            ++j, from += step) {
-        const float cost = fetch(from) + spacing.squared(axis, float(t - j));
+        const Real cost = fetch(from) + spacing.squared(axis, Real(t - j));
         if (cost < best) {
           best = cost;
           found.source = j;
@@ -69,23 +70,25 @@ struct Pass {
   }
 };
 
+template <class Real>
 struct AnswerSome {
-  Pass pass;
+  Pass<Real> pass;
   AnyGrid grid;
   int every, known;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Voxel p = grid(thread);
     const int t = int(p.along(pass.axis)) * every;
-    float cost;
+    Real cost;
     if (!known || t % known) pass.answer(p, t) = pass.search(p.moved(pass.axis, t), known, cost);
   }
 };
 
+template <class Real>
 struct AnswerAll {
-  Pass pass;
+  Pass<Real> pass;
   AnyGrid grid;
-  float* results;
+  Real* results;
   Offsets earlier_indices, indices;
   bool is_signed;
 
@@ -96,14 +99,14 @@ struct AnswerAll {
       return (q.d * layout.size[H] + q.h) * layout.size[W] + q.w;
     };
     const bool labelled = pass.labels(p);
-    float best = 0;
+    Real best = 0;
     int64_t index = flat(p);
     if (labelled || is_signed) {
       const int axis = pass.axis, t = int(p.along(axis));
       const Answer found = pass.search(p, pass.answers ? kFan : 0, best);
       const int other = pass.other_voxel(t, found.change);
-      if (found.change >= 0 && pass.spacing.squared(axis, float(t - other)) <= best) {
-        best = pass.spacing.squared(axis, float(t - other));
+      if (found.change >= 0 && pass.spacing.squared(axis, Real(t - other)) <= best) {
+        best = pass.spacing.squared(axis, Real(t - other));
         index = flat(p.moved(axis, other));
       } else if (indices.data) {
         index = found.source < 0 ? -1 : earlier_indices.get(p.moved(axis, found.source).in(layout));
@@ -115,9 +118,8 @@ struct AnswerAll {
   }
 };
 
-}  // namespace
-
-void run(Context& context, const DistanceJob& job) {
+template <class Real>
+void transform(Context& context, const DistanceJob& job) {
   const View& layout = job.target;
   const auto every_so_many = [&](int axis, int64_t every) {
     View shape = layout;
@@ -131,8 +133,8 @@ void run(Context& context, const DistanceJob& job) {
   }
   Answer* const answers = scratch_array<Answer>(context, most_answers);
   // The passes along W and D write the results, and the one between them writes scratch.
-  float* const squares[] = {reinterpret_cast<float*>(layout.data),
-                            scratch_array<float>(context, layout.numel())};
+  Real* const squares[] = {reinterpret_cast<Real*>(layout.data),
+                           scratch_array<Real>(context, layout.numel())};
   Offsets indices[2];
   if (job.indices) {
     const int bytes = layout.voxels() <= largest_int32_index ? 4 : 8;
@@ -141,29 +143,35 @@ void run(Context& context, const DistanceJob& job) {
   }
   for (int axis = 2; axis >= 0; --axis) {
     const int64_t length = layout.size[D + axis];
-    const Pass pass{{job.source, job.dtype},
-                    layout,
-                    every_so_many(axis, kFan),
-                    axis == 2 ? nullptr : squares[1 - axis % 2],
-                    length > kFan ? answers : nullptr,
-                    job.spacing,
-                    axis};
+    const Pass<Real> pass{{job.source, job.dtype},
+                          layout,
+                          every_so_many(axis, kFan),
+                          axis == 2 ? nullptr : squares[1 - axis % 2],
+                          length > kFan ? answers : nullptr,
+                          job.spacing,
+                          axis};
     int widest = 1;
     while (int64_t(widest) * kFan < length) widest *= kFan;
     for (int every = widest; every >= kFan; every /= kFan) {
       const View some = every_so_many(axis, every);
-      launch(
-          context, some.numel(),
-          AnswerSome{pass, {some, job.channels_last}, every, every == widest ? 0 : every * kFan});
+      launch(context, some.numel(),
+             AnswerSome<Real>{
+                 pass, {some, job.channels_last}, every, every == widest ? 0 : every * kFan});
     }
     launch(context, layout.numel(),
-           AnswerAll{pass,
-                     {layout, job.channels_last},
-                     squares[axis % 2],
-                     indices[1 - axis % 2],
-                     indices[axis % 2],
-                     job.is_signed});
+           AnswerAll<Real>{pass,
+                           {layout, job.channels_last},
+                           squares[axis % 2],
+                           indices[1 - axis % 2],
+                           indices[axis % 2],
+                           job.is_signed});
   }
+}
+
+}  // namespace
+
+void run(Context& context, const DistanceJob& job) {
+  (job.in_double ? transform<double> : transform<float>)(context, job);
 }
 
 }  // namespace volops::cuda::regions::distance

@@ -215,7 +215,11 @@ Verdict supports(const WarpJob& job) {
   const double reach = greater(greater(sample_reach(job.source), sample_reach(job.target)),
                                has_field ? sample_reach(rule.field.view) : 0);
   const int64_t longest = *std::max_element(rule.in, rule.in + 3);
+  const bool folds_a_tie =
+      rule.sampler == WarpRule::kNearest && !rule.is_grid && rule.border == Border::kReflect;
   return needs(!rule.differentiated, "no derivative") &
+         needs(!rule.has_taps() && !rule.bounded && !folds_a_tie,
+               "a cell, and none of SciPy's own rules") &
          needs(rule.copies() || job.dtype.sum_bytes() == 4, "sums in float32") &
          needs((!has_field || rule.field.dtype == kFloat32) && !(rule.is_grid && rule.in_double),
                "a grid or a displacement in float32") &

@@ -62,21 +62,26 @@ struct Points {
     return {nullptr, {volume.size[N], lanes, rule.out[0], rule.out[1], rule.out[2]}};
   }
 
-  VOLOPS_HD Located<Real> operator()(int64_t thread) const {
-    Located<Real> point{grid(thread)};
-    const Point<int64_t> p = point.output;
-    Real x[3] = {};
+  // `x` starts as zeros.
+  VOLOPS_HD void find_coordinates(const Point<int64_t>& p, Real (&x)[3]) const {
     if (rule.field.view.data) {
       const int64_t at = rule.field.view.offset<int64_t>(p.n, 0, p.d, p.h, p.w);
       VOLOPS_UNROLL
       for (int a = 0; a < 3; ++a) x[a] = rule.field.at<Real>(at + a * rule.field.view.stride[C]);
     }
+    VOLOPS_UNROLL
+    for (int a = 0; a < 3; ++a)
+      x[a] = axes[a].point({rule, a, p.n}, Real(p.d), Real(p.h), Real(p.w), x[a]);
+  }
+
+  VOLOPS_HD Located<Real> operator()(int64_t thread) const {
+    Located<Real> point{grid(thread)};
+    const Point<int64_t> p = point.output;
+    Real x[3] = {};
+    find_coordinates(p, x);
     point.inside = rule.sampler != WarpRule::kNearest;
     VOLOPS_UNROLL
-    for (int a = 0; a < 3; ++a) {
-      x[a] = axes[a].point({rule, a, p.n}, Real(p.d), Real(p.h), Real(p.w), x[a]);
-      point.inside &= axes[a].is_inside(x[a]);
-    }
+    for (int a = 0; a < 3; ++a) point.inside &= axes[a].is_inside(x[a]);
     const auto floor = [](Real value) { return std::floor(value); };
     if (point.inside) {
       VOLOPS_UNROLL

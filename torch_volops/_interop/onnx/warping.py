@@ -19,6 +19,8 @@ def grid_sample(
 ) -> Tensor:
     if mode == "labels" or input.dtype in (torch.int32, torch.int64, torch.uint32, torch.uint64):
         unsupported("warping labels, or integers of over 16 bits")
+    if mode in ("cubic", "bicubic", "spline") or padding_mode == "_bounded":
+        unsupported("cubic and spline warping, or SciPy's constant mode")
     if mode != "nearest":
         require_floats(input)
     warn("warping needs ONNX opset 20 or later, whose GridSample is the first to take volumes")
@@ -56,7 +58,7 @@ def warp(
         x = zeros + indices[axis]
         if matrix is not None:
             row = matrix[:, axis, :, None, None, None].to(real)
-            x = row[:, 0] * indices[0] + row[:, 1] * indices[1] + row[:, 3] + row[:, 2] * indices[2]
+            x = row[:, 3] + row[:, 0] * indices[0] + row[:, 1] * indices[1] + row[:, 2] * indices[2]
         if displacement is not None:
             x = x + displacement[:, axis].to(real)
         x = (x + 0.5).floor() if mode == "nearest" else x

@@ -1,0 +1,108 @@
+"""torch_volops.ndimage beside SciPy, on the brain at 150^3, in time and memory."""
+
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.ndimage
+from scipy.spatial.transform import Rotation
+
+import torch_volops
+from benchmarks import report
+from benchmarks.contest import Row
+from benchmarks.jobs.job import Job
+from devkit import volumes
+from devkit.memory import peak_megabytes
+from devkit.timing import race
+from torch_volops import ndimage
+
+SIZE = (150, 150, 150)
+
+
+def _calls() -> Iterator[tuple[str, str, np.ndarray, dict[str, Any]]]:
+    """The function, what sets the call apart, the input and the other arguments."""
+    noise = np.random.default_rng(0).normal(500, 60, SIZE)
+    double = volumes.brain(SIZE)[0, 0].numpy() * 3000 + noise
+    image, counts = double.astype(np.float32), double.astype(np.uint16)
+    labels = volumes.organs(SIZE, seed=1).numpy()
+    mask, ball = labels > 0, torch_volops.ball(2).numpy()
+    turn = Rotation.from_euler("xyz", (10, 15, 20), degrees=True).as_matrix()
+    affine = {"matrix": turn, "offset": 75 - turn @ [75, 75, 75]}
+    for x in (image, double):
+        yield "affine_transform", "order 3", x, affine
+        yield "zoom", "order 3, by 1.25", x, {"zoom": 1.25}
+        yield "gaussian_filter", "sigma 2", x, {"sigma": 2}
+    yield "median_filter", "size 3", counts, {"size": 3}
+    yield "median_filter", "size 3", image, {"size": 3}
+    for name in ("binary_erosion", "binary_fill_holes", "label", "distance_transform_edt"):
+        yield name, "", mask, {}
+    yield "affine_transform", "order 3, nearest", image, affine | {"mode": "nearest"}
+    yield "affine_transform", "order 1", image, affine | {"order": 1}
+    yield "affine_transform", "order 0", labels, affine | {"order": 0}
+    yield "zoom", "order 1, by 0.5", image, {"zoom": 0.5, "order": 1}
+    yield "zoom", "order 0, by 2", labels, {"zoom": 2, "order": 0}
+    yield "shift", "order 3", image, {"shift": (1.5, -2.25, 3)}
+    yield "rotate", "order 3", image, {"angle": 20}
+    points = np.indices(SIZE) + noise / 200
+    yield "map_coordinates", "order 1", image, {"coordinates": points, "order": 1}
+    yield "gaussian_filter", "sigma 2", counts, {"sigma": 2}
+    yield "uniform_filter", "size 5", image, {"size": 5}
+    yield "uniform_filter", "size 5", counts, {"size": 5}
+    yield "maximum_filter", "size 5", image, {"size": 5}
+    yield "grey_opening", "ball of 2", counts, {"footprint": ball}
+    yield "binary_erosion", "ball of 2", mask, {"structure": ball}
+    yield "binary_dilation", "16 iterations", mask, {"iterations": 16}
+    yield "binary_propagation", "", labels == 1, {"mask": mask}
+    yield "label", "noise", noise > 500, {}
+    yield "find_objects", "", labels, {}
+    for name in ("mean", "center_of_mass"):
+        yield name, "16 labels", image, {"labels": labels, "index": range(1, 17)}
+    yield "distance_transform_edt", "with indices", mask, {"return_indices": True}
+
+
+def _comparable(result: Any) -> np.ndarray:
+    """Leaves out counts, and indices, which may name another voxel that is as near."""
+    if isinstance(result, list) and isinstance(result[0][0], slice):
+        return np.array([[(part.start, part.stop) for part in box] for box in result])
+    values = np.asarray(result[0] if isinstance(result, tuple) else result)
+    return values.astype(np.int32) if values.dtype == np.uint16 else values
+
+
+def measure(options: Namespace) -> Iterator[Row]:
+    for function, note, given, kwargs in _calls():
+        name = ", ".join(filter(None, (function, note, str(given.dtype))))
+        for layout in options.layouts if re.search(options.filter, name) else ():
+            if layout == "channels-last":
+                continue
+            x = np.asarray(given, order="F" if layout == "fortran" else "C")
+            calls = {
+                who: partial(getattr(module, function), x, **kwargs)
+                for who, module in (("ours", ndimage), ("SciPy", scipy.ndimage))
+            }
+            Job(name, calls["ours"], allowed=1e-5).difference(
+                *(_comparable(call()) for call in calls.values())
+            )
+            megabytes = {who: peak_megabytes(call) for who, call in calls.items()}
+            yield {
+                "name": name,
+                "layout": layout,
+                "ms": race(calls, options.seconds),
+                "MB": megabytes,
+            }
+
+
+def describe(rows: list[Row]) -> str:
+    lines = (
+        [
+            row["name"],
+            row["layout"],
+            report.with_spread(row, "ours"),
+            report.median(row, "SciPy") / report.median(row, "ours"),
+            *row["MB"].values(),
+        ]
+        for row in rows
+    )
+    return report.table(["call", "order", "ms", "times SciPy", "peak MB", "SciPy's"], lines)

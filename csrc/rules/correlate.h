@@ -1,0 +1,33 @@
+// A symmetric kernel along one axis, summed in float64 in SciPy's order, and cut off towards zero
+// for integers. Whether a flat 100 becomes 99 there depends on the last bit, so the blend family's
+// sums cannot stand in.
+#pragma once
+
+#include "core/dtype.h"
+#include "rules/border.h"
+
+namespace volops {
+
+struct CorrelationRule {
+  static constexpr int kLongestRadius = 255;  // the weights must fit in a CUDA kernel's parameters
+
+  int axis, radius;
+  Border border;
+  double fill;
+  double weights[kLongestRadius + 1];  // from the centre outwards
+
+  // at(k) gives the value, or a vector of them, k steps from the centre.
+  template <class At>
+  VOLOPS_HD auto sum(At at) const {
+    auto total = at(0) * weights[0];
+    for (int k = radius; k > 0; --k) total += (at(-k) + at(k)) * weights[k];
+    return total;
+  }
+
+  template <class T>
+  VOLOPS_HD static T stored(double total) {
+    return round_to<T>(Sum<T>(std::is_integral_v<T> ? std::trunc(total) : total));
+  }
+};
+
+}  // namespace volops

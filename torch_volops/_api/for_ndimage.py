@@ -1,0 +1,13 @@
+"""Records of the private ops, which follow SciPy's rules for torch_volops.ndimage."""
+
+from .._core import shapes
+from .._core.registration import define
+from .._families import Linear, Regions, regions
+
+define("_zoom3d", Linear(shapes.given_size))
+define("_correlate3d", Regions(regions.cleaned))
+define("_keep_seeded3d", Regions(regions.cleaned))
+define(
+    "_double_distances3d",
+    Regions(regions.double_distances, regions.double_distances_with_indices),
+)

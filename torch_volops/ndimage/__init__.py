@@ -1,0 +1,50 @@
+"""`scipy.ndimage` on our kernels: `from torch_volops import ndimage`, or `ndimage.enable()`.
+
+It has every public name of SciPy's. What our kernels do not serve runs SciPy's own function.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+try:
+    import scipy.ndimage as _scipys
+except ImportError as error:
+    raise ImportError("torch_volops.ndimage needs SciPy, from the `ndimage` extra") from error
+
+from .._routing.patching import swap_in_modules
+from . import _binary, _filters, _grey, _interpolation, _measurements  # noqa: F401
+from ._serving import SERVED, Replacement, standalone
+
+__all__ = [*_scipys.__all__, "enable", "disable"]
+
+_FUNCTIONS = {name: standalone(getattr(_scipys, name)) for name in _scipys.__all__}
+_REPLACEMENTS = [Replacement(getattr(_scipys, name)) for name in SERVED]
+# SciPy's own modules keep the originals, which is where pickles look for them.
+_SPARED = ("scipy.ndimage._",)
+
+globals().update(_FUNCTIONS)
+# OpenMP's threads do not survive a fork, and the child would wait for them for ever.
+os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    """Only tells type checkers of the names above."""
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def enable() -> None:
+    """Swaps our functions into `scipy.ndimage`, and into every module that imported them by name.
+
+    They take and give what SciPy's do, so a tensor gives an array. Small arrays stay with SciPy.
+    """
+    Replacement.is_on = True
+    swap_in_modules(((ours.original, ours) for ours in _REPLACEMENTS), _SPARED)
+
+
+def disable() -> None:
+    """Puts SciPy's functions back."""
+    Replacement.is_on = False
+    swap_in_modules(((ours, ours.original) for ours in _REPLACEMENTS), _SPARED)

@@ -1,0 +1,149 @@
+"""The Gaussian, the box mean and the median."""
+
+from functools import partial
+from math import isfinite, prod
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._api.filters import gaussian_blur3d, median_filter3d
+from .._api.pooling import avg_pool3d
+from .._core.torch_internals import needs_derivative
+from ._arguments import Image, Output, border_of, fill_of, real, repeated, require, whole
+from ._serving import served
+from ._slabs import Step, along, fits_one_call, run, within_border
+from ._windows import box_steps, centred, converted, on_axis, reaches_of
+
+_LONGEST_EXACT_RADIUS = 255  # as in csrc/rules/correlate.h
+# Blurring all axes at once first tabulates its weights, which fewer voxels do not repay.
+_LEAST_TO_FUSE = 1 << 15
+
+
+def _blurred(axis: int, sigma: float, radius: int, border: str, fill: float, x: Tensor) -> Tensor:
+    """With SciPy's very bits, unless it needs a gradient or a longer radius."""
+    if radius <= _LONGEST_EXACT_RADIUS and not needs_derivative(x):
+        weights = np.exp(-0.5 / (sigma * sigma) * np.arange(-radius, radius + 1) ** 2)
+        outwards = (weights / weights.sum())[radius:].tolist()
+        return torch.ops.volops._correlate3d(x, outwards, axis, border, float(fill))
+    blur = partial(
+        gaussian_blur3d, sigma=on_axis(axis, sigma, 0), truncate=radius / sigma, padding_mode=border
+    )
+    if not fill:
+        return blur(x)
+    inside = blur(x.new_ones(on_axis(axis, x.shape[axis], 1), dtype=torch.float64))
+    return blur(x) + ((1 - inside) * fill).to(x.dtype)
+
+
+@served
+def gaussian_filter(
+    input: Image,
+    sigma: Any,
+    order: Any = 0,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    truncate: Any = 4.0,
+    *,
+    radius: Any = None,
+    axes: Any = None,
+) -> Any:
+    axes, output, truncate = input.axes(axes), Output(input, output), real(truncate)
+    dtype, steps, sigmas, borders = output.working_dtype(), [], [0.0] * 3, set()
+    options = (repeated(option, len(axes)) for option in (sigma, order, mode, radius))
+    for axis, width, derivative, name, reach in zip(axes, *options, strict=True):
+        if (width := real(width)) <= 1e-15:
+            continue
+        require(whole(derivative) == 0, "it is a derivative")
+        reach = int(truncate * width + 0.5) if reach is None else reach
+        reach = whole(reach, 0, 2**16 if dtype.is_floating_point else _LONGEST_EXACT_RADIUS)
+        require(reach <= 2**16 * width, "the radius is far beyond sigma")
+        border = border_of(name)
+        require(isfinite(fill := fill_of(cval, border, dtype)), "cval is not finite")
+        steps.append(
+            along(axis, converted(partial(_blurred, axis, width, reach, border, fill), output))
+        )
+        sigmas[axis] = width
+        borders.add(border if not fill and radius is None and truncate >= 0 else "")
+    can_fuse = dtype.is_floating_point and len(borders) == 1 and all(borders)
+    if can_fuse and fits_one_call(output) and input.x.numel() >= _LEAST_TO_FUSE:
+        return output.deliver(
+            gaussian_blur3d(input.x, sigmas, truncate=truncate, padding_mode=borders.pop())
+        )
+    return run(output, steps)
+
+
+@served
+def gaussian_filter1d(
+    input: Image,
+    sigma: Any,
+    axis: Any = -1,
+    order: Any = 0,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    truncate: Any = 4.0,
+    *,
+    radius: Any = None,
+) -> Any:
+    require(real(sigma) > 1e-15, "sigma is not positive")
+    return gaussian_filter(
+        input, [sigma], [order], output, [mode], cval, truncate, radius=[radius], axes=[axis]
+    )
+
+
+def _means(x: Tensor, size: list[int]) -> Tensor:
+    if x.is_floating_point():
+        return avg_pool3d(x, size, 1)
+    return avg_pool3d(x.double(), size, 1).trunc_().to(x.dtype)  # as SciPy does after each axis
+
+
+@served
+def uniform_filter(
+    input: Image,
+    size: Any = 3,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    output = Output(input, output)
+    require(isfinite(real(cval, False)), "cval is not finite")
+    steps = box_steps(_means, output, input.axes(axes), size, mode, cval, origin)
+    input.leave_if_not_finite(input.x)
+    return run(output, steps)
+
+
+@served
+def median_filter(
+    input: Image,
+    size: Any = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    require((size is None) != (footprint is None), "it needs either a size or a footprint")
+    axes, output, border = input.axes(axes), Output(input, output), border_of(mode)
+    if footprint is None:
+        lengths = [whole(length, 1) for length in repeated(size, len(axes))]
+        require(prod(lengths) <= 2**21, "the window is too large")
+        footprint = np.ones(lengths, bool)
+    window = centred(footprint, origin, axes)
+    require(window.all() and window.size <= 2**21, "the window is not a centred box of odd sizes")
+    input.leave_to_scipy(input.ndim == 1, "SciPy has a quicker way in one dimension")
+    fill = fill_of(cval, border, output.working_dtype())
+    input.leave_to_scipy(not isfinite(fill), "cval is not finite")
+    input.leave_if_not_finite(input.x)
+    median: Any = partial(median_filter3d, kernel_size=window.shape, padding_mode=border)
+    if fill:
+        median = partial(within_border, median, reaches_of(window), border, fill)
+    elif fits_one_call(output):
+        return output.deliver(median(input.x))
+    return run(output, [Step(converted(median, output), reach=len(window) // 2)])

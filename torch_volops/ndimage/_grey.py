@@ -1,0 +1,123 @@
+"""Minima and maxima under a flat footprint."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+
+from .._api.morphology import dilate3d, erode3d
+from .._api.pooling import max_pool3d, min_pool3d
+from ._arguments import Image, Output, border_of, fill_of, on_host, real, repeated, require, whole
+from ._serving import served
+from ._slabs import Step, fits_one_call, run, within_border
+from ._windows import box_steps, centred, converted, reaches_of
+
+
+@dataclass(frozen=True)
+class _Pass:
+    minimum: bool
+    mirrored: bool = False
+
+
+_EROSION, _DILATION, _MAXIMUM = _Pass(True), _Pass(False, True), _Pass(False)
+
+
+def _extremes(
+    passes: list[_Pass],
+    input: Image,
+    size: Any,
+    footprint: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    axes: Any,
+) -> Any:
+    require((size is None) != (footprint is None), "it needs either a size or a footprint")
+    axes, output = input.axes(axes), Output(input, output)
+    require(real(cval, False) == cval, "cval is NaN")
+    input.leave_if_not_finite(input.x)
+    if footprint is not None and on_host(footprint).size and on_host(footprint).all():
+        size, footprint = on_host(footprint).shape, None
+    steps = []
+    for one in passes:
+        if footprint is not None:
+            steps.append(_under(one, output, centred(footprint, origin, axes), mode, cval))
+            continue
+        pool: Any = partial(min_pool3d if one.minimum else max_pool3d, stride=1)
+        steps += box_steps(pool, output, axes, size, mode, cval, origin, one.mirrored)
+        if len(passes) == 1 and (box := _plain_box(output, axes, size, mode, origin)):
+            return output.deliver(pool(input.x, box, padding="same"))
+    return run(output, steps)
+
+
+def _plain_box(output: Output, axes: list[int], size: Any, mode: Any, origin: Any) -> Any:
+    """The sizes of a centred box, if all that it reads beyond the border it also reads within."""
+    sizes = dict(zip(axes, map(whole, repeated(size, len(axes))), strict=True))
+    is_centred = all(length % 2 for length in sizes.values()) and not any(
+        repeated(origin, len(axes))
+    )
+    repeats = isinstance(mode, str) and border_of(mode) != "zeros"
+    return is_centred and repeats and fits_one_call(output) and [sizes.get(a, 1) for a in range(3)]
+
+
+def _under(one: _Pass, output: Output, footprint: Any, mode: Any, cval: Any) -> Step:
+    border, mask = border_of(mode), torch.from_numpy(footprint)
+    if not one.minimum and not one.mirrored:
+        mask = mask.flip(0, 1, 2)  # which dilate3d undoes
+    function = partial(erode3d if one.minimum else dilate3d, footprint=mask)
+    fill = fill_of(cval, border, output.working_dtype())
+    extended = partial(within_border, function, reaches_of(footprint), border, fill)
+    return Step(converted(extended, output), reach=len(footprint) // 2)
+
+
+def _filter(name: str, one: _Pass) -> None:
+    def function(
+        input: Image,
+        size: Any = None,
+        footprint: Any = None,
+        output: Any = None,
+        mode: Any = "reflect",
+        cval: Any = 0.0,
+        origin: Any = 0,
+        *,
+        axes: Any = None,
+    ) -> Any:
+        return _extremes([one], input, size, footprint, output, mode, cval, origin, axes)
+
+    served(function, name)
+
+
+def _morphology(name: str, *passes: _Pass) -> None:
+    def function(
+        input: Image,
+        size: Any = None,
+        footprint: Any = None,
+        structure: Any = None,
+        output: Any = None,
+        mode: Any = "reflect",
+        cval: Any = 0.0,
+        origin: Any = 0,
+        *,
+        axes: Any = None,
+    ) -> Any:
+        if structure is not None:
+            heights = on_host(structure)
+            require(size is None and not heights.any(), "the structure is not flat")
+            footprint = heights == 0 if footprint is None else on_host(footprint)
+            require(
+                footprint.shape == heights.shape and isinstance(mode, str),
+                "the structure does not fit",
+            )
+        return _extremes(list(passes), input, size, footprint, output, mode, cval, origin, axes)
+
+    served(function, name)
+
+
+_filter("minimum_filter", _EROSION)
+_filter("maximum_filter", _MAXIMUM)
+_morphology("grey_erosion", _EROSION)
+_morphology("grey_dilation", _DILATION)
+_morphology("grey_opening", _EROSION, _DILATION)
+_morphology("grey_closing", _DILATION, _EROSION)

@@ -1,0 +1,97 @@
+"""Decides who runs a call: our translation of it, or SciPy."""
+
+import pkgutil
+from collections import Counter
+from collections.abc import Callable
+from functools import update_wrapper, wraps
+from inspect import Signature, signature
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from ._arguments import Image, Unserved, require
+
+Function = Callable[..., Any]
+
+SERVED: dict[str, tuple[Function, Signature]] = {}
+# Calls by the function's name and why they were left to SciPy, which is "" if they were not.
+TALLY = Counter[tuple[str, str]]()
+
+
+def served(function: Function, name: str = "") -> Function:
+    """Registers a function with the name and signature of SciPy's, whose input is an Image.
+
+    It raises Unserved, before it writes anything, for whatever SciPy must compute or refuse.
+    """
+    SERVED[name or function.__name__] = function, signature(function)
+    return function
+
+
+def _run(original: Function, least: int | None, args: Any, kwargs: Any) -> Any:
+    """With a `least` size it stands in for SciPy, where even a tensor is only an array."""
+    name = original.__name__
+    given = args[0] if args else kwargs.get("input")
+    try:
+        require(name in SERVED, "it has no kernel")
+        if least is not None:
+            require(isinstance(given, np.ndarray | Tensor), "the input is no array")
+            given = np.asarray(given)
+            require(given.size >= least, "the input is small")
+        ours, parameters = SERVED[name]
+        try:
+            bound = parameters.bind(*args, **kwargs)
+        except TypeError:
+            raise Unserved("the arguments are not SciPy's") from None
+        bound.arguments["input"] = Image(given, least or 0)
+        result = ours(*bound.args, **bound.kwargs)
+    except Unserved as unserved:
+        reason = str(unserved)
+    else:
+        TALLY[name, ""] += 1
+        return result
+    if least is None and isinstance(given, Tensor):
+        raise NotImplementedError(
+            f"torch_volops.ndimage.{name} cannot take this call on tensors, since {reason}. "
+            "With NumPy arrays it runs SciPy's function."
+        )
+    TALLY[name, reason] += 1
+    return original(*args, **kwargs)
+
+
+def standalone(original: Function) -> Function:
+    """What torch_volops.ndimage has under SciPy's name."""
+
+    @wraps(original)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        return _run(original, None, args, kwargs)
+
+    function.__module__ = "torch_volops.ndimage"
+    return function
+
+
+class Replacement:
+    """What enable() puts in SciPy's place. It equals the original, for tables keyed by that."""
+
+    is_on = False
+    # A call costs up to 0.2 ms before its kernels, in which SciPy does about this many voxels.
+    least = 1 << 15
+
+    def __init__(self, original: Function) -> None:
+        update_wrapper(self, original)
+        self.original = original
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.is_on:
+            return self.original(*args, **kwargs)
+        return _run(self.original, self.least, args, kwargs)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.original
+
+    def __hash__(self) -> int:
+        return hash(self.original)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets whatever it has under that name."""
+        return pkgutil.resolve_name, (f"scipy.ndimage:{self.original.__name__}",)

@@ -1,0 +1,95 @@
+"""SciPy's sizes, footprints and origins."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.ndimage import generate_binary_structure
+from torch import Tensor
+
+from ._arguments import Image, Output, border_of, fill_of, on_host, repeated, require, whole
+from ._slabs import Step, along, padded
+
+Footprint = NDArray[np.bool_]
+
+
+def reach_of(length: int, origin: Any) -> tuple[int, int]:
+    """How far a window reads before and after its voxel."""
+    before = length // 2 + whole(origin, -(length // 2), (length - 1) // 2)
+    return before, length - 1 - before
+
+
+def on_axis(axis: int, value: Any, otherwise: Any) -> list[Any]:
+    return [value if a == axis else otherwise for a in range(3)]
+
+
+def centred(footprint: Any, origin: Any, axes: Sequence[int]) -> Footprint:
+    """A footprint in three dimensions of odd lengths, with its origin in the middle."""
+    given = on_host(footprint)
+    require(given.dtype.kind in "biuf" and given.ndim == len(axes), "the footprint does not fit")
+    require(given.any(), "the footprint is empty")
+    # SciPy takes a footprint's axes in ascending order, but not always their origins.
+    origins = repeated(origin, len(axes))
+    is_odd = all(length % 2 for length in given.shape)
+    require(list(axes) == sorted(axes) or (is_odd and not any(origins)), "the axes are not sorted")
+    spans = list(map(reach_of, given.shape, origins))
+    mask = np.pad(given != 0, [(max(span) - span[0], max(span) - span[1]) for span in spans])
+    return np.expand_dims(mask, tuple(set(range(3)) - set(axes)))
+
+
+def reaches_of(footprint: Footprint) -> list[int]:
+    return [length // 2 for length in footprint.shape]
+
+
+def structure_of(image: Image, structure: Any, origin: Any, axes: Any) -> Footprint:
+    """The default connects across faces."""
+    axes = image.axes(axes)
+    given = generate_binary_structure(len(axes), 1) if structure is None else structure
+    return centred(given, origin, axes)
+
+
+def connectivity_of(image: Image, structure: Footprint) -> int | None:
+    """6, 18 or 26 for the usual structures."""
+    for steps, connectivity in enumerate((6, 18, 26)[: image.ndim], 1):
+        usual = generate_binary_structure(image.ndim, steps)[(None,) * (3 - image.ndim)]
+        if np.array_equal(structure, usual):
+            return connectivity
+    return None
+
+
+def converted(function: Callable[[Tensor], Tensor], output: Output) -> Callable[[Tensor], Tensor]:
+    """Runs a filter in a dtype that suits the output."""
+    dtype = output.working_dtype()
+    require(output.dtype in (dtype, torch.float32), "output is another integer dtype")
+    return lambda x: function(x.to(dtype))
+
+
+def box_steps(
+    pool: Callable[[Tensor, list[int]], Tensor],
+    output: Output,
+    axes: Sequence[int],
+    sizes: Any,
+    modes: Any,
+    cval: Any,
+    origins: Any,
+    mirrored: bool = False,
+) -> list[Step]:
+    """A step for each axis, in which `pool` takes a padded slab and the window's size."""
+
+    def step(axis: int, span: Any, border: str, fill: float, x: Tensor) -> Tensor:
+        return pool(
+            padded(x, on_axis(axis, span, (0, 0)), border, fill), on_axis(axis, sum(span) + 1, 1)
+        )
+
+    steps = []
+    options = (repeated(option, len(axes)) for option in (sizes, modes, origins))
+    for axis, size, mode, origin in zip(axes, *options, strict=True):
+        if whole(size, 0, 2**24) > 1:
+            span, border = reach_of(int(size), origin), border_of(mode)
+            fill = fill_of(cval, border, output.working_dtype())
+            function = partial(step, axis, span[:: -1 if mirrored else 1], border, fill)
+            steps.append(along(axis, converted(function, output)))
+    return steps
