@@ -64,3 +64,37 @@ def spread(matrices, grad):
     d, h, w = (matrix[:, :-1] for matrix in matrices)
     rows = (d[:, :, None] * h[:, None]).reshape(len(d), -1)
     return (rows.T @ (grad[:, :, None] * w)).reshape(len(grad), d.shape[1], h.shape[1], -1)
+
+
+def _involved(mode, matrix, rounding):
+    """How much each voxel can add to a point's error, in units of `rounding`."""
+    # Rounding a point involves neighbours that have no weight in the end.
+    near = sum(abs(np.roll(matrix, step, 1)) for step in (-1, 0, 1))
+    if mode != "spline":
+        return near
+    # So does rounding a coefficient. Beyond the prefilter's reach, a term may be left out.
+    steps = abs(np.subtract.outer(*[np.arange(matrix.shape[1])] * 2))
+    decay = 0.27**steps
+    return near + abs(matrix) @ np.where(decay < rounding / 16, decay / rounding, decay)
+
+
+def with_errors(x, points, grad, rounding, /, mode, padding_mode, fill, align_corners=False, **_):
+    """For one sample: the output and both gradients, each stacked on a bound of its error."""
+    mirror = "reflect" if align_corners else "symmetric"
+    border = {"border": "replicate", "reflection": mirror}.get(padding_mode, padding_mode)
+    values = np.pad(x, [(0, 0)] + [(0, 1)] * 3, constant_values=fill)
+    plain, differentiated = (
+        [axis_matrix(mode, points[a].ravel(), x.shape[1 + a], border, order) for a in range(3)]
+        for order in (0, 1)
+    )
+    involved = [_involved(mode, matrix, rounding) for matrix in plain]
+    error = sample(involved, abs(values) + abs(fill)) * rounding
+    slopes = [
+        (sample([*plain[:a], differentiated[a], *plain[a + 1 :]], values) * grad).sum(0)
+        for a in range(3)
+    ]
+    return (
+        np.stack([sample(plain, values), error]),
+        np.stack([spread(plain, grad), spread(involved, abs(grad)) * rounding]),
+        np.stack([slopes, [2 * (error * abs(grad)).sum(0)] * 3]).reshape(2, *points.shape),
+    )

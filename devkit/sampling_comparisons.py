@@ -134,63 +134,20 @@ def gradients_of(case, call):
 
 
 def check_cubic(case, call, x, actual, points, gain, slack):
-    args = case.args
-    border = {
-        "border": "replicate",
-        "reflection": "reflect" if args.get("align_corners") else "symmetric",
-    }.get(args["padding_mode"], args["padding_mode"])
-    values = np.pad(x.double().numpy(), [(0, 0)] * 2 + [(0, 1)] * 3, constant_values=args["fill"])
     gradients, grad = gradients_of(case, call) if x.is_floating_point() else (None, actual.double())
-    grad, rounding, results = (
-        grad.reshape(*x.shape[:2], -1).numpy(),
-        summing(x.dtype) + 3 * slack,
-        [],
-    )
-    for n in range(len(x)):
-
-        def matrix(axis, order, n=n):
-            places = points[n, axis].ravel()
-            return cubic_reference.axis_matrix(
-                args["mode"], places, x.shape[2 + axis], border, order
-            )
-
-        plain = [matrix(axis, 0) for axis in range(3)]
-        # Rounding a point, or a coefficient, involves neighbours that have no weight in the end.
-        near = [
-            abs(m) + abs(np.roll(m, 1, 1)) + abs(np.roll(m, -1, 1)) + _spill(args["mode"], m)
-            for m in plain
-        ]
-        size = cubic_reference.sample(near, abs(values[n]) + abs(args["fill"]))
-        slopes = [
-            cubic_reference.sample([*plain[:a], matrix(a, 1), *plain[a + 1 :]], values[n])
-            for a in range(3)
-        ]
-        results.append(
-            [
-                cubic_reference.sample(plain, values[n]),
-                size * rounding,
-                cubic_reference.spread(plain, grad[n]),
-                cubic_reference.spread(near, abs(grad[n])) * rounding,
-                (np.stack(slopes) * grad[n]).sum(1),
-                (size * abs(grad[n])).sum(0)[None].repeat(3, 0) * 2 * rounding,
-            ]
-        )
-    exact, error, to_input, input_error, slopes, slope_error = (
-        torch.from_numpy(np.stack(part)) for part in zip(*results, strict=True)
+    grad, rounding = grad.reshape(*x.shape[:2], -1).numpy(), summing(x.dtype) + 3 * slack
+    samples = [
+        cubic_reference.with_errors(*sample, rounding, **case.args)
+        for sample in zip(x.double().numpy(), points, grad, strict=True)
+    ]
+    output, to_input, slopes = (
+        torch.from_numpy(np.stack(part, 1)) for part in zip(*samples, strict=True)
     )
     assert actual.dtype == x.dtype, case
-    assert_within(actual.flatten(2), exact, error, case)
+    assert_within(actual.flatten(2), *output, case)
     if gradients:
-        assert_within(gradients["input"].reshape(x.shape), to_input, input_error, case)
-        assert_slopes(
-            case, gradients, slopes.view(points.shape), slope_error.view(points.shape), gain
-        )
-
-
-def _spill(mode, matrix):
-    """What a spline's prefilter carries from the voxels that have weight to all the others."""
-    places = np.arange(matrix.shape[1])
-    return abs(matrix) @ (0.27 ** abs(places[:, None] - places)) if mode == "spline" else 0
+        assert_within(gradients["input"].reshape(x.shape), *to_input, case)
+        assert_slopes(case, gradients, *slopes, gain)
 
 
 def assert_slopes(case, actual, slopes, error, gain):

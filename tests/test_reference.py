@@ -108,7 +108,10 @@ def test_shapes_that_are_cut_into_blocks(backend, op, shape, threads):
     x = cases.draw_values(rng, shape, torch.float32, False).to(
         backend, memory_format=torch.channels_last_3d
     )
-    check_case(cases.Case(op, 0, x, SPECS[op].draw(rng, shape, x.dtype), rng))
+    args = SPECS[op].draw(rng, shape, x.dtype)
+    if op in cases.WARP and math.prod(shape[2:]) > 20_000:
+        args["mode"] = "linear"  # the cubic reference takes the square of that
+    check_case(cases.Case(op, 0, x, args, rng))
 
 
 @pytest.mark.parametrize(
@@ -210,9 +213,8 @@ def test_values_from_0_to_1_stay_there(backend, op):
     """Sums are monotone, so ones are the worst case."""
     for seed in SEEDS:
         case = cases.draw_case(op, seed, dtypes=[torch.float32, torch.float64])
-        if {"cubic", "spline"} & set(case.args.get("mode", ())) or case.args.get(
-            "divisor_override"
-        ):
+        mode = str(case.args.get("mode"))
+        if "cubic" in mode or "spline" in mode or case.args.get("divisor_override"):
             continue
         ones = torch.ones_like(case.x, device=backend)
         with library.forcing("blend/lines", seed % 2 == 0):

@@ -160,7 +160,7 @@ def test_opcheck_on_private_ops(device):
 def test_wild_coordinates(backend, padding_mode, mode):
     wild = torch.tensor([math.nan, math.inf, -math.inf, 3e38, -3e38, 2.0**31, -1e10, 0.2])
     grid = torch.cartesian_prod(wild, wild, wild).view(1, 8, 8, 8, 3).to(backend)
-    x = torch.ones(1, 2, 3, 4, 5, device=backend, requires_grad=True)
+    x = torch.ones(1, 2, 5, 6, 7, device=backend, requires_grad=True)
     output = tv.grid_sample3d(x, grid, mode, padding_mode, fill=7 * (padding_mode == "zeros"))
     expected = torch.full_like(output, 7 if padding_mode == "zeros" else 1)
     expected[..., -1, -1, -1] = 1

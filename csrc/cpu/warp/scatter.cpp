@@ -103,6 +103,10 @@ void scatter_all(Context& context, const WarpJob& job) {
 
 }  // namespace
 
+Verdict supports(const WarpJob& job) {
+  return needs(!job.rule.has_taps(), "a sampler that reads a cell");
+}
+
 void run(Context& context, const WarpJob& job) {
   with_float(job.dtype, [&](auto value) {
     with_coordinate_type<decltype(value)>(

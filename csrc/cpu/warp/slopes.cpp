@@ -43,6 +43,10 @@ VOLOPS_FLATTEN void differentiate_run(const SlopesJob& job, const Points<Real>& 
 
 }  // namespace
 
+Verdict supports(const SlopesJob& job) {
+  return needs(!job.rule.has_taps(), "a sampler that reads a cell");
+}
+
 void run(Context& context, const SlopesJob& job) {
   with_float(job.dtype, [&](auto value) {
     with_coordinate_type<decltype(value)>(job.rule, [&](auto real) {

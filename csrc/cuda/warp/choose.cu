@@ -25,12 +25,12 @@ const Variant<WarpJob> kVariants[] = {
 
 const Variant<WarpJob> kBackwardVariants[] = {
     {"warp/cubic_scatter", kAnyFloat, cubic_scatter::supports, always, cubic_scatter::run},
-    {"warp/scatter", kAnyFloat, always, always, scatter::run},
+    {"warp/scatter", kAnyFloat, scatter::supports, always, scatter::run},
 };
 
 const Variant<SlopesJob> kSlopeVariants[] = {
     {"warp/cubic_slopes", kAnyFloat, cubic_slopes::supports, always, cubic_slopes::run},
-    {"warp/slopes", kAnyFloat, always, always, slopes::run},
+    {"warp/slopes", kAnyFloat, slopes::supports, always, slopes::run},
 };
 
 const Variant<PrefilterJob> kPrefilterVariants[] = {

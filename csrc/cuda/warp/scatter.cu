@@ -28,6 +28,10 @@ struct SpreadTerms {
 
 }  // namespace
 
+Verdict supports(const WarpJob& job) {
+  return needs(!job.rule.has_taps(), "a sampler that reads a cell");
+}
+
 void run(Context& context, const WarpJob& job) {
   with_float(job.dtype, [&](auto value) {
     using T = decltype(value);
