@@ -27,7 +27,7 @@ _ON_GPU = {}
 
 def beside(x, constant):
     """An upload cannot be captured in a CUDA graph, so it happens once."""
-    if not x.is_cuda or torch.compiler.is_compiling() or type(x) is not torch.Tensor:
+    if type(x) is not torch.Tensor or not x.is_cuda or torch.compiler.is_compiling():
         return constant.to(x)
     key = id(constant), x.device
     if key not in _ON_GPU:

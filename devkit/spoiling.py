@@ -52,7 +52,7 @@ def spoil_one(rng, arg):
 
 
 def spoil(rng, args):
-    places = rng.sample(range(len(args)), rng.choice([1, 1, 2]))
+    places = rng.sample(range(len(args)), min(rng.choice([1, 1, 2]), len(args)))
     return [spoil_one(rng, arg) if i in places else arg for i, arg in enumerate(args)]
 
 

@@ -57,12 +57,13 @@ def test_all_modes_agree(name):
     first = jacobian(losses, t)
     assert first.isfinite().all()
     torch.compiler.reset()
+    compiled, leaf = torch.compile(losses, backend="aot_eager"), t.clone().requires_grad_()
     for other in (
         func.jacfwd(losses)(t),
         func.jacrev(losses)(t),
         jacobian(losses, t, vectorize=True),
         func.vmap(func.jacrev(losses))(t.expand(2, 3))[1],
-        jacobian(torch.compile(losses, backend="aot_eager"), t),
+        torch.stack([torch.autograd.grad(compiled(leaf)[i], leaf)[0] for i in range(2)]),
     ):
         torch.testing.assert_close(other, first)
     second = jacobian(partial(jacobian, losses, create_graph=True), t)

@@ -57,8 +57,7 @@ struct Slots {
   }
 };
 
-// The row of one sample's matrix that gives one axis. It adds in SciPy's order, so that a point
-// falls on the same side of a tie or an edge.
+// The row of one sample's matrix that gives one axis.
 template <class Real>
 struct MatrixRow {
   Real entry[4];
@@ -70,7 +69,12 @@ struct MatrixRow {
       entry[i] =
           view.data ? rule.matrix.at<Real>(view.offset<int64_t>(0, 0, n, axis, i)) : i == axis;
   }
-  VOLOPS_HD Real start(Real d, Real h) const { return entry[3] + entry[0] * d + entry[1] * h; }
+  // The order of the sum decides on which side of a tie or an edge a point falls. In float64 it is
+  // SciPy's, and in float32 that of the programs that users have stored.
+  VOLOPS_HD Real start(Real d, Real h) const {
+    if constexpr (sizeof(Real) == 8) return entry[3] + entry[0] * d + entry[1] * h;
+    return entry[0] * d + entry[1] * h + entry[3];
+  }
   VOLOPS_HD Real at(Real start, Real w) const { return start + entry[2] * w; }
 };
 

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from math import floor, inf, prod, sqrt
 from typing import Any
 
@@ -122,8 +122,9 @@ def _on_host(footprint: Tensor) -> Tensor:
 
 
 def _cover_mask(given: Any, size: Ints) -> list[Box]:
-    mask = _on_host(numbers("footprint", given)).bool()
-    if mask.dim() != 3 or not mask.any():
+    mask = _on_host(numbers("footprint", given))
+    is_list = isinstance(given, list | tuple)  # an exporter cannot read the tensor made of one
+    if mask.dim() != 3 or not (any(map(any, chain(*given))) if is_list else mask.any()):
         refuse(
             ValueError,
             "footprint must be 1 or 3 ints, or a 3D array that is not all zeros, "
@@ -131,9 +132,12 @@ def _cover_mask(given: Any, size: Ints) -> list[Box]:
         )
     lengths = [operator.index(length) for length in mask.shape]
     spans = list(map(_reaching, lengths, size))
-    planes = mask[tuple(slice(first, last + 1) for first, last in spans)].tolist()
+    d, h, w = (slice(first, last + 1) for first, last in spans)
+    planes = (
+        [[row[w] for row in plane[h]] for plane in given[d]] if is_list else mask[d, h, w].tolist()
+    )
     rows = tuple(
-        tuple(sum(on << w for w, on in enumerate(row)) for row in plane) for plane in planes
+        tuple(sum(1 << at for at, on in enumerate(row) if on) for row in plane) for plane in planes
     )
     origin = [first - length // 2 for (first, _), length in zip(spans, lengths, strict=True)]
     return [

@@ -50,7 +50,8 @@ def _for_each_sample(name: str, given: Any, dims: int, input: Tensor, form: str)
 def _affine_rows(given: Any, input: Tensor) -> Tensor:
     matrix = numbers("matrix", given)
     rows, columns = (0, 0, *matrix.shape)[-2:]
-    require((rows >= 3) & (rows <= 4) & (columns == 4), "matrix must be 3x4 or 4x4", matrix.shape)
+    for fits in (rows >= 3, rows <= 4, columns == 4):
+        require(fits, "matrix must be 3x4 or 4x4", matrix.shape)
     if matrix.is_cpu and internals.can_be_read(matrix) and rows == 4:
         for row in matrix[..., 3, :].reshape(-1, 4).tolist():
             if dist(row, (0, 0, 0, 1)) > 1e-5:

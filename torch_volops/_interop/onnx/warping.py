@@ -58,7 +58,7 @@ def warp(
         x = zeros + indices[axis]
         if matrix is not None:
             row = matrix[:, axis, :, None, None, None].to(real)
-            x = row[:, 3] + row[:, 0] * indices[0] + row[:, 1] * indices[1] + row[:, 2] * indices[2]
+            x = row[:, 0] * indices[0] + row[:, 1] * indices[1] + row[:, 3] + row[:, 2] * indices[2]
         if displacement is not None:
             x = x + displacement[:, axis].to(real)
         x = (x + 0.5).floor() if mode == "nearest" else x
