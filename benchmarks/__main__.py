@@ -21,6 +21,7 @@ SUITES = {
     "sweep": ("sweep", "measure"),
     "jobs": ("jobs", "measure"),
     "ndimage": ("ndimage", "measure"),
+    "commands": ("commands", "measure"),
     "limits": ("limits", "measure"),
     "models": ("models", "measure"),
     "scaling": ("scaling", "measure"),
@@ -56,6 +57,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--batch", type=int, help="of the named workloads, instead of their own")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.2, help="to spend on each timing")
+    parser.add_argument("--turns", type=int, default=3, help="of each of the commands")
     parser.add_argument("--cases", type=int, default=300, help="in the sweep")
     parser.add_argument("--no-plot", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("results"))

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from torch_volops import ndimage
-from torch_volops.ndimage._serving import TALLY, Replacement
+from torch_volops._routing.tally import TALLY
+from torch_volops.ndimage._serving import Replacement
 
 
 def main() -> int:

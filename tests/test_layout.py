@@ -22,7 +22,8 @@ PACKAGE = ["_core", "_families", "_api", "_modules", "_checks", "_interop", "_ro
 # What each other folder may import, besides itself.
 FOLDERS = {
     "buildtools": set(),
-    "torch_volops": set(),
+    "torch_volops": {"volops_launcher"},
+    "volops_launcher": {"torch_volops"},
     "devkit": {"torch_volops"},
     "examples": {"torch_volops", "devkit"},
     "benchmarks": {"torch_volops", "devkit", "examples"},

@@ -16,8 +16,9 @@ from devkit.ndimage_draws import DRAWS, draw_call
 from devkit.tolerances import TOLERANCES
 from tests.processes import python
 from torch_volops import ndimage
+from torch_volops._routing.tally import TALLY
 from torch_volops.ndimage import _slabs
-from torch_volops.ndimage._serving import SERVED, TALLY
+from torch_volops.ndimage._serving import SERVED
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:It is recommended"),
@@ -82,9 +83,9 @@ def test_random_calls(name, backend, monkeypatch):
     served = 0
     for seed in range(CASES):
         args, kwargs = draw_call(name, f"{seed} {os.environ['PYTEST_CURRENT_TEST']}")
-        expected, before = getattr(scipys, name)(*args, **kwargs), TALLY[name, ""]
+        expected, before = getattr(scipys, name)(*args, **kwargs), TALLY[f"ndimage.{name}", ""]
         assert_like_scipy(name, args, kwargs, getattr(ndimage, name)(*args, **kwargs), expected)
-        if TALLY[name, ""] == before:
+        if TALLY[f"ndimage.{name}", ""] == before:
             continue
         served += 1
         result = getattr(ndimage, name)(
@@ -109,9 +110,11 @@ def test_an_output_array_is_filled_even_if_it_is_the_input(name, monkeypatch):
         assert returned is output if isinstance(theirs, np.ndarray) else returned == theirs
         assert np.allclose(output, expected, rtol=0, atol=1e-3)
         if (x.shape, x.dtype) == (output.shape, output.dtype):
-            own, before = x.copy(), TALLY[name, ""]
+            own, before = x.copy(), TALLY[f"ndimage.{name}", ""]
             getattr(ndimage, name)(own, *args, **kwargs, output=own)
-            assert TALLY[name, ""] == before or np.allclose(own, expected, rtol=0, atol=1e-3)
+            assert TALLY[f"ndimage.{name}", ""] == before or np.allclose(
+                own, expected, rtol=0, atol=1e-3
+            )
 
 
 def test_it_has_scipys_names_and_signatures():

@@ -15,7 +15,7 @@ scipys = require("scipy.ndimage")
 
 from tests.processes import run_code
 from torch_volops import ndimage
-from torch_volops.ndimage._serving import TALLY
+from torch_volops._routing.tally import TALLY
 
 VOLUME = np.random.default_rng(0).random((40, 40, 40), np.float32)
 
@@ -41,7 +41,7 @@ def test_it_reaches_earlier_importers_and_can_be_undone(importer):
     ndimage.disable()
     ours(VOLUME, 2)
     assert importer.smooth is original and scipys.gaussian_filter is original
-    assert dict(TALLY) == {("gaussian_filter", ""): 1, ("label", ""): 1}
+    assert dict(TALLY) == {("ndimage.gaussian_filter", ""): 1, ("ndimage.label", ""): 1}
 
 
 def test_small_jobs_stay_with_scipy(importer):
@@ -55,7 +55,7 @@ def test_a_tensor_still_gives_an_array(importer):
     ndimage.enable()
     for order in (0, 1):
         assert type(importer.smooth(torch.from_numpy(VOLUME), 2, order)) is np.ndarray
-    assert TALLY["gaussian_filter", ""] == 1
+    assert TALLY["ndimage.gaussian_filter", ""] == 1
 
 
 def test_functions_from_before_and_after_can_be_pickled(importer):

@@ -1,8 +1,8 @@
-"""`python -m torch_volops` reports the build and checks its ops against torch on each device."""
+"""`python -m torch_volops` is the `volops` command. Alone, it runs the self-check."""
 
 import sys
 
-from ._self_check import main
+from volops_launcher.command import main
 
 if __name__ == "__main__":
     sys.exit(main())

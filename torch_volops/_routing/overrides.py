@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
+from time import perf_counter
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from torch import Tensor
 
 from .._core import torch_internals as internals
 from .._core.library import VERSION
+from . import tally
 from .routes import ROUTES, Route
 
 # Compiled code that calls our ops must not be found by a process without them.
@@ -44,8 +46,21 @@ def _override_op(library: torch.library.Library, route: Route) -> None:
             result = route.serve(*args) if _on else NotImplemented
             return original(keyset, *args) if result is NotImplemented else result
 
-        internals.hide_from_dynamo(kernel)
-        library.impl(op, kernel, key, with_keyset=True, allow_override=True)
+        def tallied(keyset: torch.DispatchKeySet, *args: Any) -> Any:
+            if not _on:
+                return original(keyset, *args)
+            start, reason = perf_counter(), ""
+            if (result := route.serve(*args)) is NotImplemented:
+                result = original(keyset, *args)
+                reason = route.obstacle(*args) or "our result would differ, or we refuse the call"
+            # A call that autograd's key leaves comes again under the device's.
+            if not (reason and key.startswith("Autograd")):
+                tally.record(f"torch.{route.name}", reason, start)
+            return result
+
+        chosen = tallied if tally.REPORT else kernel
+        internals.hide_from_dynamo(chosen)
+        library.impl(op, chosen, key, with_keyset=True, allow_override=True)
 
     # Registering one key can change what another resolves to, so look them all up first.
     keys = _KEYS[route.where]

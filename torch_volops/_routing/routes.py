@@ -57,7 +57,7 @@ class Route:
     voxels: Callable[..., int] | None = None  # of the output, from the arguments, if it may grow
 
     def serve(self, input: Tensor, *args: Any) -> Any:
-        if not self._covers(input, args):
+        if self.obstacle(input, *args):
             return NotImplemented
         try:
             result = self.ours(input, *args)
@@ -69,23 +69,24 @@ class Route:
             return result
         return tuple(map(_row_major, result)) if isinstance(result, tuple) else _row_major(result)
 
-    def _covers(self, input: Tensor, args: tuple[Any, ...]) -> bool:
-        if not (
-            (input.is_quantized if self.where == "quantized" else input.dtype in self.dtypes)
-            and (input.is_cpu or input.is_cuda)
-            and input.dim() in self.dims
-        ):
-            return False
+    def obstacle(self, input: Tensor, *args: Any) -> str:
+        """Why the operands rule the call out, or ""."""
+        if not (input.is_quantized if self.where == "quantized" else input.dtype in self.dtypes):
+            return "the dtype is not one of ours"
+        if not (input.is_cpu or input.is_cuda) or input.dim() not in self.dims:
+            return "the device or the number of dimensions is not ours"
         for arg in (input, *args):
             if isinstance(arg, Tensor) and (
                 arg.layout is not torch.strided
                 or arg.is_nested
                 or internals.has_unknown_dispatch(arg)
             ):
-                return False
+                return "a tensor is not an ordinary one"
         if internals.exporting_to_onnx(input) or gpu.is_checking():
-            return False
-        return input.is_cpu or gpu.admits(self.check, input, self.elements(input, args))
+            return "it is being exported, or checked"
+        if input.is_cpu or gpu.admits(self.check, input, self.elements(input, args)):
+            return ""
+        return "torch may be faster on this GPU, or our kernel is unchecked"
 
     def elements(self, input: Tensor, args: tuple[Any, ...]) -> int:
         voxels = self.voxels(*args) if self.voxels else 0

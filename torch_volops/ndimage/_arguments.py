@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .._core.arrays import from_array
+from .._routing.tally import require
 
 BORDERS = {
     "constant": "zeros",
@@ -19,15 +20,6 @@ BORDERS = {
     "reflect": "symmetric",
     "grid-mirror": "symmetric",
 }
-
-
-class Unserved(Exception):
-    """Says why a call is not ours. It is also how SciPy gets to raise its own errors."""
-
-
-def require(condition: Any, otherwise: str) -> None:
-    if not condition:
-        raise Unserved(otherwise)
 
 
 def on_host(value: Any) -> Any:

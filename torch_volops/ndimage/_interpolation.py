@@ -247,7 +247,7 @@ def zoom(
     ]
     result = sampler.deliver(sampler.along_axes(scales, [0.0] * input.ndim, bool(grid_mode)))
     if grid_mode and sampler.is_bounded and not is_copy:
-        warnings.warn("It is recommended to use mode = grid-constant with grid_mode", stacklevel=4)
+        warnings.warn("It is recommended to use mode = grid-constant with grid_mode", stacklevel=6)
     return result
 
 

@@ -1,22 +1,21 @@
 """Decides who runs a call: our translation of it, or SciPy."""
 
 import pkgutil
-from collections import Counter
 from collections.abc import Callable
-from functools import update_wrapper, wraps
+from functools import partial, update_wrapper, wraps
 from inspect import Signature, signature
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from ._arguments import Image, Unserved, require
+from .._routing.tally import Unserved, require, serve_or_leave
+from .._routing.volumes import LEAST_VOXELS
+from ._arguments import Image
 
 Function = Callable[..., Any]
 
 SERVED: dict[str, tuple[Function, Signature]] = {}
-# Calls by the function's name and why they were left to SciPy, which is "" if they were not.
-TALLY = Counter[tuple[str, str]]()
 
 
 def served(function: Function, name: str = "") -> Function:
@@ -28,9 +27,8 @@ def served(function: Function, name: str = "") -> Function:
     return function
 
 
-def _run(original: Function, least: int | None, args: Any, kwargs: Any) -> Any:
+def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
     """With a `least` size it stands in for SciPy, where even a tensor is only an array."""
-    name = original.__name__
     given = args[0] if args else kwargs.get("input")
     try:
         require(name in SERVED, "it has no kernel")
@@ -38,25 +36,29 @@ def _run(original: Function, least: int | None, args: Any, kwargs: Any) -> Any:
             require(isinstance(given, np.ndarray | Tensor), "the input is no array")
             given = np.asarray(given)
             require(given.size >= least, "the input is small")
-        ours, parameters = SERVED[name]
+        function, parameters = SERVED[name]
         try:
             bound = parameters.bind(*args, **kwargs)
         except TypeError:
             raise Unserved("the arguments are not SciPy's") from None
         bound.arguments["input"] = Image(given, least or 0)
-        result = ours(*bound.args, **bound.kwargs)
-    except Unserved as unserved:
-        reason = str(unserved)
-    else:
-        TALLY[name, ""] += 1
-        return result
-    if least is None and isinstance(given, Tensor):
-        raise NotImplementedError(
-            f"torch_volops.ndimage.{name} cannot take this call on tensors, since {reason}. "
-            "With NumPy arrays it runs SciPy's function."
-        )
-    TALLY[name, reason] += 1
-    return original(*args, **kwargs)
+        return function(*bound.args, **bound.kwargs)
+    except Unserved as reason:
+        if least is None and isinstance(given, Tensor):
+            raise NotImplementedError(
+                f"torch_volops.ndimage.{name} cannot take this call on tensors, since {reason}. "
+                "With NumPy arrays it runs SciPy's function."
+            ) from None
+        raise
+
+
+def _run(original: Function, least: int | None, args: Any, kwargs: Any) -> Any:
+    name = original.__name__
+    return serve_or_leave(
+        f"ndimage.{name}",
+        partial(_ours, name, least, args, kwargs),
+        partial(original, *args, **kwargs),
+    )
 
 
 def standalone(original: Function) -> Function:
@@ -74,8 +76,7 @@ class Replacement:
     """What enable() puts in SciPy's place. It equals the original, for tables keyed by that."""
 
     is_on = False
-    # A call costs up to 0.2 ms before its kernels, in which SciPy does about this many voxels.
-    least = 1 << 15
+    least = LEAST_VOXELS
 
     def __init__(self, original: Function) -> None:
         update_wrapper(self, original)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._api.resizing import resize3d
 from .._core.arguments import tensor
+from .._routing.tally import require
 from ._resampling import kept, with_nearest
 
 
@@ -50,19 +51,20 @@ def convert_logits(
     """Lets nnU-Net do all else, with a resampling step that already gives the labels."""
     module = importlib.import_module("nnunetv2.preprocessing.resampling.default_resampling")
     resampling = configuration_manager.resampling_fn_probabilities
-    if (
-        return_probabilities
-        or getattr(resampling, "func", None) is not module.resample_data_or_seg_to_shape
-    ):
-        return NotImplemented
+    require(not return_probabilities, "it keeps the probabilities")
+    is_cropped = any(args[1:]) or kwargs.get("use_cropped_logits_resampling")
+    require(not is_cropped, "it resamples crops, in TotalSegmentator's way")
+    is_default = getattr(resampling, "func", None) is module.resample_data_or_seg_to_shape
+    require(is_default, "the resampling is custom")
     options = {name: value.default for name, value in signature(resampling).parameters.items()}
-    if (
-        (options["is_seg"], options["order"], options["order_z"]) != (False, 1, 0)
-        or type(label_manager).__module__ != "nnunetv2.utilities.label_handling.label_handling"
-        or (label_manager.has_regions and label_manager.inference_nonlin is not torch.sigmoid)
-        or len(predicted_logits) != label_manager.num_segmentation_heads
-    ):
-        return NotImplemented
+    is_linear = (options["is_seg"], options["order"], options["order_z"]) == (False, 1, 0)
+    require(is_linear, "the order is not one of ours")
+    require(
+        type(label_manager).__module__ == "nnunetv2.utilities.label_handling.label_handling"
+        and (not label_manager.has_regions or label_manager.inference_nonlin is torch.sigmoid)
+        and len(predicted_logits) == label_manager.num_segmentation_heads,
+        "the label manager is custom, or does not fit",
+    )
 
     def resample(logits: Any, shape: Any, spacing: Any, new_spacing: Any) -> Any:
         _, axis = module.determine_do_sep_z_and_axis(

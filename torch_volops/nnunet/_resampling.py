@@ -9,6 +9,7 @@ from torch import Tensor
 from .._api.pooling import max_pool3d, min_pool3d
 from .._api.resizing import resize3d, resize_labels3d
 from .._core.arguments import tensor
+from .._routing.tally import require
 
 _MODES = {0: "nearest-exact", 1: "linear", 3: "spline"}
 
@@ -64,32 +65,19 @@ def resample(
     dtype_out: Any = None,
 ) -> Any:
     size, axis = [int(length) for length in new_shape], axis if do_separate_z else None
-    if (
-        data.ndim != 4
-        or len(size) != 3
-        or data.size == 0
-        or list(data.shape[1:]) == size
-        or (do_separate_z and axis is None)
-    ):
-        return NotImplemented
-    x = tensor("data", data)
+    require(data.ndim == 4 and len(size) == 3 and data.size > 0, "it is not three-dimensional")
+    require(list(data.shape[1:]) != size, "the size stays")
+    require(axis is not None or not do_separate_z, "the separate axis is not named")
+    x, orders = tensor("data", data), (order, order_z if do_separate_z else 0)
     if is_seg:
-        if (
-            order > 1
-            or (do_separate_z and order_z > 0)
-            or (x.is_floating_point() and not torch.equal(x.round(), x))
-        ):
-            return NotImplemented
+        require(orders[0] <= 1 and orders[1] <= 0, "the order is not one of ours")
+        require(not x.is_floating_point() or torch.equal(x.round(), x), "a label is no integer")
         result = resize_labels3d(x, kept(size, x, axis)) if order else x
         result = with_nearest(result, size, range(3))
     else:
-        # Integer images are truncated by nnU-Net, where rounding in float32 would show.
-        if (
-            order not in _MODES
-            or (do_separate_z and order_z not in _MODES)
-            or not x.is_floating_point()
-        ):
-            return NotImplemented
+        require(set(orders) <= set(_MODES), "the order is not one of ours")
+        # nnU-Net truncates integers, where rounding in float32 would show.
+        require(x.is_floating_point(), "the image is of integers")
         result = resample_image(
             x.float() if x.itemsize == 2 and order == 3 else x, size, order, axis, order_z
         )

@@ -1,0 +1,21 @@
+"""What follows a network in MONAI: labels, their cleaning, and four scores."""
+
+import numpy as np
+import torch
+from monai import metrics, transforms
+from monai.data import MetaTensor
+
+
+def job(folder):
+    logits, truth = (MetaTensor(np.load(folder / name)) for name in ("logits.npy", "truth.npy"))
+    classes, spacing = len(logits), (1.5, 0.8, 0.8)
+    steps = [transforms.KeepLargestConnectedComponent(), transforms.FillHoles()]
+    labels = transforms.Compose([transforms.AsDiscrete(argmax=True), *steps])(logits)
+    pair = [[transforms.AsDiscrete(to_onehot=classes)(x)] for x in (labels, truth[None])]
+    scores = [
+        metrics.DiceMetric(include_background=False)(*pair),
+        metrics.HausdorffDistanceMetric(percentile=95)(*pair, spacing=spacing),
+        metrics.SurfaceDistanceMetric()(*pair, spacing=spacing),
+        metrics.SurfaceDiceMetric([1.6] * (classes - 1))(*pair, spacing=spacing),
+    ]
+    return {"labels": labels.byte(), "scores": torch.cat(scores), "affine": labels.affine}

@@ -1,0 +1,42 @@
+"""Gives a call to us or to the original, and keeps count for `volops run --report`."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from time import perf_counter
+from typing import Any
+
+# Calls by the function's name and why they were left to the original, which is "" if they were not.
+TALLY = Counter[tuple[str, str]]()
+REPORT = os.environ.get("VOLOPS_REPORT")
+
+
+class Unserved(Exception):
+    """Says why a call is not ours. It is also how the original gets to raise its own errors."""
+
+
+def require(condition: Any, otherwise: str) -> None:
+    if not condition:
+        raise Unserved(otherwise)
+
+
+def record(name: str, reason: str, start: float) -> None:
+    TALLY[name, reason] += 1
+    if REPORT:
+        # At once, since pools kill their workers. The file is gone if the launcher has ended.
+        with suppress(OSError), open(os.open(REPORT, os.O_WRONLY | os.O_APPEND), "w") as file:
+            file.write(f"{os.getpid()}\t{name}\t{reason}\t{perf_counter() - start:.7f}\n")
+
+
+def serve_or_leave(name: str, ours: Callable[[], Any], original: Callable[[], Any]) -> Any:
+    """`ours` raises Unserved, before it has changed anything, to leave the call."""
+    start, reason = perf_counter(), ""
+    try:
+        result = ours()
+    except Unserved as unserved:
+        reason = str(unserved)
+    if reason:  # outside the handler, which would hold our temporaries and show in tracebacks
+        result = original()
+    record(name, reason, start)
+    return result

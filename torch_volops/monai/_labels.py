@@ -1,0 +1,83 @@
+"""From logits to clean labels. As in MONAI, the cleaning changes its input."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._api.regions import fill_holes3d, keep_largest3d
+from .._api.resizing import resize_argmax3d
+from .._routing.tally import require
+from .._routing.volumes import CONNECTIVITIES, box_of, erase_lost, plain, statistics_of_all
+
+_MOST_LABELS = 2**16
+
+
+def as_discrete(
+    original: Any, self: Any, img: Any, argmax: Any = None, *args: Any, **kwargs: Any
+) -> Any:
+    from monai.data import get_track_meta
+    from monai.utils import convert_to_dst_type, convert_to_tensor
+
+    require(self.argmax if argmax is None else argmax, "it takes no argmax")
+    x = plain(img, 4)
+    is_over_channels = self.kwargs.get("dim", 0) == 0 and self.kwargs.get("keepdim", True)
+    require(is_over_channels and x.is_floating_point(), "it is not over channels of floats")
+    labels = resize_argmax3d(x, x.shape[1:], dtype=torch.int64)
+    like = convert_to_tensor(img, track_meta=get_track_meta())
+    return original(self, convert_to_dst_type(labels, like, torch.int64)[0], False, *args, **kwargs)
+
+
+def _connectivity(given: Any) -> int:
+    require(given in CONNECTIVITIES, "the connectivity is not a usual one")
+    return CONNECTIVITIES[given]
+
+
+def keep_largest(original: Any, self: Any, img: Any) -> Any:
+    from monai.data import get_track_meta
+    from monai.utils import convert_to_dst_type, convert_to_tensor
+
+    channels, applied = len(plain(img, 4)), self.applied_labels
+    is_one_hot = channels > 1 if self.is_onehot is None else self.is_onehot
+    require(self.independent, "the labels are joined")
+    require(is_one_hot or channels == 1, "the labels have several channels")
+    require(applied is None or all(isinstance(i, int) and i > 0 for i in applied), "0 is a label")
+    require(not is_one_hot or max(applied or [0]) < channels, "a channel is missing")
+    require(plain(img, 4).dtype != torch.bfloat16, "the dtype is not one of ours")
+    options = self.num_components, _connectivity(self.connectivity)
+    img = convert_to_tensor(img, track_meta=get_track_meta())
+    x = plain(img, 4)
+    if is_one_hot:
+        for i in (i for i in range(1, channels) if x[i].sum() > 0) if applied is None else applied:
+            mask = x[i].numpy() > 0
+            x[i].numpy()[mask != keep_largest3d(torch.from_numpy(mask), *options).numpy()] = 0
+    else:
+        erase_lost(x[0].numpy(), keep_largest3d(x[0], *options), applied)
+    return convert_to_dst_type(x, img)[0]
+
+
+def fill_holes(
+    original: Any, img_arr: Any, applied_labels: Any = None, connectivity: Any = None
+) -> Any:
+    """Label by label in MONAI's order, since each covers what it encloses, but within its box."""
+    require(isinstance(img_arr, np.ndarray), "the input is no array")
+    x, connectivity = plain(img_arr, 4), _connectivity(connectivity or None)
+    require(isinstance(applied_labels, tuple | list | None), "the labels are no sequence")
+    is_one_hot = len(x) > 1
+    if is_one_hot:
+        present = [i for i, channel in enumerate(img_arr) if channel.sum() > 0]
+    else:
+        table = statistics_of_all(x[0], _MOST_LABELS)
+        present = table.count.nonzero()[:, 0].tolist()
+    labels = set(present if applied_labels is None else applied_labels)
+    labels.discard(0)
+    rows = range(len(x) if is_one_hot else _MOST_LABELS)
+    require(all(isinstance(i, int) and i in rows for i in labels), "a label is out of range")
+    for label in labels:
+        if is_one_hot:
+            img_arr[label] = fill_holes3d(x[label].bool(), connectivity).numpy()
+        elif label in present:
+            box = img_arr[0][box_of(table.start[label], table.stop[label])]
+            mask = box == label
+            box[fill_holes3d(torch.from_numpy(mask), connectivity).numpy() != mask] = label
+    return img_arr

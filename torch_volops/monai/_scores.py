@@ -1,0 +1,85 @@
+"""The steps of Dice, the surface metrics and HausdorffDTLoss that pass over a volume."""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._api.measures import label_statistics3d
+from .._api.morphology import erode3d
+from .._api.regions import distance_transform3d
+from .._routing.tally import require
+from .._routing.volumes import box_of, plain
+
+_CROSS = (torch.from_numpy(np.indices((3, 3, 3))) != 1).sum(0) <= 1
+# MONAI's k-d tree takes about 1 us for a surface voxel, in which we measure this many of the box.
+_MOST_VOXELS_A_POINT = 200
+
+
+def dice(original: Any, self: Any, y_pred: Any, y: Any, mask: Any = None) -> Any:
+    require(mask is None, "it has a mask")
+    predicted, truth = plain(y_pred, 3), plain(y, 3)
+    require(predicted.dtype == torch.bool and predicted.shape == truth.shape, "the operands differ")
+    require(truth.dtype in (torch.bool, torch.float32), "the dtype is not one of ours")
+    table = label_statistics3d(predicted, truth, num_labels=2)
+    assert table.mean is not None
+    sums = torch.where(table.count > 0, table.mean * table.count, 0)
+    require(sums.sum() > 0, "the truth is empty")
+    score = 2 * sums[1] / (sums.sum() + table.count[1])
+    return y.new_full((), score.item(), dtype=None if y.is_floating_point() else torch.float32)
+
+
+def mask_edges(
+    original: Any,
+    seg_pred: Any,
+    seg_gt: Any,
+    label_idx: Any = 1,
+    crop: bool = True,
+    spacing: Any = None,
+    always_return_as_numpy: Any = None,
+) -> Any:
+    """Both surfaces, in their common box with a margin of 1."""
+    is_usual = crop and spacing is None and always_return_as_numpy is None
+    require(is_usual and isinstance(seg_pred, Tensor), "it wants areas, arrays or no crop")
+    maps = plain(seg_pred, 3), plain(seg_gt, 3)
+    require(maps[0].shape == maps[1].shape, "the operands differ")
+    masks = [x if x.dtype == torch.bool else x == label_idx for x in maps]
+    table = label_statistics3d(masks[0] | masks[1], num_labels=2)
+    require(table.count[1], "both masks are empty")
+    box = box_of(table.start[1], table.stop[1])
+    padded = (torch.from_numpy(np.pad(mask[box].numpy(), 1)) for mask in masks)
+    return tuple(erode3d(mask, _CROSS).bitwise_xor_(mask) for mask in padded)
+
+
+def surface_distance(
+    original: Any,
+    seg_pred: Any,
+    seg_gt: Any,
+    distance_metric: str = "euclidean",
+    spacing: Any = None,
+) -> Any:
+    """In float64, since surface Dice compares distances with thresholds that they often equal."""
+    require(type(seg_pred) is Tensor and distance_metric == "euclidean", "it is not the usual kind")
+    sources, targets = plain(seg_pred, 3), plain(seg_gt, 3)
+    require(sources.dtype == targets.dtype == torch.bool, "the operands are not masks")
+    require(sources.shape == targets.shape, "the operands differ")
+    counts = [np.count_nonzero(mask.numpy()) for mask in (sources, targets)]
+    require(min(counts) > 0, "a surface is empty")
+    require(sources.numel() <= _MOST_VOXELS_A_POINT * sum(counts), "the surfaces are sparse")
+    steps = np.broadcast_to(np.asarray(1 if spacing is None else spacing, float), 3).tolist()
+    distances = torch.ops.volops._double_distances3d(~targets, steps)
+    return torch.from_numpy(distances.numpy()[sources.numpy()]).float()
+
+
+def distance_field(original: Any, self: Any, img: Any) -> Any:
+    from monai.utils import convert_to_dst_type
+
+    x = plain(img.detach(), 5)
+    require(x.shape[1] == 1 and x.dtype == torch.float32, "it is not one channel of float32")
+    field = distance_transform3d(x > 0.5, signed=True).abs_()
+    for sample in field:
+        if sample[0, 0, 0, 0] == inf:  # it is all foreground, or all background
+            sample.zero_()
+    return convert_to_dst_type(field, img)[0]

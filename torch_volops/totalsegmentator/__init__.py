@@ -1,0 +1,91 @@
+"""Cleans all of TotalSegmentator's labels in one pass, where it takes several for each.
+
+Put `volops run` before its command, or call `enable()` in a script.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from .. import nnunet
+from .._api.regions import keep_largest3d, remove_small3d
+from .._routing.patching import Adapter, Expected, Patch, call_in_spawned_workers
+from .._routing.tally import require
+from .._routing.volumes import erase_lost, plain
+
+__all__ = ["enable"]
+
+
+def _operands(data: Any, class_map: Any, rois: Any, debug: bool) -> tuple[Tensor, list[int]]:
+    numbers = {name: number for number, name in class_map.items()}
+    require(not debug, "it prints each step")
+    require(isinstance(data, np.ndarray) and data.flags.writeable, "the input is no writable array")
+    require(isinstance(rois, list | tuple), "the names are no list")
+    require(all(numbers.get(name, 0) > 0 for name in rois), "a name has no label")
+    return plain(data, 3), [numbers[name] for name in rois]
+
+
+def _keep_largest(
+    original: Any, data: Any, class_map: Any, rois: Any, debug: bool = False, quiet: bool = False
+) -> Any:
+    x, labels = _operands(data, class_map, rois, debug)
+    erase_lost(data, keep_largest3d(x, connectivity=6), labels)
+    return data
+
+
+def _remove_small(
+    original: Any,
+    data: Any,
+    class_map: Any,
+    rois: Any,
+    interval: Any = (10, 30),
+    debug: bool = False,
+    quiet: bool = False,
+) -> Any:
+    """Keeps the sizes above the interval's start, through its end."""
+    x, labels = _operands(data, class_map, rois, debug)
+    require(not np.isnan(interval[:2]).any(), "the interval is NaN")
+    least, too_many = (int(np.clip(end, 0, data.size)) + 1 for end in interval[:2])
+    view = data
+    if np.isfortran(data):  # as nibabel's are; sizes do not depend on the order
+        view, x = data.T, x.permute(2, 1, 0)
+    kept = remove_small3d(x, least, 6)
+    if too_many <= data.size:
+        kept.numpy()[remove_small3d(x, too_many, 6).numpy() != 0] = 0
+    erase_lost(view, kept, labels)
+    return data
+
+
+_MODULE = "totalsegmentator.postprocessing"
+_ADAPTER = Adapter(
+    __name__,
+    "TotalSegmentator 2.18.0",
+    [
+        Patch(
+            f"{_MODULE}:keep_largest_blob_multilabel",
+            "data class_map rois debug quiet",
+            _keep_largest,
+            [Expected(f"{_MODULE}:keep_largest_blob", "data debug")],
+        ),
+        Patch(
+            f"{_MODULE}:remove_small_blobs_multilabel",
+            "data class_map rois interval debug quiet",
+            _remove_small,
+            [Expected(f"{_MODULE}:remove_small_blobs", "img interval debug")],
+        ),
+    ],
+)
+
+
+@cache
+def enable() -> None:
+    """Replaces its functions, and nnU-Net's and SciPy's, here and in workers started from now on.
+
+    Raises:
+        ImportError: a library is missing, or its functions are not the expected ones.
+    """
+    _ADAPTER.apply()
+    nnunet.enable()
+    call_in_spawned_workers(enable)

@@ -1,0 +1,106 @@
+"""Parses `volops ...`, and starts a program whose every Python process loads our hooks."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import NoReturn
+
+from . import report
+
+USAGE = """\
+usage: volops run [--report] COMMAND [ARGUMENTS]
+       volops run [--report] script.py [ARGUMENTS]
+       volops run [--report] -m MODULE [ARGUMENTS]
+       volops check
+
+run       runs a program unchanged, with its volumetric work on the kernels of torch_volops
+--report  ends with a table of the calls that were served, and of those that were not
+check     reports the build, and checks each op against torch on each device"""
+
+_FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
+
+
+def main() -> int:
+    match sys.argv[1:]:
+        case [] | ["check"]:
+            from torch_volops._self_check import main as check
+
+            return check()
+        case ["-h" | "--help"] | ["run", "-h" | "--help"]:
+            print(USAGE)
+            return 0
+        case ["run", "--report", *words]:
+            return _run_and_report(*_program(words))
+        case ["run", *words]:
+            _become(*_program(words))
+    _fail(USAGE, 2)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(status)
+
+
+def _program(words: list[str]) -> tuple[str, list[str]]:
+    """The file to execute, and its arguments from the name on."""
+    words = words[1:] if words[:1] == ["--"] else words
+    if not words or words[0].startswith("--"):
+        _fail(USAGE, 2)
+    if words[0].startswith("-") or (words[0].endswith(".py") and os.path.exists(words[0])):
+        return sys.executable, [sys.executable, *words]
+    # Our own environment need not be activated.
+    folders = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    path = shutil.which(words[0], path=folders)
+    if path is None:
+        _fail(f"volops: found no Python script or executable command named {words[0]!r}", 127)
+    return path, words
+
+
+def _environment() -> dict[str, str]:
+    folders = [str(Path(__file__).parent / "startup"), os.environ.get("PYTHONPATH", "")]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
+
+
+def _become(path: str, arguments: list[str]) -> NoReturn:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and that is inherited
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execve(path, arguments, _environment())
+    except OSError as error:
+        _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
+
+
+def _has_the_keyboard() -> bool:
+    try:
+        with open("/dev/tty") as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _run_and_report(path: str, arguments: list[str]) -> int:
+    def forward(number: int, frame: object) -> None:
+        # A key has reached the program as well.
+        if number not in (signal.SIGINT, signal.SIGQUIT) or not _has_the_keyboard():
+            program.send_signal(number)
+
+    with NamedTemporaryFile("r", prefix="volops-calls-") as calls:
+        environment = _environment() | {"VOLOPS_REPORT": calls.name}
+        try:
+            program = subprocess.Popen(arguments, executable=path, env=environment, close_fds=False)
+        except OSError as error:
+            _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
+        for name in _FORWARDED:
+            signal.signal(signal.Signals[name], forward)
+        status = program.wait()
+        print(report.table(calls), file=sys.stderr, flush=True)
+    if status < 0:  # end by the same signal
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    return status
