@@ -1,6 +1,7 @@
 """Runs code in a fresh interpreter."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -20,3 +21,13 @@ def python(*args, **environment):
 
 def run_code(code, **environment):
     return python("-c", textwrap.dedent(code), **environment)
+
+
+VOLOPS = [sys.executable, "-c", "from volops_launcher.command import main; exit(main())"]
+
+
+def launch(*args, **environment):
+    """Under `volops run --report`. Gives the process, and its served calls by function."""
+    done = python(*VOLOPS[1:], "run", "--report", *args, **environment)
+    rows = re.findall(r"^(\S+) +(\d+) +[\d.]+  served$", done.stderr, re.MULTILINE)
+    return done, {name: int(calls) for name, calls in rows}

@@ -1,30 +1,33 @@
 """torch_volops.nnunet against the real nnU-Net, which this process leaves as it is."""
 
-import json
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-import torch_volops as tv
+from tests.adapters import blobs, with_and_without
 from tests.marks import require
-from tests.processes import python, run_code
+from tests.processes import run_code
+from torch_volops import nnunet
 from torch_volops.nnunet import _export, _resampling
 
 require("nnunetv2")
-import blosc2
-import nibabel
+from batchgeneratorsv2.transforms.nnunet.random_binary_operator import (
+    ApplyRandomBinaryOperatorTransform,
+)
+from batchgeneratorsv2.transforms.noise import gaussian_blur
+from nnunetv2.evaluation import evaluate_predictions
 from nnunetv2.inference import export_prediction
-from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor
-from nnunetv2.preprocessing.preprocessors.default_preprocessor import DefaultPreprocessor
+from nnunetv2.postprocessing.remove_connected_components import (
+    remove_all_but_largest_component_from_segmentation,
+)
 from nnunetv2.preprocessing.resampling.default_resampling import resample_data_or_seg
-from nnunetv2.utilities.get_network_from_plans import get_network_from_plans
-from nnunetv2.utilities.plans_handling.plans_handler import PlansManager
 
 from devkit import nnunet_parts, volumes
 
 COARSE = (20, 24, 22)
-DATASET = "Dataset001_Brain"
 
 
 @pytest.fixture(scope="module")
@@ -94,110 +97,44 @@ def test_augmentation(logits, options):
     assert_labels_agree(*(result["segmentation"] for result in results), 1e-3)
 
 
-def write_dataset(folder):
-    image, labels = (
-        volumes.brain(),
-        volumes.brain_logits((49, 58, 47), 4).argmax(1, keepdim=True).byte(),
-    )
-    for name in ("imagesTr", "labelsTr"):
-        (folder / name).mkdir(parents=True)
-    for case, size in enumerate([(40, 47, 38), (55, 65, 53), (64, 75, 12)]):
-        affine = np.diag([197 / size[0], 233 / size[1], 189 / size[2], 1])
-        for name, volume in (
-            (f"imagesTr/brain{case}_0000", tv.resize3d(image, size, antialias=True)),
-            (f"labelsTr/brain{case}", tv.resize_labels3d(labels, size)),
-        ):
-            nibabel.save(
-                nibabel.Nifti1Image(volume[0, 0].numpy(), affine), folder / f"{name}.nii.gz"
-            )
-    names = {name: label for label, name in enumerate(["background", "a", "b", "c"])}
-    description = {
-        "channel_names": {"0": "T1"},
-        "labels": names,
-        "numTraining": 3,
-        "file_ending": ".nii.gz",
-    }
-    (folder / "dataset.json").write_text(json.dumps(description))
-    return description
+@pytest.mark.parametrize("seed", range(6))
+def test_the_cascades_operators(seed):
+    masks = (blobs(seed) == torch.arange(1, 4).view(3, 1, 1, 1)).float()
+    transform = ApplyRandomBinaryOperatorTransform([0, 1, 2], strel_size=(1, 4))
+    actual, expected, reasons = with_and_without(nnunet, lambda: transform(image=masks.clone()))
+    assert torch.equal(actual["image"], expected["image"]) and reasons == {""}
 
 
-def write_untrained_model(folder, plans, description):
-    architecture = plans["configurations"]["3d_fullres"]["architecture"]
-    architecture["arch_kwargs"]["features_per_stage"] = [4] * architecture["arch_kwargs"][
-        "n_stages"
-    ]
-    network = get_network_from_plans(*architecture.values(), 1, 4)
-    checkpoint = {
-        "network_weights": network.state_dict(),
-        "trainer_name": "nnUNetTrainer",
-        "init_args": {"configuration": "3d_fullres"},
-    }
-    (folder / "fold_0").mkdir(parents=True)
-    torch.save(checkpoint, folder / "fold_0/checkpoint_final.pth")
-    (folder / "plans.json").write_text(json.dumps(plans))
-    (folder / "dataset.json").write_text(json.dumps(description))
+@pytest.mark.parametrize("sigma", [0.5, 0.83, 1.7])
+def test_blur(sigma):
+    x = torch.randn(1, 34, 40, 36)
+
+    def blur():
+        return [gaussian_blur.blur_dimension(x, sigma, axis) for axis in range(3)]
+
+    actual, expected, reasons = with_and_without(nnunet, blur)
+    torch.testing.assert_close(actual, expected)
+    assert reasons == {""}
 
 
-def test_commands_reach_their_workers(tmp_path):
-    folders = {
-        f"nnUNet_{name}": str(tmp_path / name) for name in ("raw", "preprocessed", "results")
-    }
+def test_components_that_tie_are_all_kept():
+    labels = np.zeros((34, 40, 36), np.uint8)
+    labels[:3, :3, :3], labels[9:12, :3, :3], labels[20:22, :3, :3], labels[30] = 1, 1, 1, 2
+    keep = partial(remove_all_but_largest_component_from_segmentation, labels, 1)
+    actual, expected, reasons = with_and_without(nnunet, keep)
+    assert np.array_equal(actual, expected) and (actual == 1).sum() == 54 and reasons == {""}
 
-    def command(*args):
-        return python("-m", "torch_volops.nnunet", *args, VOLOPS_VERBOSE="1", **folders).stderr
 
-    raw, prepared, model = (
-        tmp_path / "raw" / DATASET,
-        tmp_path / "preprocessed" / DATASET,
-        tmp_path / "model",
-    )
-    description = write_dataset(raw)
-    log = command("nnUNetv2_plan_and_preprocess", "-d", 1, "-c", "3d_fullres", "-np", 1, "-npfp", 1)
-    assert "volops::resize3d" in log and "volops::resize_labels3d" in log
-    plans = json.loads((prepared / "nnUNetPlans.json").read_text())
-    manager = PlansManager(plans)
-    for case in range(3):
-        files = (
-            [str(raw / f"imagesTr/brain{case}_0000.nii.gz")],
-            str(raw / f"labelsTr/brain{case}.nii.gz"),
-        )
-        image, labels, _ = DefaultPreprocessor(False).run_case(
-            *files, manager, manager.get_configuration("3d_fullres"), description
-        )
-        stored = [
-            blosc2.open(prepared / f"nnUNetPlans_3d_fullres/brain{case}{end}.b2nd", "r")[:]
-            for end in ("", "_seg")
-        ]
-        np.testing.assert_allclose(stored[0], image, atol=1e-5)
-        assert_labels_agree(stored[1].astype(labels.dtype), labels)
+@pytest.mark.parametrize("ignored", [None, 3])
+def test_scores(ignored):
+    reader = SimpleNamespace(read_seg=lambda seed: (blobs(seed)[None].float().numpy(), {}))
 
-    write_untrained_model(model, plans, description)
-    predictor = nnUNetPredictor(
-        use_mirroring=False,
-        perform_everything_on_device=False,
-        device=torch.device("cpu"),
-        allow_tqdm=False,
-    )
-    predictor.initialize_from_trained_model_folder(str(model), [0])
-    reader = manager.image_reader_writer_class()
-    for out, flags in (
-        (tmp_path / "labels", []),
-        (tmp_path / "probabilities", ["--save_probabilities"]),
-    ):
-        paths = "-i", raw / "imagesTr", "-o", out, "-m", model
-        options = "-f", 0, "-device", "cpu", "-npp", 1, "-nps", 1, "--disable_tta"
-        log = command("nnUNetv2_predict_from_modelfolder", *paths, *options, *flags)
-        assert ("volops::resize_argmax3d" in log) != bool(flags)
-        for case in range(3):
-            scan = reader.read_images([str(raw / f"imagesTr/brain{case}_0000.nii.gz")])
-            labels, probabilities = predictor.predict_single_npy_array(*scan, None, None, True)
-            assert_labels_agree(
-                reader.read_seg(str(out / f"brain{case}.nii.gz"))[0][0].astype(labels.dtype), labels
-            )
-            if flags:
-                np.testing.assert_allclose(
-                    np.load(out / f"brain{case}.npz")["probabilities"], probabilities, atol=2e-3
-                )
+    def score():
+        return evaluate_predictions.compute_metrics(0, 1, reader, [1, (2, 4), 7], ignored)
+
+    actual, expected, reasons = with_and_without(nnunet, score)
+    np.testing.assert_equal(actual, expected)
+    assert reasons == {""}
 
 
 def test_enabling():

@@ -1,0 +1,126 @@
+"""torch_volops.monai against MONAI's own functions, over seeded random options."""
+
+import random
+
+import pytest
+import torch
+
+import torch_volops.monai
+from tests.adapters import blobs, with_and_without
+from tests.marks import require
+from tests.processes import run_code
+
+require("monai")
+from monai import losses, metrics, transforms
+from monai.data import MetaTensor
+
+seeds = pytest.mark.parametrize("seed", range(8))
+AFFINE = torch.diag(torch.tensor([1.5, 1, 0.8, 1]))
+
+
+def served(call):
+    actual, expected, reasons = with_and_without(torch_volops.monai, call)
+    assert "" in reasons, reasons
+    assert (type(actual), actual.dtype) == (type(expected), expected.dtype)
+    if isinstance(expected, MetaTensor):
+        assert torch.equal(actual.affine, expected.affine)
+        assert len(actual.applied_operations) == len(expected.applied_operations)
+    return actual, expected
+
+
+def one_hot(labels):
+    return (labels == torch.arange(5).view(5, 1, 1, 1)).float()
+
+
+@seeds
+@pytest.mark.parametrize("kind", [transforms.KeepLargestConnectedComponent, transforms.FillHoles])
+def test_cleaning(kind, seed):
+    rng, labels = random.Random(seed), blobs(seed)
+    x = one_hot(labels) if seed % 2 else labels[None].to(rng.choice([torch.uint8, torch.float32]))
+    x = rng.choice([x, MetaTensor(x, AFFINE)])
+    clean = kind(rng.choice([None, [2], [3, 2, 1]]), connectivity=rng.choice([None, 1, 2, 3]))
+    actual, expected = served(lambda: clean(x.clone()))
+    assert torch.equal(actual, expected) and not torch.equal(expected, x)
+
+
+@pytest.mark.parametrize("options", [{}, {"to_onehot": 5}, {"dtype": torch.uint8}])
+def test_argmax(options):
+    logits = MetaTensor(torch.randn(5, 34, 40, 36).round(), AFFINE)
+    logits[2:4, 0, 0, 0], logits[1, 0, 0, 2] = torch.nan, -torch.inf
+    assert torch.equal(*served(lambda: transforms.AsDiscrete(argmax=True, **options)(logits)))
+
+
+@seeds
+@pytest.mark.filterwarnings("ignore:the (ground truth|prediction) of class")
+def test_scores(seed):
+    spacing = random.Random(seed).choice([None, 2, (1.5, 0.8, 0.8)])
+    pair = [one_hot(blobs(seed + side, 4 - side * (seed % 2)))[None] for side in (0, 1)]
+    pair = [MetaTensor(x) for x in pair] if seed % 4 < 2 else pair
+    for score in (
+        lambda: metrics.DiceMetric(ignore_empty=seed < 4)(*pair),
+        lambda: metrics.HausdorffDistanceMetric(percentile=95)(*pair, spacing=spacing),
+        lambda: metrics.SurfaceDistanceMetric(symmetric=True)(*pair, spacing=spacing),
+        lambda: metrics.SurfaceDiceMetric([1.6] * 4)(*pair, spacing=spacing),
+    ):
+        torch.testing.assert_close(*served(score), equal_nan=True)
+
+
+def test_the_loss_with_an_empty_and_a_full_class():
+    logits = torch.randn(2, 5, 34, 40, 36, requires_grad=True)
+    truth = torch.stack([one_hot(blobs(0, 3)), one_hot(torch.ones(34, 40, 36))])
+    loss = losses.HausdorffDTLoss(softmax=True)
+    actual, expected = served(lambda: torch.autograd.grad(loss(logits, truth), logits)[0])
+    torch.testing.assert_close(actual, expected, rtol=0, atol=1e-6 * expected.abs().max())
+
+
+@seeds
+@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
+@pytest.mark.parametrize("kind", ["Spacing", "Rotate", "RandAffine", "Rand3DElastic"])
+def test_resampling(kind, mode, seed):
+    rng = random.Random(seed)
+    x = MetaTensor(torch.stack([blobs(seed), blobs(9)]).float(), AFFINE)
+    options = {"mode": mode, "padding_mode": rng.choice(["zeros", "border", "reflection"])}
+    corners = {"align_corners": rng.random() < 0.5}
+    spacing = [rng.choice([0.75, 1, 1.2]) for _ in range(3)]
+    transform = {
+        "Spacing": lambda: transforms.Spacing(spacing, **options, **corners),
+        "Rotate": lambda: transforms.Rotate([0.1, 0.2, 0.3], seed < 4, **options, **corners),
+        "RandAffine": lambda: transforms.RandAffine(1, [0.4] * 3, [0.1] * 6, [3] * 3, **options),
+        "Rand3DElastic": lambda: transforms.Rand3DElastic((2, 4), (20, 50), 1, **options),
+    }[kind]
+
+    def there_and_back():
+        steps = transforms.Compose([transform()]).set_random_state(seed)
+        return steps.inverse(steps(x)) if seed % 2 else steps(x)
+
+    actual, expected = served(there_and_back)
+    if mode == "nearest":
+        assert (actual != expected).float().mean() <= (0 if kind == "Spacing" else 1e-4)
+    else:
+        torch.testing.assert_close(actual, expected, rtol=0, atol=1e-4)
+
+
+def test_other_calls_stay_with_monai():
+    x = torch.rand(1, 34, 40, 36, requires_grad=True)
+    for call, reason in (
+        (lambda: transforms.GaussianSmooth()(x), "it needs a gradient"),
+        (lambda: transforms.GaussianSmooth()(x.detach()[:, 0]), "it is not three-dimensional"),
+        (lambda: transforms.FillHoles()(x.detach().round()[:, :9]), "the input is small"),
+    ):
+        actual, expected, reasons = with_and_without(torch_volops.monai, call)
+        assert torch.equal(actual, expected) and reasons == {reason}
+
+
+def test_enabling_reaches_earlier_imports_and_keeps_torchscript():
+    run_code("""
+        import pickle, torch, torch_volops.monai
+        from monai.networks.layers import separable_filtering
+        from monai.transforms import FillHoles
+        from torch_volops._routing.tally import TALLY
+
+        torch_volops.monai.enable()
+        pickle.loads(pickle.dumps(FillHoles()))(torch.ones(1, 40, 40, 40))
+        separable_filtering(torch.ones(1, 1, 40, 40, 40), torch.ones(3))
+        assert {("monai.fill_holes", ""), ("monai.separable_filtering", "")} <= set(TALLY)
+        assert torch.jit.script(separable_filtering).graph
+    """)

@@ -1,0 +1,46 @@
+"""Users' programs give under `volops run` what they give without it."""
+
+import importlib
+
+import numpy as np
+import pytest
+
+from tests.marks import require
+from tests.processes import launch
+
+require("nnunetv2")
+
+from devkit import datasets
+from devkit.agreement import largest_difference
+
+# What each must have had served.
+PROGRAMS = {
+    "microscopy": "median_filter gaussian_filter binary_fill_holes distance_transform_edt label",
+    "neuroimaging": "affine_transform gaussian_filter1d binary_erosion",
+    "monai_scores": "AsDiscrete KeepLargest fill_holes Dice get_mask_edges get_surface_distance",
+    "monai_transforms": "AffineTransform Resample separable_filtering",
+    "monai_loss": "distance_field",
+    "totalsegmentator_steps": "zoom remove_small_blobs_multilabel",
+    "nnunet_loader thick": "SpatialTransform._apply_to_image _apply_to_segmentation blur_dimension",
+    "nnunet_loader cascade": "SpatialTransform BinaryOperator label_with_component_sizes",
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("programs")
+    datasets.write_volumes(folder, 0.4, labels=4)
+    datasets.write_cases(folder, 0.33, labels=4)
+    return folder
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_results_stay_the_librarys_own(program, folder, tmp_path):
+    name, *options = program.split()
+    done, served = launch("-m", "devkit.programs", name, folder, tmp_path / "out.npz", *options)
+    assert all(word in " ".join(served) for word in PROGRAMS[program].split()), done.stderr
+    assert "volops: warning" not in done.stderr
+    actual = dict(np.load(tmp_path / "out.npz"))
+    del actual["seconds"]
+    job = importlib.import_module(f"devkit.programs.{name}").job
+    assert largest_difference(actual, job(folder, *options)) < 1e-3
