@@ -36,7 +36,7 @@ def test_a_program_cannot_tell(run, script, tmp_path):
     path = script("""
         import signal, sys, sitecustomize
         print(__name__, __spec__ and __spec__.name, sys.argv, sys.path[:2], input())
-        print(sitecustomize.marker, "torch" in sys.modules, list(map(signal.getsignal, range(1, 31))))
+        print(sitecustomize.marker, "torch" in sys.modules, *map(signal.getsignal, range(1, 31)))
         sys.exit(3) if sys.argv[1] == "--report" else 1 / 0
     """)
     for words in ([path, "--report", "a b", ""], ["-m", "program", "-h"]):
@@ -105,7 +105,8 @@ def test_it_reaches_every_kind_of_worker(script):
 
 
 @pytest.mark.parametrize(
-    "first", ["torch", "torch_volops", "scipy.ndimage", "torch_volops.ndimage", "torch_volops.monai"]
+    "first",
+    ["torch", "torch_volops", "scipy.ndimage", "torch_volops.ndimage", "torch_volops.monai"],
 )
 def test_adapters_load_with_their_libraries_in_any_order(first):
     code = f"""

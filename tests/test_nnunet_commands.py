@@ -38,7 +38,9 @@ class Brief(nnUNetTrainer):
 class Study:
     def __init__(self, folder):
         self.folder, self.model = folder, folder / "model"
-        self.raw, self.prepared = (folder / part / datasets.DATASET for part in ("raw", "preprocessed"))
+        self.raw, self.prepared = (
+            folder / part / datasets.DATASET for part in ("raw", "preprocessed")
+        )
         self.environment = datasets.nnunet_environment(folder) | {"nnUNet_def_n_proc": "1"}
 
     def run(self, *words, **environment):

@@ -1,7 +1,6 @@
 """torch_volops.totalsegmentator against the real package."""
 
 import random
-import textwrap
 
 import numpy as np
 import pytest
