@@ -14,7 +14,7 @@ from torch_volops.ndimage._serving import Replacement
 def main() -> int:
     torch.set_num_threads(1)
     Replacement.least = 0
-    ndimage.enable()
+    ndimage._enable_from_the_start()
     with TemporaryDirectory() as empty:  # so that our own settings of pytest do not apply
         options = ["-q", "-c", "/dev/null", "--rootdir", empty, *sys.argv[1:]]
         status = pytest.main([*options, "--pyargs", "scipy.ndimage"])

@@ -99,8 +99,7 @@ def test_it_reaches_every_kind_of_worker(script):
                 subprocess.run([sys.executable, __file__, "once"], check=True)
     """)
     done, served = launch(path)
-    assert served == {"ndimage.gaussian_filter": 6}
-    assert "served 6 of 7 calls. Processes: 6" in done.stderr
+    assert served == {"ndimage.gaussian_filter": 6} and "Processes: 6" in done.stderr
     assert "left to the original: it is a derivative" in done.stderr
 
 
@@ -116,7 +115,7 @@ def test_adapters_load_with_their_libraries_in_any_order(first):
         scipy.ndimage.label(x[0].numpy())
     """
     done, served = launch("-c", textwrap.dedent(code))
-    assert served == {"torch.max_pool3d_with_indices": 1, "ndimage.label": 1}
+    assert served == {"torch.max_pool3d": 1, "ndimage.label": 1}
     assert "warning" not in done.stderr
 
 

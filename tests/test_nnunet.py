@@ -100,8 +100,11 @@ def test_augmentation(logits, options):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_cascades_operators(seed):
     masks = (blobs(seed) == torch.arange(1, 4).view(3, 1, 1, 1)).float()
-    transform = ApplyRandomBinaryOperatorTransform([0, 1, 2], strel_size=(1, 4))
-    actual, expected, reasons = with_and_without(nnunet, lambda: transform(image=masks.clone()))
+
+    def operate():
+        return ApplyRandomBinaryOperatorTransform((0, 1, 2), strel_size=(1, 4))(image=masks.clone())
+
+    actual, expected, reasons = with_and_without(nnunet, operate)
     assert torch.equal(actual["image"], expected["image"]) and reasons == {""}
 
 

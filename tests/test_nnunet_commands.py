@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from shutil import copytree
 
 import numpy as np
 import pytest
@@ -128,3 +129,20 @@ def test_postprocessing_and_evaluation(study, tmp_path):
         expected = keep_largest(read_labels(study.folder / "predictions" / cleaned.name), 1)
         assert np.array_equal(read_labels(cleaned), expected)
         assert row == compute_metrics(study.truth(case), str(cleaned), SimpleITKIO(), [1, 2, 3])
+
+
+def test_totalsegmentator(study, tmp_path):
+    require("totalsegmentator.nnunet")
+    weights = tmp_path / "nnunet/results/Dataset297_TotalSegmentator_total_3mm_1559subj"
+    copytree(study.model, weights / "nnUNetTrainer_4000epochs_NoMirroring__nnUNetPlans__3d_fullres")
+    settings = {"send_usage_stats": False, "prediction_counter": 0, "totalseg_id": "test"}
+    (tmp_path / "config.json").write_text(json.dumps(settings))
+    words = ["-i", *study.scan("brain0"), "--fast", "--ml", "--remove_small_blobs", "-d", "cpu"]
+    words += ["--nr_thr_saving", 1, "-o"]
+    home = {"TOTALSEG_HOME_DIR": str(tmp_path)}
+    served = study.run("TotalSegmentator", *words, tmp_path / "ours.nii", **home)
+    assert {"ndimage.zoom", "totalsegmentator.remove_small_blobs_multilabel"} <= set(served)
+    assert EXPORT.replace("nnunetv2", "totalsegmentator") in served
+    python("-m", "totalsegmentator.bin.TotalSegmentator", *words, tmp_path / "theirs.nii", **home)
+    actual, expected = (read_labels(tmp_path / name) for name in ("ours.nii", "theirs.nii"))
+    assert (actual != expected).mean() <= 1e-3 < (expected != 0).mean()

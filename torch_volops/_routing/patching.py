@@ -116,7 +116,6 @@ def _replacement(name: str, ours: Callable[..., Any], original: Any) -> Any:
             name, partial(attempt, args, kwargs), partial(original, *args, **kwargs)
         )
 
-    vars(replacement)["__prepare_scriptable__"] = lambda: original  # for TorchScript
     return replacement
 
 

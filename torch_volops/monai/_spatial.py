@@ -42,9 +42,9 @@ def _nearest_along_axes(original: Any, self: Any, x: Tensor, theta: Tensor, size
 def affine_transform(
     original: Any, self: Any, src: Any, theta: Any, spatial_size: Any = None
 ) -> Tensor:
-    from monai.utils import ensure_tuple
+    from monai.utils import convert_to_dst_type, ensure_tuple
 
-    require(type(src) is Tensor and type(theta) is Tensor, "a tensor is not an ordinary one")
+    require(isinstance(src, Tensor) and isinstance(theta, Tensor), "an operand is no tensor")
     x, given = plain(src, 5), self.spatial_size if spatial_size is None else spatial_size
     size = [int(n) for n in (x.shape[2:] if given is None else ensure_tuple(given))]
     in_voxels = self.reverse_indexing and not self.normalized and not self.zero_centered
@@ -52,14 +52,16 @@ def affine_transform(
     require(theta.is_cpu and not theta.requires_grad, "it needs a gradient")
     require(x.dtype in _FLOATS and theta.dtype == x.dtype, "the dtype is not one of ours")
     require(len(size) == 3 and min(*size, *x.shape[2:]) > 1, "an axis has one voxel")
-    theta, rules = theta.reshape(4, 4), _rules(self.mode, self.padding_mode, self.align_corners)
+    theta = theta.as_subclass(Tensor).reshape(4, 4)
+    rules = _rules(self.mode, self.padding_mode, self.align_corners)
     require(theta[3].tolist() == [0, 0, 0, 1] and theta.isfinite().all(), "the map is not affine")
-    if rules["mode"] == "nearest":
-        if torch.equal(theta[:3, :3], theta.diagonal()[:3].diag()):
-            return _nearest_along_axes(original, self, x, theta, size)
+    is_nearest = rules["mode"] == "nearest"
+    if is_nearest and torch.equal(theta[:3, :3], theta.diagonal()[:3].diag()):
+        return convert_to_dst_type(_nearest_along_axes(original, self, x, theta, size), src)[0]
+    if is_nearest:
         some = torch.cartesian_prod(*[torch.arange(5, dtype=x.dtype)] * 3)
         _leave_if_ties_abound(theta[:3, :3] @ some.T + theta[:3, 3:])
-    return warp3d(x.contiguous(), theta, size=size, **rules)
+    return convert_to_dst_type(warp3d(x.contiguous(), theta, size=size, **rules), src)[0]
 
 
 def resample(

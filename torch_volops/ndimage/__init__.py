@@ -22,8 +22,6 @@ __all__ = [*_scipys.__all__, "enable", "disable"]
 
 _FUNCTIONS = {name: standalone(getattr(_scipys, name)) for name in _scipys.__all__}
 _REPLACEMENTS = [Replacement(getattr(_scipys, name)) for name in SERVED]
-# SciPy's own modules keep the originals, which is where pickles look for them.
-_SPARED = ("scipy.ndimage._",)
 
 globals().update(_FUNCTIONS)
 # OpenMP's threads do not survive a fork, and the child would wait for them for ever.
@@ -40,11 +38,21 @@ def enable() -> None:
 
     They take and give what SciPy's do, so a tensor gives an array. Small arrays stay with SciPy.
     """
+    # A program may hold an original, which pickles only while SciPy's own modules hold it too.
+    _swap_in(spared=("scipy.ndimage._",))
+
+
+def _enable_from_the_start() -> None:
+    """Nothing holds an original yet. So pickles of them, as from a Dask client, can load as ours."""
+    _swap_in(spared=())
+
+
+def _swap_in(spared: tuple[str, ...]) -> None:
     Replacement.is_on = True
-    swap_in_modules(((ours.original, ours) for ours in _REPLACEMENTS), _SPARED)
+    swap_in_modules(((ours.original, ours) for ours in _REPLACEMENTS), spared)
 
 
 def disable() -> None:
     """Puts SciPy's functions back."""
     Replacement.is_on = False
-    swap_in_modules(((ours, ours.original) for ours in _REPLACEMENTS), _SPARED)
+    swap_in_modules((ours, ours.original) for ours in _REPLACEMENTS)
