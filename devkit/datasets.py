@@ -101,6 +101,8 @@ def write_untrained_model(folder):
     network = get_network_from_plans(
         *architecture.values(), 1, len(json.loads(description)["labels"])
     )
+    # Logits are stored in float16, where a step of a large one would show in the probabilities.
+    network.decoder.seg_layers[-1].weight.data /= 8
     checkpoint = {
         "network_weights": network.state_dict(),
         "trainer_name": "nnUNetTrainer",

@@ -26,13 +26,16 @@ from devkit import datasets
 
 CASES = ["brain0", "brain1", "brain2"]
 EXPORT = "nnunetv2.convert_predicted_logits_to_segmentation_with_correct_shape"
-TRAINER = """
-from nnunetv2.training.nnUNetTrainer.nnUNetTrainer import nnUNetTrainer
+# nnU-Net's search for another trainer would import torchvision, so its own is cut short.
+SHORT_TRAINING = """
+import wrapt
 
-class Brief(nnUNetTrainer):
-    def initialize(self):
-        self.num_epochs, self.num_iterations_per_epoch, self.num_val_iterations_per_epoch = 1, 8, 1
-        super().initialize()
+@wrapt.patch_function_wrapper(
+    "nnunetv2.training.nnUNetTrainer.nnUNetTrainer?", "nnUNetTrainer.initialize"
+)
+def initialize(original, self, args, kwargs):
+    self.num_epochs, self.num_iterations_per_epoch, self.num_val_iterations_per_epoch = 1, 8, 1
+    original()
 """
 
 
@@ -86,12 +89,12 @@ def study(tmp_path_factory):
 
 
 def test_training(study, tmp_path):
-    (tmp_path / "brief.py").write_text(TRAINER)
-    words = "nnUNetv2_train", 1, "3d_fullres", "all", "-tr", "Brief", "-device", "cpu"
-    served = study.run(*words, nnUNet_extTrainer=str(tmp_path), nnUNet_n_proc_DA="1")
+    (tmp_path / "sitecustomize.py").write_text(SHORT_TRAINING)
+    words = "nnUNetv2_train", 1, "3d_fullres", "all", "-device", "cpu"
+    served = study.run(*words, PYTHONPATH=str(tmp_path), nnUNet_n_proc_DA="1")
     assert {EXPORT, "nnunetv2.compute_metrics"} <= set(served)
     assert any(name.startswith("batchgeneratorsv2") for name in served)
-    (summary,) = study.folder.glob("results/*/Brief*/fold_all/validation/summary.json")
+    (summary,) = study.folder.glob("results/*/*/fold_all/validation/summary.json")
     assert len(json.loads(summary.read_text())["metric_per_case"]) == 3
 
 

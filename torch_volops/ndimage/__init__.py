@@ -43,7 +43,7 @@ def enable() -> None:
 
 
 def _enable_from_the_start() -> None:
-    """Nothing holds an original yet. So pickles of them, as from a Dask client, can load as ours."""
+    """Nothing holds an original yet, so a pickled one, as from a Dask client, can load as ours."""
     _swap_in(spared=())
 
 
