@@ -3,7 +3,8 @@
 import pickle
 import sys
 from functools import partial
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -56,6 +57,14 @@ def test_a_tensor_still_gives_an_array(importer):
     for order in (0, 1):
         assert type(importer.smooth(torch.from_numpy(VOLUME), 2, order)) is np.ndarray
     assert TALLY["ndimage.gaussian_filter", ""] == 1
+
+
+def test_a_lazy_array_is_read_once_whoever_computes(importer):
+    proxy = SimpleNamespace(__array__=Mock(return_value=VOLUME))
+    ndimage.enable()
+    for order in (0, 1):
+        importer.smooth(proxy, 2, order)
+    assert (proxy.__array__.call_count, TALLY["ndimage.gaussian_filter", ""]) == (2, 1)
 
 
 def test_functions_from_before_and_after_can_be_pickled(importer):

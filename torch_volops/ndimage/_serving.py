@@ -72,6 +72,12 @@ def standalone(original: Function) -> Function:
     return function
 
 
+def _is_lazy(value: Any) -> bool:
+    """As nibabel's `dataobj` and Zarr's arrays are. SciPy may keep the others in their own kind."""
+    has_its_own_kind = isinstance(value, Tensor) or hasattr(value, "__array_namespace__")
+    return hasattr(value, "__array__") and not has_its_own_kind
+
+
 class Replacement:
     """What enable() puts in SciPy's place. It equals the original, for tables keyed by that."""
 
@@ -85,6 +91,8 @@ class Replacement:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self.is_on:
             return self.original(*args, **kwargs)
+        if args and _is_lazy(args[0]):  # SciPy would read it too, and once is enough
+            args = np.asarray(args[0]), *args[1:]
         return _run(self.original, self.least, args, kwargs)
 
     def __eq__(self, other: object) -> bool:
