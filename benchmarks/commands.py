@@ -119,7 +119,8 @@ def _run(command: Command, folder: Path, is_launched: bool) -> tuple[list[float]
     launcher = "from volops_launcher.command import main; main()"
     words = [sys.executable, "-c", launcher, "run"] * is_launched + words
     environment = os.environ | datasets.nnunet_environment(folder)
-    environment |= {"PYTHONPROFILEIMPORTTIME": "1", "THP_MEM_ALLOC_ENABLE": "0"}
+    # The launcher would turn huge pages on, so the plain command gets them too.
+    environment |= {"PYTHONPROFILEIMPORTTIME": "1", "THP_MEM_ALLOC_ENABLE": "1"}
     start = perf_counter()
     done = subprocess.run(
         [sys.executable, "-E", "-c", _MEASURE_PEAK, *map(str, words)],

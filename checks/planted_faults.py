@@ -66,6 +66,8 @@ FAULTS = [
     ("warp/prefilter", "cuda/warp/prefilter.cu", "first - filter.kReach", "first - 4"),
     ("gaussian_filter", "cpu/correlate/lines.cpp", "count, rule.fill)", "count, 0.0)"),
     ("gaussian_filter", "cuda/correlate/lines.cu", "voxel < 0 ?", "voxel <= 0 ?"),
+    ("binary_erosion", "cpu/stencil/masks.cpp", "+ kCount + offset", "+ kCount"),
+    ("binary_erosion", "cuda/stencil/masks.cu", ": rule.beyond", ": rule.every"),
     ("median/windows", "cpu/median/windows.cpp", "plane.has_nan = nan;", "plane.has_nan = false;"),
     ("median/windows", "cuda/median/windows.cu", "t / 3 % 3, t % 3", "t / 3 % 3, t % 2"),
     ("regions/distance", "cpu/regions/distance.cpp", "{-1, 1}", "{1}"),

@@ -6,6 +6,7 @@
 #include "rules/median.h"
 #include "rules/regions.h"
 #include "rules/rules.h"
+#include "rules/stencil.h"
 #include "rules/warp.h"
 
 namespace volops {
@@ -63,6 +64,10 @@ struct PrefilterJob : Problem {
 
 struct CorrelationJob : Problem {
   CorrelationRule rule;
+};
+
+struct StencilJob : Problem {
+  StencilRule rule;
 };
 
 // The gradient of the coordinates. The target has D, H and W as its channels, with any strides,
@@ -123,6 +128,7 @@ struct MetricsJob : Problem {
   X(SlopesJob, kWarpSlopes, warp_slopes)         \
   X(PrefilterJob, kPrefilter, prefilter)         \
   X(CorrelationJob, kCorrelate, correlate)       \
+  X(StencilJob, kStencil, stencil)               \
   X(MedianJob, kMedian, median)                  \
   X(DistanceJob, kDistance, distance)            \
   X(ComponentsJob, kComponents, components)      \

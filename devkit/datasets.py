@@ -97,6 +97,8 @@ def write_untrained_model(folder):
     architecture = plans["configurations"]["3d_fullres"]["architecture"]
     options = architecture["arch_kwargs"]
     options["features_per_stage"] = [4] * options["n_stages"]
+    options["kernel_sizes"] = [[1, 1, 1]] * options["n_stages"]
+    options["n_conv_per_stage"] = options["n_conv_per_stage_decoder"] = 1
     torch.manual_seed(0)
     network = get_network_from_plans(
         *architecture.values(), 1, len(json.loads(description)["labels"])

@@ -200,3 +200,23 @@ def test_what_is_not_finite_spreads_as_in_scipy(name, value):
 def test_scipys_own_tests_pass():
     report = python("-m", "checks.scipy_suite").stdout
     assert int(re.findall(r"(\d+) passed", report)[-1]) > 5000
+
+
+@pytest.mark.parametrize("shape", [(35, 70, 9), (3, 5, 1100), (300, 18, 2), (2, 140, 270)])
+def test_masks_and_integers_across_the_kernels_blocks(shape, backend):
+    numbers = np.random.default_rng(0)
+    mask, counts = numbers.random(shape) < 0.97, numbers.integers(-(2**15), 2**15, shape, np.int16)
+    calls = [("gaussian_filter", counts, 1.5), ("uniform_filter", counts, (3, 9, 5))]
+    for size in ((3, 5, 3), (1, 1, 15), (1, 17, 2)):  # the last is too long for a stencil
+        structure = numbers.random(size) < 0.7
+        calls += [("binary_erosion", mask, structure), ("binary_dilation", ~mask, structure)]
+    for name, x, argument in calls:
+        actual = getattr(ndimage, name)(torch.tensor(x, device=backend), argument)
+        assert np.array_equal(actual.cpu(), getattr(scipys, name)(x, argument)), name
+
+
+def test_a_fortran_array_is_smoothed_in_place():
+    x = np.asfortranarray(np.random.default_rng(0).integers(999, size=(20, 31, 42), dtype=np.int16))
+    expected = scipys.gaussian_filter(x, (1, 0.5, 2), mode=("nearest", "mirror", "constant"))
+    assert ndimage.gaussian_filter(x, (1, 0.5, 2), 0, x, ("nearest", "mirror", "constant")) is x
+    assert np.array_equal(x, expected)

@@ -100,9 +100,10 @@ def test_augmentation(logits, options):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_cascades_operators(seed):
     masks = (blobs(seed) == torch.arange(1, 4).view(3, 1, 1, 1)).float()
+    masks[0, :15], masks[1, :, 14:], masks[2, ..., : 9 * seed] = 0, 0, 0
 
     def operate():
-        return ApplyRandomBinaryOperatorTransform((0, 1, 2), strel_size=(1, 4))(image=masks.clone())
+        return ApplyRandomBinaryOperatorTransform((0, 1, 2), strel_size=(1, 8))(image=masks.clone())
 
     actual, expected, reasons = with_and_without(nnunet, operate)
     assert torch.equal(actual["image"], expected["image"]) and reasons == {""}

@@ -22,7 +22,7 @@ PROGRAMS = {
     "monai_loss": "distance_field",
     "totalsegmentator_steps": "zoom remove_small_blobs_multilabel",
     "nnunet_loader thick": "SpatialTransform._apply_to_image _apply_to_segmentation blur_dimension",
-    "nnunet_loader cascade": "SpatialTransform BinaryOperator label_with_component_sizes",
+    "nnunet_loader cascade": "SpatialTransform OneHot BinaryOperator label_with_component_sizes",
 }
 
 
@@ -43,4 +43,6 @@ def test_results_stay_the_librarys_own(program, folder, tmp_path):
     actual = dict(np.load(tmp_path / "out.npz"))
     del actual["seconds"]
     job = importlib.import_module(f"devkit.programs.{name}").job
-    assert largest_difference(actual, job(folder, *options)) < 1e-3
+    expected = job(folder, *options)
+    expected.pop("untimed", None)
+    assert largest_difference(actual, expected) < 1e-3

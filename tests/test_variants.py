@@ -29,8 +29,8 @@ OPS = {
 def every_variant():
     names = [*backends.CPU, "gpu" if torch.cuda.is_available() else "cuda-on-host"]
     pairs = [(name, variant) for name in names for variant in backends.variants(name)]
-    # Only torch_volops.ndimage reaches that one, and its tests run on every set of kernels.
-    return [pair for pair in pairs if pair[1] != "correlate/lines"]
+    # Only torch_volops.ndimage reaches these, and its tests run on every set of kernels.
+    return [pair for pair in pairs if pair[1] not in ("correlate/lines", "stencil/masks")]
 
 
 def reach(case):

@@ -63,7 +63,9 @@ def _program(words: list[str]) -> tuple[str, list[str]]:
 
 def _environment() -> dict[str, str]:
     folders = [str(Path(__file__).parent / "startup"), os.environ.get("PYTHONPATH", "")]
-    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
+    # Without huge pages, torch's large results cost more in page faults than in work.
+    defaults = {"THP_MEM_ALLOC_ENABLE": "1"}
+    return defaults | os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
 
 
 def _become(path: str, arguments: list[str]) -> NoReturn:

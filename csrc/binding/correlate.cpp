@@ -11,6 +11,11 @@ Tensor correlate(const Tensor& input, const std::vector<double>& weights, int64_
   VOLOPS_CHECK(axis >= 0 && axis < 3, "axis must be 0, 1 or 2, got ", axis);
   VOLOPS_CHECK(!weights.empty() && weights.size() <= CorrelationRule::kLongestRadius + 1,
                "weights must have from 1 to 256 values, got ", weights.size());
+  double magnitude = 0;
+  for (const double weight : weights) magnitude += std::abs(weight);
+  const Dtype dtype = call.volume().dtype;
+  VOLOPS_CHECK(dtype.floating() || (magnitude <= 2 && (dtype.bytes > 2 || std::abs(fill) < 1e5)),
+               "weights and fill must keep the sums of integers near their range");
   CorrelationRule rule{int(axis), int(weights.size()) - 1, border_named(padding_mode), fill};
   std::copy(weights.begin(), weights.end(), rule.weights);
   return produce(call, call.allocate(call.volume().size), [&](const Problem& problem) {

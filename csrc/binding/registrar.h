@@ -37,5 +37,6 @@ void add_warp_ops(Registrar&);
 void add_median_ops(Registrar&);
 void add_region_ops(Registrar&);
 void add_correlation_ops(Registrar&);
+void add_stencil_ops(Registrar&);
 
 }  // namespace volops

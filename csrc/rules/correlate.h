@@ -26,7 +26,13 @@ struct CorrelationRule {
 
   template <class T>
   VOLOPS_HD static T stored(double total) {
-    return round_to<T>(Sum<T>(std::is_integral_v<T> ? std::trunc(total) : total));
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) < 4) {
+      // The same, in a form that compilers turn into vector code.
+      constexpr int32_t kValues = 1 << 8 * sizeof(T), kLowest = -kValues / 2 * std::is_signed_v<T>;
+      return T(lesser(greater(kLowest, int32_t(total)), kLowest + kValues - 1));
+    } else {
+      return round_to<T>(Sum<T>(std::is_integral_v<T> ? std::trunc(total) : total));
+    }
   }
 };
 

@@ -10,9 +10,10 @@ from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor
 
 
 def job(folder):
+    loading = perf_counter()  # which imports every trainer
     predictor = nnUNetPredictor(use_mirroring=False, device=torch.device("cpu"), allow_tqdm=False)
     predictor.initialize_from_trained_model_folder(str(folder / "model"), [0])
-    network = []
+    network = [perf_counter() - loading]
     predictor.network.register_forward_pre_hook(lambda *_: network.append(-perf_counter()))
     predictor.network.register_forward_hook(lambda *_: network.append(perf_counter()))
     scans = sorted(folder.glob("raw/*/imagesTr/*"))[::2]

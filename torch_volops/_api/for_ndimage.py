@@ -6,6 +6,7 @@ from .._families import Linear, Regions, regions
 
 define("_zoom3d", Linear(shapes.given_size))
 define("_correlate3d", Regions(regions.cleaned))
+define("_stencil3d", Regions(regions.cleaned))
 define("_keep_seeded3d", Regions(regions.cleaned))
 define(
     "_double_distances3d",

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from .._api.measures import label_statistics3d
-from .._api.morphology import erode3d
 from .._api.regions import distance_transform3d
+from .._routing.masks import morph
 from .._routing.tally import require
 from .._routing.volumes import box_of, plain
 
-_CROSS = (torch.from_numpy(np.indices((3, 3, 3))) != 1).sum(0) <= 1
+_CROSS = (np.indices((3, 3, 3)) != 1).sum(0) <= 1
 # MONAI's k-d tree takes about 1 us for a surface voxel, in which we measure this many of the box.
 _MOST_VOXELS_A_POINT = 200
 
@@ -45,12 +45,15 @@ def mask_edges(
     require(is_usual and isinstance(seg_pred, Tensor), "it wants areas, arrays or no crop")
     maps = plain(seg_pred, 3), plain(seg_gt, 3)
     require(maps[0].shape == maps[1].shape, "the operands differ")
-    masks = [x if x.dtype == torch.bool else x == label_idx for x in maps]
+    require(type(label_idx) is int, "the label is no int")
+    require(all(x.dtype != torch.bfloat16 for x in maps), "the dtype is not one of ours")
+    # NumPy compares a vector at once, which torch does not.
+    masks = [x if x.dtype == torch.bool else torch.from_numpy(x.numpy() == label_idx) for x in maps]
     table = label_statistics3d(masks[0] | masks[1], num_labels=2)
     require(table.count[1], "both masks are empty")
     box = box_of(table.start[1], table.stop[1])
     padded = (torch.from_numpy(np.pad(mask[box].numpy(), 1)) for mask in masks)
-    return tuple(erode3d(mask, _CROSS).bitwise_xor_(mask) for mask in padded)
+    return tuple(morph(mask, _CROSS, True, False).bitwise_xor_(mask) for mask in padded)
 
 
 def surface_distance(

@@ -163,6 +163,16 @@ class Output:
             )
         return target
 
+    def turn_if_fortran(self) -> bool:
+        """Swaps D and W, if that makes both the input and the array to fill contiguous."""
+        image, target = self.image, self.target
+        if target is None or image.is_tensor or image.ndim < 3:
+            return False
+        x, target = image.x.permute(2, 1, 0), target.permute(2, 1, 0)
+        if turns := x.is_contiguous() and target.is_contiguous():
+            image.x, self.target, self.shape = x, target, tuple(x.shape)
+        return turns
+
     def working_dtype(self) -> torch.dtype:
         """One that holds the input, and is as precise as the output."""
         dtypes = {self.image.x.dtype, self.dtype}

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.morphology import dilate3d, erode3d
 from .._api.regions import fill_holes3d
+from .._routing.masks import fits_a_stencil, morph
 from ._arguments import Image, Output, require, whole
 from ._serving import served
 from ._slabs import Step, run
@@ -26,16 +26,7 @@ class _Element:
     border_value: bool
 
     def once(self, erodes: bool, x: Tensor) -> Tensor:
-        result = (erode3d if erodes else dilate3d)(x, torch.from_numpy(self.structure))
-        if self.border_value != erodes:
-            # The border wins wherever the structure reaches it.
-            offsets = (np.argwhere(self.structure) - reaches_of(self.structure)) * (
-                1 if erodes else -1
-            )
-            for axis, (low, high) in enumerate(zip(offsets.min(0), offsets.max(0), strict=True)):
-                planes = result.movedim(axis, 0)
-                planes[: max(-low, 0)] = planes[max(len(planes) - high, 0) :] = self.border_value
-        return result
+        return morph(x, self.structure, erodes, self.border_value)
 
     def apply(
         self, erosions: Any, iterations: int, x: Tensor, mask: Tensor | None = None
@@ -91,6 +82,13 @@ def _morph(
             within = masks[0].bool() if masks else torch.ones_like(x)
             return output.deliver(element.propagate(connectivity, x, within))
     input.leave_to_scipy(not 0 < iterations <= _MOST_ITERATIONS, "it has many iterations")
+    is_one_pass = len(erosions) == iterations == 1 and fits_a_stencil(element.structure)
+    if (
+        is_one_pass
+        and output.target is None
+        and all(v.dtype == torch.bool for v in (input.x, *masks))
+    ):
+        return output.deliver(element.apply(erosions, 1, input.x, *masks))
     reach = len(erosions) * iterations * (len(element.structure) // 2)
     return run(output, [Step(partial(element.apply, erosions, iterations), reach=reach)], *masks)
 

@@ -14,11 +14,12 @@ from .._core.torch_internals import needs_derivative
 from ._arguments import Image, Output, border_of, fill_of, real, repeated, require, whole
 from ._serving import served
 from ._slabs import Step, along, fits_one_call, run, within_border
-from ._windows import box_steps, centred, converted, on_axis, reaches_of
+from ._windows import Side, box_sides, box_steps, centred, converted, on_axis, reaches_of
 
 _LONGEST_EXACT_RADIUS = 255  # as in csrc/rules/correlate.h
 # Blurring all axes at once first tabulates its weights, which fewer voxels do not repay.
 _LEAST_TO_FUSE = 1 << 15
+_LONGEST_INTEGER_BOX = 9  # our cost follows the length, and SciPy's does not
 
 
 def _blurred(axis: int, sigma: float, radius: int, border: str, fill: float, x: Tensor) -> Tensor:
@@ -50,6 +51,8 @@ def gaussian_filter(
     axes: Any = None,
 ) -> Any:
     axes, output, truncate = input.axes(axes), Output(input, output), real(truncate)
+    if output.turn_if_fortran():
+        axes = [2 - axis for axis in axes]
     dtype, steps, sigmas, borders = output.working_dtype(), [], [0.0] * 3, set()
     options = (repeated(option, len(axes)) for option in (sigma, order, mode, radius))
     for axis, width, derivative, name, reach in zip(axes, *options, strict=True):
@@ -99,6 +102,12 @@ def _means(x: Tensor, size: list[int]) -> Tensor:
     return avg_pool3d(x.double(), size, 1).trunc_().to(x.dtype)  # as SciPy does after each axis
 
 
+def _integer_means(side: Side, x: Tensor) -> Tensor:
+    """The excess lifts a whole mean of 16-bit values over its rounding error, and no other."""
+    weights = [(1 + 2**-28) / (sum(side.span) + 1)] * (side.span[0] + 1)
+    return torch.ops.volops._correlate3d(x, weights, side.axis, side.border, float(side.fill))
+
+
 @served
 def uniform_filter(
     input: Image,
@@ -112,9 +121,17 @@ def uniform_filter(
 ) -> Any:
     output = Output(input, output)
     require(isfinite(real(cval, False)), "cval is not finite")
-    steps = box_steps(_means, output, input.axes(axes), size, mode, cval, origin)
+    sides = box_sides(output, input.axes(axes), size, mode, cval, origin)
     input.leave_if_not_finite(input.x)
-    return run(output, steps)
+    dtype = output.working_dtype()
+    if dtype.is_floating_point:
+        return run(output, box_steps(_means, output, sides))
+    is_short = all(side.span[0] == side.span[1] <= _LONGEST_INTEGER_BOX // 2 for side in sides)
+    if is_short and dtype.itemsize <= 2 and dtype != torch.bool:
+        means = ((side.axis, partial(_integer_means, side)) for side in sides)
+        return run(output, [along(axis, converted(mean, output)) for axis, mean in means])
+    input.leave_to_scipy(True, "its running sums of integers are as quick")
+    return run(output, box_steps(_means, output, sides, at_once=False))
 
 
 @served

@@ -11,7 +11,7 @@ from .._api.pooling import max_pool3d, min_pool3d
 from ._arguments import Image, Output, border_of, fill_of, on_host, real, repeated, require, whole
 from ._serving import served
 from ._slabs import Step, fits_one_call, run, within_border
-from ._windows import box_steps, centred, converted, reaches_of
+from ._windows import box_sides, box_steps, centred, converted, reaches_of
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ def _extremes(
             steps.append(_under(one, output, centred(footprint, origin, axes), mode, cval))
             continue
         pool: Any = partial(min_pool3d if one.minimum else max_pool3d, stride=1)
-        steps += box_steps(pool, output, axes, size, mode, cval, origin, one.mirrored)
+        steps += box_steps(
+            pool, output, box_sides(output, axes, size, mode, cval, origin, one.mirrored)
+        )
         if len(passes) == 1 and (box := _plain_box(output, axes, size, mode, origin)):
             return output.deliver(pool(input.x, box, padding="same"))
     return run(output, steps)

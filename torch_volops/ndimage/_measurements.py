@@ -14,6 +14,7 @@ from ._serving import served
 from ._windows import connectivity_of, on_axis, structure_of
 
 _MOST_LABELS = 2**20
+_PIECE = 1 << 15  # stays in the cache
 
 
 def _as_mask(x: Tensor) -> Tensor:
@@ -166,10 +167,15 @@ def distance_transform_edt(
 
 
 def _unravelled(flat: Tensor, shape: tuple[int, ...]) -> Tensor:
-    rest = (flat.int() if flat.numel() < 2**31 else flat).view(shape)
+    """On the CPU, NumPy divides a vector of ints at once, which torch does not."""
     indices = flat.new_empty((len(shape), *shape), dtype=torch.int32)
-    for axis in range(len(shape) - 1, 0, -1):
-        before = rest.div(shape[axis], rounding_mode="floor")
-        indices[axis], rest = rest.sub_(before, alpha=shape[axis]), before
-    indices[0] = rest
+    if not flat.is_cpu:
+        return indices.copy_(torch.stack(torch.unravel_index(flat.view(shape), shape)))
+    places, parts = flat.view(-1).numpy(), indices.view(len(shape), -1).numpy()
+    for start in range(0, len(places), _PIECE):
+        rest: Any = places[start : start + _PIECE].astype(np.min_scalar_type(-len(places) - 1))
+        for axis in range(len(shape) - 1, 0, -1):
+            before = rest // shape[axis]
+            parts[axis, start : start + _PIECE], rest = rest - before * shape[axis], before
+        parts[0, start : start + _PIECE] = rest
     return indices

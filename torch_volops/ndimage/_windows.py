@@ -1,7 +1,7 @@
 """SciPy's sizes, footprints and origins."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ._arguments import Image, Output, border_of, fill_of, on_host, repeated, re
 from ._slabs import Step, along, padded
 
 Footprint = NDArray[np.bool_]
+_LONGEST_AT_ONCE = 4
 
 
 def reach_of(length: int, origin: Any) -> tuple[int, int]:
@@ -67,8 +68,17 @@ def converted(function: Callable[[Tensor], Tensor], output: Output) -> Callable[
     return lambda x: function(x.to(dtype))
 
 
-def box_steps(
-    pool: Callable[[Tensor, list[int]], Tensor],
+@dataclass(frozen=True)
+class Side:
+    """Of a box."""
+
+    axis: int
+    span: tuple[int, int]  # how far it reads before and after its voxel
+    border: str
+    fill: float
+
+
+def box_sides(
     output: Output,
     axes: Sequence[int],
     sizes: Any,
@@ -76,20 +86,38 @@ def box_steps(
     cval: Any,
     origins: Any,
     mirrored: bool = False,
-) -> list[Step]:
-    """A step for each axis, in which `pool` takes a padded slab and the window's size."""
-
-    def step(axis: int, span: Any, border: str, fill: float, x: Tensor) -> Tensor:
-        return pool(
-            padded(x, on_axis(axis, span, (0, 0)), border, fill), on_axis(axis, sum(span) + 1, 1)
-        )
-
-    steps = []
+) -> list[Side]:
+    """Those that are longer than one voxel."""
+    sides = []
     options = (repeated(option, len(axes)) for option in (sizes, modes, origins))
     for axis, size, mode, origin in zip(axes, *options, strict=True):
         if whole(size, 0, 2**24) > 1:
-            span, border = reach_of(int(size), origin), border_of(mode)
-            fill = fill_of(cval, border, output.working_dtype())
-            function = partial(step, axis, span[:: -1 if mirrored else 1], border, fill)
-            steps.append(along(axis, converted(function, output)))
-    return steps
+            (before, after), border = reach_of(int(size), origin), border_of(mode)
+            span = (after, before) if mirrored else (before, after)
+            sides.append(Side(axis, span, border, fill_of(cval, border, output.working_dtype())))
+    return sides
+
+
+def box_steps(
+    pool: Callable[[Tensor, list[int]], Tensor],
+    output: Output,
+    sides: Sequence[Side],
+    at_once: bool = True,
+) -> list[Step]:
+    """`pool` takes a padded slab and the window's size."""
+
+    def step(group: Sequence[Side]) -> Step:
+        spans = {side.axis: side.span for side in group}
+        pads = [spans.get(axis, (0, 0)) for axis in range(3)]
+
+        def pooled(x: Tensor) -> Tensor:
+            return pool(padded(x, pads, group[0].border, group[0].fill), [sum(p) + 1 for p in pads])
+
+        function = converted(pooled, output)
+        return Step(function, reach=max(pads[0])) if group[1:] else along(group[0].axis, function)
+
+    # All at once reads beyond a slab, which cannot be done in place, and suits only short sides.
+    at_once &= output.target is None and len({side.border for side in sides}) == 1
+    if at_once and all(max(side.span) <= _LONGEST_AT_ONCE for side in sides):
+        return [step(sides)]
+    return [step([side]) for side in sides]

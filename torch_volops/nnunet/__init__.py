@@ -88,6 +88,11 @@ _PATCHES = [
         ],
     ),
     Patch(
+        "batchgeneratorsv2.transforms.nnunet.seg_to_onehot:MoveSegAsOneHotToDataTransform.apply",
+        "self data_dict params",
+        _augmentation.labels_to_channels,
+    ),
+    Patch(
         "nnunetv2.evaluation.evaluate_predictions:compute_metrics",
         "reference_file prediction_file image_reader_writer labels_or_regions ignore_label",
         _labels.compute_metrics,

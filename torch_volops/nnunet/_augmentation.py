@@ -1,17 +1,20 @@
 """The steps of batchgeneratorsv2 that nnU-Net's loader waits for."""
 
 import sys
-from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .._api.filters import gaussian_blur3d
-from .._api.morphology import dilate3d, erode3d
+from .._api.measures import label_statistics3d
 from .._api.warping import grid_sample3d
+from .._routing.masks import morph
 from .._routing.tally import require
-from .._routing.volumes import plain
+from .._routing.volumes import box_of, plain
+
+_MOST_LABELS = 2**15
 
 # Whether each of an operator's stages dilates.
 OPERATORS = {
@@ -68,20 +71,53 @@ def blur(
     return gaussian_blur3d(x, sigmas, truncate=length // 2 / float(sigma), padding_mode="reflect")
 
 
-def _operate(stages: list[bool], mask: Tensor, structure: Tensor) -> Tensor:
+def _operate(stages: list[bool], mask: Any, structure: Any) -> Any:
     """Every stage correlates, with an even structure's odd voxel at the end."""
-    centred = torch.nn.functional.pad(structure, [1 - len(structure) % 2, 0] * 3)
+    centred = np.pad(structure, (1 - len(structure) % 2, 0))
+    result = torch.from_numpy(mask)
     for dilates in stages:
-        mask = dilate3d(mask, centred.flip(0, 1, 2)) if dilates else erode3d(mask, centred)
-    return mask
+        oriented = np.flip(centred).copy() if dilates else centred
+        result = morph(result, oriented, not dilates, not dilates)
+    return result.numpy()
 
 
 def apply_operators(original: Any, self: Any, img: Tensor, **params: Any) -> Any:
-    """Changes the arguments, since the transform's defaults and pickles hold the operators."""
-    plain(img, 4)
-    module = sys.modules[original.__module__]
+    """Within each channel's box, which matters most in taking new voxels from all the others."""
+    require(plain(img, 4).dtype == torch.float32, "the dtype is not one of ours")
+    channels, module = img.numpy(), sys.modules[original.__module__]
     stages = {getattr(module, name): stages for name, stages in OPERATORS.items()}
     require(all(operator in stages for operator in params["operators"]), "an operator is not ours")
     require(min(params["strel_size"], default=1) >= 1, "a radius is under 1")
-    ours = [partial(_operate, stages[operator]) for operator in params["operators"]]
-    return original(self, img, **params | {"operators": ours})
+    choices = (params[key] for key in ("apply_to_channels", "operators", "strel_size"))
+    for channel, operator, radius in zip(*choices, strict=True):
+        mask, structure = channels[channel] != 0, module.ball(radius, dtype=bool)
+        table = label_statistics3d(torch.from_numpy(mask), num_labels=2)
+        margin = 2 * (len(structure) // 2)  # a closing looks twice as far as the structure
+        box = box_of((table.start[1] - margin).clamp(min=0), table.stop[1] + margin)
+        result = _operate(stages[operator], mask[box], structure)
+        added = np.nonzero(result > mask[box])
+        for other in self.channel_idx:
+            channels[other][box][added] = 0
+        channels[channel][box] = result
+    return img
+
+
+def labels_to_channels(original: Any, self: Any, data_dict: Any, **params: Any) -> Any:
+    """Only each label's box is written, in memory that starts as zeros."""
+    image, maps = plain(data_dict["image"], 4), plain(data_dict["segmentation"], 4)
+    require(image.dtype == torch.float32 and not maps.is_floating_point(), "a dtype is not ours")
+    require(image.shape[1:] == maps.shape[1:], "the operands differ")
+    require(all(label in range(_MOST_LABELS) for label in self.all_labels), "a label is not ours")
+    labels = maps[self.source_channel_idx]
+    table = label_statistics3d(labels, num_labels=int(max(self.all_labels, default=0)) + 1)
+    channels = np.zeros((len(image) + len(self.all_labels), *labels.shape), np.float32)
+    channels[: len(image)] = image.numpy()
+    for channel, label in zip(channels[len(image) :], map(int, self.all_labels), strict=True):
+        box = box_of(table.start[label], table.stop[label])
+        channel[box] = labels.numpy()[box] == label
+    data_dict["image"] = torch.from_numpy(channels)
+    if self.remove_channel_from_source:
+        data_dict["segmentation"] = maps[
+            [i for i in range(len(maps)) if i != self.source_channel_idx]
+        ]
+    return data_dict

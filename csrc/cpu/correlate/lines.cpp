@@ -7,19 +7,47 @@
 namespace volops::VOLOPS_ISA::correlate::lines {
 namespace {
 
-using V = Vector<double, 4 * kLanes<double>>;  // several sums, to hide the latency of each
-constexpr int64_t kCount = 4 * kLanes<double>, kPiece = 2048, kLines = 32;
+// Along W, a piece of one line is copied at once, and otherwise a shorter one of many. Both fit in
+// L2.
+constexpr int64_t kPieceOfOne = 2048, kPieceOfMany = 128, kLines = 256, kRowsInTurn = 16;
+
+// Several sums hide the latency of each. GCC would keep one vector of that length in memory.
+struct Sums {
+  Vector<double> a, b, c, d;
+
+  static Sums at(const double* from) {
+    const auto part = [=](int i) { return load<Vector<double>>(from + i * kLanes<double>); };
+    return {part(0), part(1), part(2), part(3)};
+  }
+  Sums operator+(const Sums& other) const {
+    return {a + other.a, b + other.b, c + other.c, d + other.d};
+  }
+  Sums operator*(double weight) const { return {a * weight, b * weight, c * weight, d * weight}; }
+  void operator+=(const Sums& other) { *this = *this + other; }
+};
+constexpr int64_t kCount = 4 * kLanes<double>;
 
 void slide(const CorrelationRule& rule, const double* centre, int64_t step, int64_t count,
            double* sums) {
-  for (int64_t i = 0; i < count; i += kCount)
-    store(sums + i, rule.sum([=](int k) { return load<V>(centre + i + k * step); }));
+  for (int64_t i = 0; i < count; i += kCount) {
+    const auto [a, b, c, d] = rule.sum([=](int k) { return Sums::at(centre + i + k * step); });
+    store(sums + i, a);
+    store(sums + i + kLanes<double>, b);
+    store(sums + i + 2 * kLanes<double>, c);
+    store(sums + i + 3 * kLanes<double>, d);
+  }
 }
 
 template <class T>
 class Correlator {
  public:
-  explicit Correlator(const CorrelationJob& job) : job_(job), dim_(Dim(D + job.rule.axis)) {}
+  explicit Correlator(const CorrelationJob& job) : job_(job), dim_(Dim(D + job.rule.axis)) {
+    const int64_t length = job.source.size[dim_];
+    for (int k = 0; k < job.rule.radius; ++k) {
+      before_.push_back(voxel_at(job.rule.border, int64_t(-1 - k), length));
+      after_.push_back(voxel_at(job.rule.border, length + k, length));
+    }
+  }
 
   // `from` and `to` are the starts of the first of `count` lines.
   void operator()(const T* from, T* to, int64_t count, Range piece) {
@@ -35,7 +63,7 @@ class Correlator {
     read(real, real.first);
     for (const Range side : {Range{padded.first, real.first}, Range{real.end, padded.end}}) {
       for (int64_t place = side.first; place < side.end; ++place) {
-        const int64_t voxel = voxel_at(rule.border, place, job_.source.size[dim_]);
+        const int64_t voxel = place < 0 ? before_[-1 - place] : after_[place - real.end];
         voxel < 0 ? void(std::fill_n(&values_[(place - padded.first) * count], count, rule.fill))
                   : read({voxel, voxel + 1}, place);
       }
@@ -61,6 +89,7 @@ class Correlator {
 
   const CorrelationJob& job_;
   Dim dim_;
+  std::vector<int64_t> before_, after_;  // the voxels that the border repeats, outwards
   std::vector<double> values_, sums_;
 };
 
@@ -69,8 +98,8 @@ void correlate_all(Context& context, const CorrelationJob& job) {
   const View &source = job.source, &target = job.target;
   const int dim = D + job.rule.axis;
   // How far a task reaches along each dimension, and how many there are.
-  int64_t extent[] = {1, 1, 1, 1, kLines}, tasks[5], all = 1;
-  extent[dim] = kPiece;
+  int64_t extent[] = {1, 1, 1, dim == W ? kRowsInTurn : 1, kLines}, tasks[5], all = 1;
+  extent[dim] = dim == W ? kPieceOfOne : kPieceOfMany;
   for (int d = 0; d < 5; ++d) all *= tasks[d] = ceil_div(target.size[d], extent[d]);
   parallel(context, all, target.numel() * (2 + job.rule.radius / 2),
            [&](int64_t first, int64_t end) {
@@ -82,10 +111,13 @@ void correlate_all(Context& context, const CorrelationJob& job) {
                const auto offset = [&](const View& view) {
                  return view.offset(at[N], at[C], at[D], at[H], at[W]);
                };
-               correlate(reinterpret_cast<const T*>(source.data) + offset(source),
-                         reinterpret_cast<T*>(target.data) + offset(target),
-                         dim == W ? 1 : lesser(kLines, target.size[W] - at[W]),
-                         {start, lesser(start + kPiece, target.size[dim])});
+               const Range piece{start, lesser(start + extent[dim], target.size[dim])};
+               const int64_t lines = dim == W ? 1 : lesser(kLines, target.size[W] - at[W]),
+                             rows = dim == W ? lesser(kRowsInTurn, target.size[H] - at[H]) : 1;
+               for (int64_t row = 0; row < rows; ++row, ++at[H]) {
+                 correlate(reinterpret_cast<const T*>(source.data) + offset(source),
+                           reinterpret_cast<T*>(target.data) + offset(target), lines, piece);
+               }
              }
            });
 }

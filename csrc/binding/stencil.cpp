@@ -1,0 +1,31 @@
+// The op behind the adapters' erosion and dilation of masks by small structures.
+#include "binding/registrar.h"
+#include "binding/results.h"
+
+namespace volops {
+namespace {
+
+Tensor stencil(const Tensor& input, const Ints& taps, bool every, bool beyond) {
+  Call call("input", input);
+  VOLOPS_CHECK(input.scalar_type() == ScalarType::Bool, "input must be bool, got ",
+               torch::headeronly::toString(input.scalar_type()));
+  VOLOPS_CHECK(taps.size() % 3 == 0 && taps.size() <= 3 * StencilRule::kMostTaps,
+               "taps must have three ints for each of up to 512, got ", taps.size());
+  StencilRule rule{every, beyond, int(taps.size() / 3)};
+  for (size_t i = 0; i < taps.size(); ++i) {
+    VOLOPS_CHECK(taps[i] >= -StencilRule::kLongestReach && taps[i] <= StencilRule::kLongestReach,
+                 "taps must be from -7 to 7, got ", taps[i]);
+    rule.taps[i / 3][i % 3] = int8_t(taps[i]);
+  }
+  return produce(call, call.allocate(call.volume().size), [&](const Problem& problem) {
+    call.run(call.kernels().stencil, {problem, rule});
+  });
+}
+
+}  // namespace
+
+void add_stencil_ops(Registrar& ops) {
+  ops.add<&stencil>("_stencil3d", "(Tensor input, int[] taps, bool every, bool beyond) -> Tensor");
+}
+
+}  // namespace volops
