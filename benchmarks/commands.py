@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from shutil import rmtree
+from shutil import copytree, rmtree
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -84,14 +84,8 @@ def _postprocess(folder: Path, files: list[Path]) -> Command:
     steps = [{"labels_or_regions": label} for label in range(1, 17)]
     functions = [module.remove_all_but_largest_component_from_segmentation] * len(steps)
     (folder / "steps.pkl").write_bytes(pickle.dumps((functions, steps)))
-    words = [
-        "-i",
-        folder / "predictions",
-        "-o",
-        folder / "out",
-        "-pp_pkl_file",
-        folder / "steps.pkl",
-    ]
+    words = ["-i", folder / "predictions", "-o", folder / "out"]
+    words += ["-pp_pkl_file", folder / "steps.pkl"]
     words += ["-dataset_json", files[0], "-plans_json", files[1], "-np", 1]
     return Command("nnUNetv2_apply_postprocessing", words, partial(_labels_in, folder / "out"))
 
@@ -107,7 +101,8 @@ def _commands(folder: Path) -> Iterator[Command]:
     yield _plan(folder)
     yield _evaluate(folder, raw / "labelsTr", described)
     yield _postprocess(folder, described)
-    words = ["-i", raw / "imagesTr", "-o", folder / "out", "-m", folder / "model", "-f", 0]
+    copytree(raw / "imagesTr", folder / "scans", ignore=lambda _, names: sorted(names)[3:])
+    words = ["-i", folder / "scans", "-o", folder / "out", "-m", folder / "model", "-f", 0]
     words += ["-device", "cpu", "-npp", 1, "-nps", 1, "--disable_tta"]
     yield Command("nnUNetv2_predict_from_modelfolder", words, partial(_labels_in, folder / "out"))
 
@@ -143,7 +138,7 @@ def measure(options: Namespace) -> Iterator[Row]:
         folder = Path(name)
         datasets.write_volumes(folder)
         datasets.write_cases(folder)
-        datasets.write_raw_dataset(folder)
+        datasets.write_raw_dataset(folder, cases=9)
         _run(_plan(folder), folder, True)
         datasets.write_untrained_model(folder)
         for command in _commands(folder):

@@ -70,18 +70,18 @@ def write_cases(folder, scale=1, labels=16):
     Cases.save_seg(volumes.organs(size, labels, seed=1).numpy(), f"{folder}/previous/0")
 
 
-def write_raw_dataset(folder, scale=1, labels=16):
-    """Scans of several spacings, one with thick slices, and predictions with errors for them."""
+def write_raw_dataset(folder, scale=1, labels=16, cases=3):
+    """Scans of three spacings, one with thick slices, and predictions with errors for them."""
     raw = folder / "raw" / DATASET
-    for case, size in enumerate([(160, 188, 152), (180, 212, 172), (256, 300, 48)]):
-        size = _scaled(size, scale)
+    for case in range(cases):
+        size = _scaled([(160, 188, 152), (180, 212, 172), (256, 300, 48)][case % 3], scale)
         _save(raw / f"imagesTr/brain{case}_0000.nii.gz", _scan(size))
         _save(raw / f"labelsTr/brain{case}.nii.gz", volumes.organs(size, labels))
-        _save(folder / f"predictions/brain{case}.nii.gz", volumes.organs(size, labels, seed=1))
+        _save(folder / f"predictions/brain{case}.nii.gz", volumes.organs(size, labels, 1 + case))
     description = {
         "channel_names": {"0": "T1"},
         "labels": {"background": 0} | {f"organ {i}": i for i in range(1, labels + 1)},
-        "numTraining": 3,
+        "numTraining": cases,
         "file_ending": ".nii.gz",
     }
     (raw / "dataset.json").write_text(json.dumps(description))

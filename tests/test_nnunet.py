@@ -1,6 +1,5 @@
 """torch_volops.nnunet against the real nnU-Net, which this process leaves as it is."""
 
-from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -20,9 +19,7 @@ from batchgeneratorsv2.transforms.nnunet.random_binary_operator import (
 from batchgeneratorsv2.transforms.noise import gaussian_blur
 from nnunetv2.evaluation import evaluate_predictions
 from nnunetv2.inference import export_prediction
-from nnunetv2.postprocessing.remove_connected_components import (
-    remove_all_but_largest_component_from_segmentation,
-)
+from nnunetv2.postprocessing import remove_connected_components as components
 from nnunetv2.preprocessing.resampling.default_resampling import resample_data_or_seg
 
 from devkit import nnunet_parts, volumes
@@ -121,12 +118,16 @@ def test_blur(sigma):
     assert reasons == {""}
 
 
-def test_components_that_tie_are_all_kept():
+@pytest.mark.parametrize(("chosen", "left"), [(1, 54), ([(1, 2), 3], 0), (9, 66)])
+def test_components_that_tie_are_all_kept(chosen, left):
     labels = np.zeros((34, 40, 36), np.uint8)
-    labels[:3, :3, :3], labels[9:12, :3, :3], labels[20:22, :3, :3], labels[30] = 1, 1, 1, 2
-    keep = partial(remove_all_but_largest_component_from_segmentation, labels, 1)
+    labels[:3, :3, :3], labels[9:12, :3, :3], labels[20:22, :2, :3], labels[30] = 1, 1, 1, 2
+
+    def keep():
+        return components.remove_all_but_largest_component_from_segmentation(labels, chosen, 5)
+
     actual, expected, reasons = with_and_without(nnunet, keep)
-    assert np.array_equal(actual, expected) and (actual == 1).sum() == 54 and reasons == {""}
+    assert np.array_equal(actual, expected) and (actual == 1).sum() == left and reasons == {""}
 
 
 @pytest.mark.parametrize("ignored", [None, 3])

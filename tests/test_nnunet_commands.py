@@ -123,7 +123,7 @@ def test_postprocessing_and_evaluation(study, tmp_path):
     served = study.run(
         "nnUNetv2_apply_postprocessing", *words, "-dataset_json", described, "-plans_json", plans
     )
-    assert served == {"acvl_utils.remove_all_but_largest_component": 3}
+    assert served == {f"nnunetv2.{keep_largest.__name__}": 3}
     words = study.raw / "labelsTr", out, "-djfile", described, "-pfile", plans, "-np", 1
     assert study.run("nnUNetv2_evaluate_folder", *words) == {"nnunetv2.compute_metrics": 3}
     rows = load_summary_json(out / "summary.json")["metric_per_case"]

@@ -21,7 +21,7 @@ PROGRAMS = {
     "monai_transforms": "AffineTransform Resample separable_filtering",
     "monai_loss": "distance_field",
     "totalsegmentator_steps": "zoom remove_small_blobs_multilabel",
-    "nnunet_loader thick": "SpatialTransform._apply_to_image _apply_to_segmentation blur_dimension",
+    "nnunet_loader thick": "SpatialTransform._apply_to_image _apply_to_segmentation GaussianBlur",
     "nnunet_loader cascade": "SpatialTransform OneHot BinaryOperator label_with_component_sizes",
 }
 

@@ -1,12 +1,16 @@
 """Resamples and augments a scan with its labels, and takes labels back to the scan's space."""
 
+from time import perf_counter
+
 from monai import transforms
 
 
 def job(folder):
     keys, modes = ["image", "label"], ["bilinear", "nearest"]
     files = {"image": folder / "scan.nii", "label": folder / "labels.nii"}
+    start = perf_counter()
     data = transforms.LoadImaged(keys, ensure_channel_first=True)(files)
+    loading = perf_counter() - start
     spacing = (data["image"].pixdim * 1.25).tolist()
     invertible = transforms.Compose(
         [
@@ -19,4 +23,8 @@ def job(folder):
     bent = elastic.set_random_state(0)(turned)
     back = transforms.Invertd("label", invertible, "image")(turned)["label"]
     results = {"image": bent["image"], "labels": bent["label"].byte(), "back": back.byte()}
-    return results | {"affine": bent["image"].affine, "affine back": back.affine}
+    return results | {
+        "affine": bent["image"].affine,
+        "affine back": back.affine,
+        "untimed": loading,
+    }

@@ -16,7 +16,7 @@ def job(folder):
     network = [perf_counter() - loading]
     predictor.network.register_forward_pre_hook(lambda *_: network.append(-perf_counter()))
     predictor.network.register_forward_hook(lambda *_: network.append(perf_counter()))
-    scans = sorted(folder.glob("raw/*/imagesTr/*"))[::2]
+    scans = sorted(folder.glob("raw/*/imagesTr/*"))[:3:2]
     with TemporaryDirectory() as out:
         stems = [f"{out}/{case}" for case in range(len(scans))]
         predictor.predict_from_files_sequential([[str(scan)] for scan in scans], stems)

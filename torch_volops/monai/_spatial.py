@@ -34,7 +34,7 @@ def _nearest_along_axes(original: Any, self: Any, x: Tensor, theta: Tensor, size
         ramp = torch.arange(1, x.shape[2 + axis] + 1, dtype=x.dtype).expand(1, 1, 2, 2, -1)
         chosen = original(self, ramp.movedim(4, 2 + axis), thin, along).movedim(2 + axis, 4)
         voxels = chosen[0, 0, 0, 0].long() - 1
-        x = x.index_select(2 + axis, voxels.clamp(min=0))
+        x = torch.from_numpy(x.numpy().take(voxels.numpy(), 2 + axis, mode="clip"))
         x.index_fill_(2 + axis, (voxels < 0).nonzero()[:, 0], 0)
     return x
 

@@ -33,8 +33,8 @@ _SPATIAL_NEEDS = [
     Expected(f"{_SPATIAL}._may_reach_outside", "self grid spatial_shape"),
 ]
 _BLUR = "batchgeneratorsv2.transforms.noise.gaussian_blur"
+_BLUR_NEEDS = [Expected(f"{_BLUR}:_compute_kernel_size", "sigma truncate")]
 _OPERATORS = "batchgeneratorsv2.transforms.nnunet.random_binary_operator"
-_COMPONENTS = "acvl_utils.morphology.morphology_helper"
 
 _PATCHES = [
     Patch(
@@ -76,7 +76,13 @@ _PATCHES = [
         f"{_BLUR}:blur_dimension",
         "img sigma dim_to_blur force_use_fft truncate",
         _augmentation.blur,
-        [Expected(f"{_BLUR}:_compute_kernel_size", "sigma truncate")],
+        _BLUR_NEEDS,
+    ),
+    Patch(
+        f"{_BLUR}:GaussianBlurTransform._benchmark_wrapper",
+        "self img sigma dim_to_blur",
+        _augmentation.blur_without_trials,
+        _BLUR_NEEDS,
     ),
     Patch(
         f"{_OPERATORS}:ApplyRandomBinaryOperatorTransform._apply_to_image",
@@ -98,12 +104,13 @@ _PATCHES = [
         _labels.compute_metrics,
     ),
     Patch(
-        f"{_COMPONENTS}:remove_all_but_largest_component",
-        "binary_image connectivity",
+        "nnunetv2.postprocessing.remove_connected_components:"
+        "remove_all_but_largest_component_from_segmentation",
+        "segmentation labels_or_regions background_label",
         _labels.keep_largest,
     ),
     Patch(
-        f"{_COMPONENTS}:label_with_component_sizes",
+        "acvl_utils.morphology.morphology_helper:label_with_component_sizes",
         "binary_image connectivity",
         _labels.label_with_sizes,
     ),

@@ -61,14 +61,17 @@ def blur(
     force_use_fft: Any = None,
     truncate: float = 6,
 ) -> Tensor:
-    x, length = (
-        plain(img, 4),
-        sys.modules[original.__module__]._compute_kernel_size(sigma, truncate),
-    )
+    x = plain(img, 4)
+    length = sys.modules[original.__module__]._compute_kernel_size(sigma, truncate)
     require(x.dtype == torch.float32 and sigma > 0, "it is not float32, or sigma is not positive")
     require(dim_to_blur in range(3) and length // 2 < x.shape[1 + dim_to_blur], "an axis is short")
     sigmas = [float(sigma) * (axis == dim_to_blur) for axis in range(3)]
     return gaussian_blur3d(x, sigmas, truncate=length // 2 / float(sigma), padding_mode="reflect")
+
+
+def blur_without_trials(original: Any, self: Any, img: Any, sigma: Any, dim_to_blur: Any) -> Tensor:
+    """The original first races a convolution against an FFT, and here both would be ours."""
+    return blur(original, img, sigma, dim_to_blur)
 
 
 def _operate(stages: list[bool], mask: Any, structure: Any) -> Any:

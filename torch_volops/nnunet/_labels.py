@@ -1,5 +1,7 @@
 """Scores and components, in one pass for all labels."""
 
+from functools import reduce
+from operator import ior
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import torch
 from .._api.measures import label_statistics3d
 from .._api.regions import connected_components3d, keep_largest3d, remove_small3d
 from .._routing.tally import require
-from .._routing.volumes import CONNECTIVITIES, plain, statistics_of_all
+from .._routing.volumes import CONNECTIVITIES, box_of, plain, statistics_of_all
 
 _MOST_LABELS = 1023  # the confusion matrix has a row for each pair
 
@@ -52,21 +54,28 @@ def compute_metrics(
     return {"reference_file": files[0], "prediction_file": files[1], "metrics": metrics}
 
 
-def _mask(image: Any, connectivity: Any) -> tuple[torch.Tensor, int]:
-    mask = plain(image, 3)
-    require(mask.dtype == torch.bool, "the input is no mask")
-    require(connectivity in CONNECTIVITIES, "the connectivity is not a usual one")
-    return mask, CONNECTIVITIES[connectivity]
-
-
-def keep_largest(original: Any, binary_image: Any, connectivity: Any = None) -> Any:
-    """All that tie for the largest."""
-    mask, neighbours = _mask(binary_image, connectivity)
-    size = np.count_nonzero(keep_largest3d(mask, 1, neighbours).numpy())
-    return remove_small3d(mask, max(int(size), 1), neighbours).numpy()
+def keep_largest(
+    original: Any, segmentation: Any, labels_or_regions: Any, background_label: Any = 0
+) -> Any:
+    """All that tie for the largest, found within the labels' box."""
+    require(isinstance(segmentation, np.ndarray), "the input is no array")
+    plain(segmentation, 3)
+    regions = labels_or_regions if isinstance(labels_or_regions, list) else [labels_or_regions]
+    labels = [label for region in regions for label in np.ravel(region).tolist()]
+    require(labels, "it names no label")
+    mask = torch.from_numpy(reduce(ior, (segmentation == label for label in labels)))
+    table, result = label_statistics3d(mask, num_labels=2), np.copy(segmentation)
+    if table.count[1]:
+        box = box_of(table.start[1], table.stop[1])
+        size = int(np.count_nonzero(keep_largest3d(mask[box]).numpy()))
+        result[box][mask[box].numpy() != remove_small3d(mask[box], size).numpy()] = background_label
+    return result
 
 
 def label_with_sizes(original: Any, binary_image: Any, connectivity: Any = None) -> Any:
-    components, count = connected_components3d(*_mask(binary_image, connectivity))
+    mask = plain(binary_image, 3)
+    require(mask.dtype == torch.bool, "the input is no mask")
+    require(connectivity in CONNECTIVITIES, "the connectivity is not a usual one")
+    components, count = connected_components3d(mask, CONNECTIVITIES[connectivity])
     sizes = label_statistics3d(components, num_labels=int(count) + 1).count
     return components.numpy(), dict(enumerate(sizes[1:].numpy(), 1))
