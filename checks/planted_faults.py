@@ -20,12 +20,7 @@ FAULTS = [
         "sources[i - 1] + 1)",
         "sources[i - 1] + 1 && sources[i] != 1)",
     ),
-    (
-        "blend/boxes",
-        "cpu/blend/boxes.cpp",
-        "axis.kernel - 1 - axis.pad : axis.pad",
-        "axis.pad : axis.pad",
-    ),
+    ("blend/boxes", "cpu/blend/boxes.cpp", "o * stride - pad + kernel", "o * stride + kernel"),
     ("unpool/gather", "cpu/unpool/gather.cpp", "to[i] = 0;", "to[i] = from[0];"),
     ("vote/argmax", "cpu/vote/candidates.h", "larger(high, next_along_w(high))", "high"),
     ("vote/labels", "cpu/vote/labels.cpp", "score <= kMajority", "score <= kMajority / 2"),
@@ -51,7 +46,7 @@ FAULTS = [
         "uint32_t(t)",
     ),
     ("remap/march", "cuda/remap/march.cu", "tile.w * Columns + i;", "tile.w * Columns;"),
-    ("blend/march", "cuda/blend/march.cu", "spare + 1 - greater(k, 1)", "spare - greater(k, 1)"),
+    ("blend/march", "cuda/blend/march.cu", "sum.weight[k] /= 2", "sum.weight[k]"),
     ("unpool/gather", "cuda/unpool/gather.cu", "p.h = height.divide", "p.h = width.divide"),
     ("vote/cells", "cuda/vote/cells.cu", "d.fraction[i / Columns / Side]", "d.fraction[0]"),
     ("vote/labels", "cuda/vote/labels.cu", "h[r].weight[k / 2]", "h[0].weight[k / 2]"),
@@ -106,10 +101,10 @@ def main() -> None:
     families = {path.parent.relative_to(SOURCES) for path in SOURCES.glob("*/*/choose.*")}
     if missed := families - {Path(name).parent for _, name, _, _ in FAULTS}:
         sys.exit(f"no fault is planted in {missed}")
+    if gone := [name for _, name, right, _ in FAULTS if right not in (sources / name).read_text()]:
+        sys.exit(f"the text of the fault is no longer in {gone}")
     for variant, name, right, wrong in FAULTS:
         text = (sources / name).read_text()
-        if right not in text:
-            sys.exit(f"{name} no longer contains {right!r}")
         (sources / name).write_text(text.replace(right, wrong))
         if status_of_tests(variant, sources) != pytest.ExitCode.TESTS_FAILED:
             sys.exit(f"the tests missed {wrong!r} in {name}")
