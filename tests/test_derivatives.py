@@ -24,9 +24,9 @@ def by_input(function):
     return lambda t: function(x + (t.view(3, 1, 1, 1, 1, 1) * directions).sum(0))
 
 
-def by_coordinates(name, shape, **options):
+def by_coordinates(name, shape, shift=0, **options):
     x, directions = awkward(1, 2, 4, 5, 6), torch.randn(3, *shape, dtype=torch.float64)
-    start = torch.randn(shape, dtype=torch.float64).mul(4).round() / 4
+    start = torch.randn(shape, dtype=torch.float64).mul(4).round() / 4 + shift
     function = tv.grid_sample3d if name == "grid" else tv.warp3d
     return lambda t: function(x, **{name: start + directions.movedim(0, -1) @ t}, **options)
 
@@ -38,7 +38,8 @@ CALLS = {
     "grid": partial(by_coordinates, "grid", (3, 4, 5, 3), fill=math.nan),
     "grid, border": partial(by_coordinates, "grid", (3, 4, 5, 3), padding_mode="border"),
     "grid, nearest": partial(by_coordinates, "grid", (3, 4, 5, 3), mode="nearest"),
-    "grid, cubic": partial(by_coordinates, "grid", (3, 4, 5, 3), mode="cubic", fill=2),
+    # On a voxel beside a NaN, a cubic has a value but no slope.
+    "grid, cubic": partial(by_coordinates, "grid", (3, 4, 5, 3), 0.01, mode="cubic", fill=2),
     "matrix": partial(by_coordinates, "matrix", (3, 4), padding_mode="reflect"),
     "displacement": partial(by_coordinates, "displacement", (3, 4, 5, 6), fill=2),
 }

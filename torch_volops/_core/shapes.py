@@ -93,8 +93,8 @@ def pooled_size(
         size, kernel, steps, gaps, pad_pairs(padding), strict=True
     ):
         reach = gap * (k - 1)
-        for pad in (before, after):
-            require((pad >= 0) & (pad <= reach), f"padding must be from 0 to {reach}", padding)
+        for fits in (before >= 0, after >= 0, before <= reach, after <= reach):
+            require(fits, f"padding must be from 0 to {reach}", padding)
         room = n + before + after - reach - 1
         if ceil_mode:
             room = n + before - 1 - at_least(reach - after - step + 1, 0)

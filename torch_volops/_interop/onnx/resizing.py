@@ -26,7 +26,8 @@ def _multiplies(input: Tensor, size: Ints, scales: Sequence[float] | None) -> bo
 def _step(input: Tensor, n: int, out: int, scale: float | None, dtype: torch.dtype) -> Tensor:
     if scale:
         return constant(1 / scale, input, dtype)
-    return constant(n, input, dtype) / constant(out, input, dtype)
+    # The TorchScript exporter would divide tensors with no dimension in float32.
+    return constant(n, input, dtype).reshape(1) / constant(out, input, dtype)
 
 
 def nearest(

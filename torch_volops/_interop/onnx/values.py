@@ -27,7 +27,7 @@ def constant(value: Any, like: Tensor, dtype: torch.dtype = torch.int64) -> Tens
     if isinstance(value, float):
         # The exporter rounds a constant to float32, so a float64 one is a sum of those.
         part = shapes.float32(value)
-        number = torch.full((), part, device=like.device).to(dtype)
+        number = torch.full((1,), part, device=like.device).to(dtype)
         inexact = dtype == torch.float64 and part not in (value, 0)
         return number + constant(value - part, like, dtype) if inexact else number
     return torch.full((), value, dtype=torch.int64, device=like.device).to(dtype)
