@@ -47,7 +47,7 @@ sanitize: $(VENV)/dev.ready
 cuda-check: $(CUDA_VENV)/ready build
 	VOLOPS_CUDA=1 TORCH_CUDA_ARCH_LIST=9.0 $(CUDA_VENV)/bin/python -m checks.cuda_build
 
-release-check: $(VENV)/bare.ready $(CUDA_VENV)/ready $(OLDEST_VENV)/ready
+release-check: $(VENV)/bare.ready $(CUDA_VENV)/ready $(OLDEST_VENV)/ready sanitize
 	$(RUN) buildtools.package --tests
 	$(RUN) checks.planted_faults
 	$(RUN) checks.portability
