@@ -71,6 +71,20 @@ def test_label_maps_equal_scikit_images(size):
         )
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int16, torch.float32, torch.int64])
+@pytest.mark.parametrize("size", [(41, 50, 65), (5, 1, 32), (1, 7, 4096)])
+def test_noise_beside_long_runs(size, dtype):
+    measure, ndimage = require("skimage.measure"), require("scipy.ndimage")
+    noise = torch.randint(1, 4, size) * (torch.rand(size) < torch.rand(*size[:2], 1))
+    labels = torch.where(torch.rand(*size[:2], 1) < 0.8, noise, blobs(size))
+    for connectivity, rank in RANKS.items():
+        numbers, _ = tv.connected_components3d(labels.to(dtype), connectivity)
+        assert np.array_equal(numbers, measure.label(labels.numpy(), connectivity=rank))
+        mask, structure = labels != 1, ndimage.generate_binary_structure(3, rank)
+        filled = tv.fill_holes3d(mask.to(dtype), connectivity)
+        assert np.array_equal(filled, ndimage.binary_fill_holes(mask, structure))
+
+
 def test_metrics_equal_monais():
     metrics = require("monai.metrics")
     a, spacing = blobs((50, 60, 70)), (2.0, 0.8, 1.1)

@@ -51,8 +51,16 @@ class CubicAxis {
   }
 
   template <class X>
+  VOLOPS_HD bool is_clear_of_border(X x) const {
+    return x >= 1 && x < X(length_ - 2);
+  }
+  // The four weights' terms in that power of the distance from the second tap, and their sum.
+  const Real* terms(int power) const { return terms_[power]; }
+  Real whole() const { return whole_; }
+
+  template <class X>
   VOLOPS_HD CubicTaps<Real> taps(X x) const {
-    if (x >= 1 && x < X(length_ - 2)) {
+    if (is_clear_of_border(x)) {
       const X low = std::floor(x);
       return unfolded(Real(x - low), int(low) - 1);
     }

@@ -35,7 +35,8 @@ class _Element:
         x, mask = x.bool(), None if mask is None else mask.bool()
         for erodes in erosions:
             for _ in range(iterations) if iterations > 0 else count():
-                before, x = x, self.once(erodes, x)
+                before = x  # on its own line, which frees the last one first
+                x = self.once(erodes, before)
                 if mask is not None:
                     x = x.bitwise_xor_(before).bitwise_and_(mask).bitwise_xor_(before)
                 if not 0 < iterations <= _MOST_ITERATIONS and torch.equal(x, before):
@@ -82,13 +83,9 @@ def _morph(
             within = masks[0].bool() if masks else torch.ones_like(x)
             return output.deliver(element.propagate(connectivity, x, within))
     input.leave_to_scipy(not 0 < iterations <= _MOST_ITERATIONS, "it has many iterations")
-    is_one_pass = len(erosions) == iterations == 1 and fits_a_stencil(element.structure)
-    if (
-        is_one_pass
-        and output.target is None
-        and all(v.dtype == torch.bool for v in (input.x, *masks))
-    ):
-        return output.deliver(element.apply(erosions, 1, input.x, *masks))
+    needs_no_copy = output.target is None and all(v.dtype == torch.bool for v in (input.x, *masks))
+    if needs_no_copy and fits_a_stencil(element.structure):
+        return output.deliver(element.apply(erosions, iterations, input.x, *masks))
     reach = len(erosions) * iterations * (len(element.structure) // 2)
     return run(output, [Step(partial(element.apply, erosions, iterations), reach=reach)], *masks)
 

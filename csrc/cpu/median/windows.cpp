@@ -1,6 +1,7 @@
 // The median filter, a vector of voxels along W at a time. A thread keeps the planes under a window
 // as keys, with their borders, so that every tap is a plain load.
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "cpu/common/tiling.h"
@@ -22,7 +23,11 @@ class Filter {
         taps_(job.rule.taps()) {
     // Halving takes a pass for each bit in which the values differ.
     constexpr size_t kMostSorted = sizeof(Bits) == 1 ? 63 : sizeof(Bits) == 2 ? 343 : 1331;
-    if (taps_.size() <= kMostSorted && taps_.size() != 27) network_ = median_network(taps_.size());
+    if (taps_.size() > kMostSorted || taps_.size() == 27) return;
+    const int column = int(job.rule.size[0] * job.rule.size[1]);
+    within_column_ = Network(column, 1);
+    across_columns_ = Network(int(job.rule.size[2]), column);
+    across_columns_.keep_median();
   }
 
   void operator()(const Block& block) {
@@ -113,19 +118,7 @@ class Filter {
       }
     };
     if (!has_nan && count == 27) return each_vector([](auto tap) { return median_of<27>(tap); });
-    if (!has_nan && !network_.empty()) {
-      V* const values = reinterpret_cast<V*>(values_.rows(count, sizeof(V)).data);
-      return each_vector([&](auto tap) {
-        for (int64_t t = 0; t < count; ++t) values[t] = tap(t);
-#pragma GCC unroll 4
-        for (const Exchange exchange : network_) {
-          const V a = values[exchange.low], b = values[exchange.high];
-          values[exchange.low] = smaller(a, b);
-          values[exchange.high] = larger(a, b);
-        }
-        return values[count / 2];
-      });
-    }
+    if (!has_nan && !within_column_.sorted.empty()) return merge_columns(shift, length, medians);
     const Key infinity = order_.infinity;
     each_vector([&](auto tap) {
       const auto each = [&](auto f) {
@@ -133,6 +126,48 @@ class Filter {
         for (int64_t t = 0; t < count; ++t) f(tap(t));
       };
       return median_by_halving<Key, V>(infinity, count, each, [](V mask) { return any(mask); });
+    });
+  }
+
+  // A column is a window's taps at one place along W. Each is sorted once, for all its windows.
+  void merge_columns(int64_t shift, int64_t length, Key* medians) {
+    const int64_t width = job_.rule.size[2], height = taps_.size() / width;
+    const Rows columns = columns_.rows(height, (length + width - 1) * sizeof(Key));
+    inputs_.clear();
+    for (int64_t k = 0; k < height; ++k) inputs_.push_back(taps_[k * width] + shift);
+    apply(within_column_, length + width - 1, columns);
+    inputs_.clear();
+    for (int64_t j = 0; j < width; ++j) {
+      for (int64_t k = 0; k < height; ++k) inputs_.push_back(columns[k] + j * sizeof(Key));
+    }
+    apply(across_columns_, length, {reinterpret_cast<char*>(medians), 0});
+  }
+
+  // From the rows in inputs_. Several vectors share each exchange, and hide each other's latency.
+  void apply(const Network& network, int64_t length, Rows results) {
+    for_each_vector_group<kLanes<Key>, 3>(length, [&](int64_t w, auto vectors) {
+      using Group = std::array<V, vectors>;
+      Group* const values =
+          reinterpret_cast<Group*>(values_.rows(inputs_.size(), sizeof(Group)).data);
+      const auto copy = [](void* to, const void* from) {
+        VOLOPS_UNROLL
+        for (size_t i = 0; i < sizeof(Group); i += sizeof(V))
+          store(static_cast<char*>(to) + i, load<V>(static_cast<const char*>(from) + i));
+      };
+      Group* value = values;
+      for (const char* row : inputs_) copy(value++, row + w * sizeof(Key));
+      for (const Network::Exchange exchange : network.exchanges) {
+        Group &low = values[exchange.low], &high = values[exchange.high];
+        VOLOPS_UNROLL
+        for (int v = 0; v < decltype(vectors)::value; ++v) {
+          const V a = low[v], b = high[v];
+          low[v] = smaller(a, b);
+          high[v] = larger(a, b);
+        }
+      }
+      int64_t rank = 0;
+      for (const int place : network.sorted)
+        copy(results[rank++] + w * sizeof(Key), values + place);
     });
   }
 
@@ -149,9 +184,9 @@ class Filter {
   const MedianJob& job_;
   const MedianOrder<Bits> order_;
   std::vector<Plane> ring_;
-  std::vector<const char*> taps_;
-  std::vector<Exchange> network_;
-  Buffer values_, medians_, staged_;
+  std::vector<const char*> taps_, inputs_;
+  Network within_column_, across_columns_;
+  Buffer columns_, values_, medians_, staged_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include <numeric>
 
-#include "cpu/regions/volumes.h"
+#include "cpu/regions/noisy_rows.h"
 
 namespace volops::VOLOPS_ISA::regions {
 
@@ -104,7 +104,13 @@ class RunForest {
 
   void join_plane(int64_t d, bool within, bool with_last) {
     Pair pairs[kPairs + 3];
+    NoisyRows<Word, Index> noisy(labels_, first_run_.data(), reach_, of_background_);
     for (int64_t h = 0; h < labels_.height; ++h) {
+      const int64_t row = d * labels_.height + h;
+      if (reach_ > 1 && noisy.suits(first_run_[row + 1] - first_run_[row], labels_.width)) {
+        noisy.join_row(d, h, within, with_last, [&](Index a, Index b) { join(a, b); });
+        continue;
+      }
       for_each_earlier_row(reach_, [&](int back, int on, int slack) {
         if ((back ? with_last : within) && h + on >= 0 && h + on < labels_.height)
           slack ? join_rows<true>(d, h, d - back, h + on, pairs)

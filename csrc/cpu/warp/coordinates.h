@@ -96,8 +96,10 @@ class Coordinates {
 // before the next, so that the voxels which two planes share are still in the cache.
 template <class Run, class F>
 void for_each_run(const Context& context, const WarpJob& job, F f) {
-  // On 128^3, one run is 1.4x as fast as whole planes. Separate channels want longer writes.
-  const int64_t band = job.source.size[C] > 1 && !job.channels_last ? 8 : 1;
+  // On 128^3, one run is 1.4x as fast as whole planes. Separate channels want longer writes,
+  // and a cubic's neighbouring runs share more rows.
+  const int64_t band =
+      job.rule.has_taps() || (job.source.size[C] > 1 && !job.channels_last) ? 8 : 1;
   const int64_t samples = job.source.size[N], runs = runs_in_sample(job.rule),
                 plane = greater<int64_t>(job.rule.out[1] * job.rule.out[2], kRun),
                 planes = ceil_div(runs * kRun, plane), bands = ceil_div(plane, band * kRun),

@@ -1,6 +1,8 @@
 // The 64 taps of each point of a run, and their weighted sum: rows of four voxels are vectors.
 #pragma once
 
+#include <new>
+
 #include "cpu/warp/coordinates.h"
 #include "rules/cubic.h"
 
@@ -31,9 +33,28 @@ class TapPoints : public Coordinates<X> {
   void seek(int64_t run) { seek(run, {0, this->rule_.in[0]}); }
 
   // The same points' taps by another rule, such as that of a derivative.
-  VOLOPS_FLATTEN void find_taps(int axis, const CubicAxis<Real> cubic,
-                                CubicTaps<Real>* taps) const {
-    for (int i = 0, count = this->count_; i < count; ++i) taps[i] = cubic.taps(this->x_[axis][i]);
+  void find_taps(int axis, const CubicAxis<Real> cubic, CubicTaps<Real>* taps) const {
+    const auto term = [&](int power) { return load<Vector<Real, 4>>(cubic.terms(power)); };
+    const X* const x = this->x_[axis];
+    const int count = this->count_;
+    alignas(64) Real fractions[kRun];
+    for (int i = 0; i < count; i += kLanes<X>) {
+      const Vector<X> places = this->at(axis, i);
+      store(fractions + i,
+            __builtin_convertvector(places - round_down(places), Vector<Real, kLanes<X>>));
+    }
+    for (int i = 0; i < count; ++i) {
+      if (!cubic.is_clear_of_border(x[i])) {
+        new (taps + i) auto(cubic.taps(x[i]));  // a copy would stall on the fields just written
+        continue;
+      }
+      // The same sums as the rule's, in a vector and in place, which is twice as fast.
+      const Real t = fractions[i];
+      store(taps[i].weight, ((term(3) * t + term(2)) * t + term(1)) * t + term(0));
+      taps[i].inside = cubic.whole();
+      taps[i].base = int(x[i]) - 1;
+      taps[i].reads = true;
+    }
   }
 
  private:
@@ -71,8 +92,11 @@ class TapSummer {
  private:
   VOLOPS_INLINE Real sum_rows(const T* plane, const CubicTaps<Real>& d, const CubicTaps<Real>& h,
                               const CubicTaps<Real>& w) const {
+    // The next plane of outputs reads on from the far corner.
+    prefetch(reinterpret_cast<const char*>(plane), (4 * stride_[0] + 3 * stride_[1]) * sizeof(T));
     Row columns{};
-    for (int i = 0; i < planes_; ++i, plane += stride_[0]) {
+    VOLOPS_UNROLL
+    for (int i = 0; i < 4; ++i, plane += stride_[0]) {
       const auto row = [&](int j) VOLOPS_INLINE_LAMBDA {
         const T* const from = plane + j * stride_[1];
         if constexpr (std::is_same_v<T, Real>) return h.weight[j] * load<Row>(from);
@@ -80,6 +104,7 @@ class TapSummer {
                Row{promote(from[0]), promote(from[1]), promote(from[2]), promote(from[3])};
       };
       columns += d.weight[i] * ((row(0) + row(1)) + (row(2) + row(3)));
+      if (i + 1 == planes_) break;
     }
     columns *= load<Row>(w.weight);
     return (columns[0] + columns[2]) + (columns[1] + columns[3]);
