@@ -78,7 +78,8 @@ VOLOPS_HD V median_by_halving(Bits infinity, int64_t taps, Each each, Any any) {
   });
   high = low < Bits(~infinity) ? low : high;
   low = high > infinity ? high : low;
-  const V least = low, rank = V{} + Bits(taps / 2 + 1);
+  const Bits over_half = Bits(taps / 2 + 1);
+  const V least = low, rank = V{} + over_half;
   while (any(low < high)) {
     const V middle = (low & high) + ((low ^ high) >> 1);
     V count = V{} + Bits(taps);
