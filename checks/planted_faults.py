@@ -1,5 +1,7 @@
 """Shows that the tests of a variant can fail, by planting a fault in a copy of its source."""
 
+import filecmp
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -94,23 +96,33 @@ def status_of_tests(variant: str, sources: Path) -> int:
     return pytest.ExitCode.OK
 
 
-def main() -> None:
-    sources = shutil.copytree(
-        SOURCES, ROOT / "build/planted/csrc", dirs_exist_ok=True, copy_function=shutil.copy
-    )
+def main(only: str = "") -> None:
+    """`only` is a regular expression for the files."""
+    sources = ROOT / "build/planted/csrc"
+    # Only what differs is copied, so that a second run builds little.
+    for path in SOURCES.rglob("*.*"):
+        copy = sources / path.relative_to(SOURCES)
+        if not (copy.exists() and filecmp.cmp(path, copy, shallow=False)):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy)
     families = {path.parent.relative_to(SOURCES) for path in SOURCES.glob("*/*/choose.*")}
-    if missed := families - {Path(name).parent for _, name, _, _ in FAULTS}:
-        sys.exit(f"no fault is planted in {missed}")
+    if spared := families - {Path(name).parent for _, name, _, _ in FAULTS}:
+        sys.exit(f"no fault is planted in {spared}")
     if gone := [name for _, name, right, _ in FAULTS if right not in (sources / name).read_text()]:
         sys.exit(f"the text of the fault is no longer in {gone}")
+    missed = []
     for variant, name, right, wrong in FAULTS:
+        if not re.search(only, name):
+            continue
         text = (sources / name).read_text()
         (sources / name).write_text(text.replace(right, wrong))
-        if status_of_tests(variant, sources) != pytest.ExitCode.TESTS_FAILED:
-            sys.exit(f"the tests missed {wrong!r} in {name}")
-        print(f"caught {wrong!r} in {name}")
+        is_caught = status_of_tests(variant, sources) == pytest.ExitCode.TESTS_FAILED
+        print(f"{'caught' if is_caught else 'missed'} {wrong!r} in {name}", flush=True)
+        missed += [name] * (not is_caught)
         (sources / name).write_text(text)
+    if missed:
+        sys.exit(f"the tests missed the faults in {missed}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

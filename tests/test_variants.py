@@ -24,6 +24,11 @@ OPS = {
     "median": cases.MEDIAN,
     "regions": cases.REGIONS,
 }
+# Every other run takes these arguments, which so few draws might never give.
+TELLING = {
+    "warp": {"padding_mode": "zeros", "fill": 1},
+    "vote": {"size": None, "scale_factor": [2.2, 2.0, 1.3], "mode": "linear"},
+}
 
 
 def every_variant():
@@ -52,6 +57,8 @@ def test_forced_variant(kernels, variant):
             for seed in range(turn * 3000, turn * 3000 + 3000):
                 ops, before = OPS[family], jobs()
                 case = cases.draw_case(ops[seed % len(ops)], seed, device, [dtype], 6000)
+                if runs % 2:
+                    case.args.update(TELLING.get(family, {}))
                 (check_unpooling if family == "unpool" else reach)(case)
                 if jobs() > before:
                     check_case(case)
