@@ -33,7 +33,7 @@ cp -r source/{tests,devkit,benchmarks,examples,docs,README.md,pyproject.toml} .
 export PYTHONPATH=$work/from-wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
 source_only="--ignore tests/test_layout.py --ignore tests/test_build.py"
 for python in "$oldest_python" "$cuda_python"; do
-  VOLOPS_TEST_WITHOUT="monai.*|nnunetv2|totalsegmentator.*|joblib|dask_image.*|nibabel|nilearn|zarr|skimage.*|SimpleITK" \
+  VOLOPS_TEST_WITHOUT="monai.*|nnunetv2|totalsegmentator.*|joblib|matplotlib|dask_image.*|nibabel|nilearn|zarr|skimage.*|SimpleITK" \
     "$python" -m pytest --numprocesses 2 --dist worksteal $source_only
 done
 "$cpu_python" -m pytest --numprocesses 2 --dist worksteal $source_only

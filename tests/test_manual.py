@@ -108,6 +108,7 @@ def test_chunked_example():
 
 def test_benchmark_writes_its_files(tmp_path):
     require("onnxruntime")
+    require("matplotlib")
     python(
         "-m",
         "benchmarks",
