@@ -60,8 +60,8 @@ def test_gradient_of_a_vectorized_jacobian(spec):
         )
         return torch.autograd.grad(jacobian.sum(), x)
 
-    # The oldest torch has no second derivative of grid_sample.
-    plain = spec.function if spec.family == "warp" else spec.torchs()
+    # Older torches may have no second derivative of grid_sample.
+    plain = spec.function if spec.family == "warp" and torch.__version__ < "2.13" else spec.torchs()
     torch.testing.assert_close(second(spec.function, True), second(plain, False))
 
 

@@ -81,7 +81,7 @@ def assert_distances(sampling, actual, expected, context):
 def test_random_calls(name, backend, monkeypatch):
     monkeypatch.setattr(_slabs, "_SLAB_BYTES", 2000)
     served = 0
-    for seed in range(CASES + 20):  # a few draws may by chance be mostly SciPy's
+    for seed in range(max(CASES, 40)):  # a few draws may by chance be mostly SciPy's
         if seed >= CASES and served >= CASES // 2:
             break
         args, kwargs = draw_call(name, f"{seed} {os.environ['PYTEST_CURRENT_TEST']}")
