@@ -118,7 +118,8 @@ def main(only: str = "") -> None:
         (sources / name).write_text(text.replace(right, wrong))
         is_caught = status_of_tests(variant, sources) == pytest.ExitCode.TESTS_FAILED
         print(f"{'caught' if is_caught else 'missed'} {wrong!r} in {name}", flush=True)
-        missed += [name] * (not is_caught)
+        if not is_caught:
+            missed.append(name)
         (sources / name).write_text(text)
     if missed:
         sys.exit(f"the tests missed the faults in {missed}")

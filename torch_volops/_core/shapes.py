@@ -93,8 +93,9 @@ def pooled_size(
         size, kernel, steps, gaps, pad_pairs(padding), strict=True
     ):
         reach = gap * (k - 1)
+        allowed = f"padding must be from 0 to {reach}"
         for fits in (before >= 0, after >= 0, before <= reach, after <= reach):
-            require(fits, f"padding must be from 0 to {reach}", padding)
+            require(fits, allowed, padding)
         room = n + before + after - reach - 1
         if ceil_mode:
             room = n + before - 1 - at_least(reach - after - step + 1, 0)

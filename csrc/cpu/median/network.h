@@ -1,6 +1,5 @@
-// Networks of exchanges, by Batcher's odd-even merge. Sorting a column of 25 values takes 140,
-// which five windows share. Bringing the median of five sorted columns to one place takes under
-// 600.
+// Networks of exchanges, by Batcher's odd-even merge. Sorting a column of 25 values takes 138,
+// which five windows share. Bringing the median of five sorted columns to one place takes 569.
 #pragma once
 
 #include <numeric>

@@ -149,13 +149,9 @@ class Filter {
       using Group = std::array<V, vectors>;
       Group* const values =
           reinterpret_cast<Group*>(values_.rows(inputs_.size(), sizeof(Group)).data);
-      const auto copy = [](void* to, const void* from) {
-        VOLOPS_UNROLL
-        for (size_t i = 0; i < sizeof(Group); i += sizeof(V))
-          store(static_cast<char*>(to) + i, load<V>(static_cast<const char*>(from) + i));
-      };
       Group* value = values;
-      for (const char* row : inputs_) copy(value++, row + w * sizeof(Key));
+      for (const char* row : inputs_)
+        copy_bytes(reinterpret_cast<char*>(value++), row + w * sizeof(Key), sizeof(Group));
       for (const Network::Exchange exchange : network.exchanges) {
         Group &low = values[exchange.low], &high = values[exchange.high];
         VOLOPS_UNROLL
@@ -167,7 +163,8 @@ class Filter {
       }
       int64_t rank = 0;
       for (const int place : network.sorted)
-        copy(results[rank++] + w * sizeof(Key), values + place);
+        copy_bytes(results[rank++] + w * sizeof(Key), reinterpret_cast<char*>(values + place),
+                   sizeof(Group));
     });
   }
 

@@ -43,15 +43,16 @@ inline JoinTable make_join_table(int reach) {
 }
 
 inline const JoinTable& join_table(int reach) {
-  static const JoinTable tables[] = {make_join_table(1), make_join_table(2), make_join_table(3)};
-  return tables[reach - 1];
+  static const JoinTable tables[] = {make_join_table(2), make_join_table(3)};
+  return tables[reach - 2];
 }
 
 template <class Word, class Index>
 class NoisyRows {
  public:
-  static bool suits(int64_t runs, int64_t width) {
-    return width >= kLanes<Word> && width <= kWidest && 8 * runs > width;
+  bool suits(int64_t runs) const {
+    const int64_t width = labels_.width;
+    return reach_ > 1 && width >= kLanes<Word> && width <= kWidest && 8 * runs > width;
   }
 
   NoisyRows(const Operand& labels, const Index* first_run, int reach, bool of_background)

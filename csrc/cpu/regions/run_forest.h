@@ -107,7 +107,7 @@ class RunForest {
     NoisyRows<Word, Index> noisy(labels_, first_run_.data(), reach_, of_background_);
     for (int64_t h = 0; h < labels_.height; ++h) {
       const int64_t row = d * labels_.height + h;
-      if (reach_ > 1 && noisy.suits(first_run_[row + 1] - first_run_[row], labels_.width)) {
+      if (noisy.suits(first_run_[row + 1] - first_run_[row])) {
         noisy.join_row(d, h, within, with_last, [&](Index a, Index b) { join(a, b); });
         continue;
       }
