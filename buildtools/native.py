@@ -3,6 +3,7 @@
 import os
 import platform
 import shlex
+import shutil
 import subprocess
 import sysconfig
 from collections.abc import Sequence
@@ -43,18 +44,34 @@ class Build:
     flags: Sequence[str] = ("-O3",)
     sources: Path = SOURCES
     _lines: list[str] = field(default_factory=list)
+    _headers: dict[str, str] = field(default_factory=dict)  # precompiled, by folder
 
     def compile(self, source: Path, command: Sequence[object], folder: str) -> Path:
         output = self.directory / folder / f"{source.parent.name}_{source.stem}.o"
         self._lines += [
-            f"build {_path(output)}: compile {_path(source)}",
+            f"build {_path(output)}: compile {_path(source)} | {self._headers.get(folder, '')}",
             f" cmd = {_words(command)}",
         ]
         return output
 
-    def compile_cpp(self, source: Path, *flags: str, folder: str = "common") -> Path:
+    def _command(self, *flags: object) -> list[object]:
         common = [*COMMON_FLAGS, *WARNING_FLAGS, f"-I{self.sources}"]
-        return self.compile(source, [*self.compiler, *common, *self.flags, *flags], folder)
+        return [*self.compiler, *common, *self.flags, *flags]
+
+    def compile_cpp(self, source: Path, *flags: object, folder: str = "common") -> Path:
+        return self.compile(source, self._command(*flags), folder)
+
+    def precompile(self, header: Path, *flags: object, folder: str) -> list[object]:
+        """Returns the flags, and those that have the folder's sources start with this header."""
+        copy = self.directory / folder / header.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(header, copy)
+        self._headers[folder] = _path(copy.with_suffix(".h.gch"))
+        self._lines += [
+            f"build {self._headers[folder]}: compile {_path(copy)}",
+            f" cmd = {_words(self._command(*flags, '-x', 'c++-header'))}",
+        ]
+        return [*flags, "-include", copy]
 
     def link(
         self, output: Path, objects: Sequence[Path], *flags: object, linker: Sequence[str] = ()
@@ -74,10 +91,10 @@ class Build:
         dispatch = self.sources / "cpu/dispatch.cpp"
         objects = [self.compile_cpp(dispatch)]
         for name, flags in INSTRUCTION_SETS[self.machine].items():
+            header = self.sources / "cpu/system_headers.h"
+            own = self.precompile(header, f"-DVOLOPS_ISA={name}", *flags, folder=name)
             for source in sorted(set(self.sources.glob("cpu/**/*.cpp")) - {dispatch}):
-                objects.append(
-                    self.compile_cpp(source, f"-DVOLOPS_ISA={name}", *flags, folder=name)
-                )
+                objects.append(self.compile_cpp(source, *own, folder=name))
         return objects
 
     def cpu_library(self, package: Path) -> Path:

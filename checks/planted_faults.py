@@ -15,6 +15,12 @@ from checks.staging import run_staged, stage_package
 # A variant or a function of ndimage, then the file, the right text and the wrong one.
 FAULTS = [
     ("select/direct", "cpu/select/direct_band.h", "earlier_planes > 1", "earlier_planes > 2"),
+    (
+        "select_backward/passes",
+        "cpu/select_backward/passes.cpp",
+        "rest + load<Codes>(shifts + i)",
+        "rest",
+    ),
     ("select_backward/voxels", "cpu/select_backward/voxels.cpp", "outer.offset + offset", "offset"),
     (
         "remap/rows",

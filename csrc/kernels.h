@@ -146,7 +146,11 @@ struct Kernels {
 
 }  // namespace volops
 
+#ifdef _WIN32
+#define VOLOPS_EXPORT extern "C" __declspec(dllexport)
+#else
 #define VOLOPS_EXPORT extern "C" __attribute__((visibility("default")))
+#endif
 
 // These declare one device's tables in the current namespace, and gather them.
 #define VOLOPS_DECLARE_TABLES VOLOPS_FOR_EACH_TABLE(VOLOPS_TABLE_DECLARATION)

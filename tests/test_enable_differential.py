@@ -197,3 +197,38 @@ def test_cuda_trilinear_that_resamples_an_unchanged_length_stays_with_torch(on_c
     x, module = on_cuda(torch.randn(1, 2, 4, 4, 4)), torch_internals.decompositions()
     with tv.enabled():
         assert not volops_calls(lambda: module._upsample_linear_vec(x, None, False, [1.2, 2, 2]))
+
+
+def test_disable_takes_the_overrides_out_only_when_nothing_can_be_running_them():
+    run_code("""
+        import threading, torch, torch_volops
+        from torch.utils._python_dispatch import TorchDispatchMode
+
+        def is_overridden():
+            return "torch_volops" in torch._C._dispatch_dump("aten::avg_pool3d")
+
+        def pool():
+            return torch.nn.functional.avg_pool3d(torch.ones(1, 2, 2, 2), 2).item()
+
+        class Disabling(TorchDispatchMode):
+            def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+                if "avg_pool3d" in str(op):
+                    torch_volops.disable()
+                return op(*args, **(kwargs or {}))
+
+        for _ in range(2):
+            torch_volops.enable()
+            assert is_overridden() and pool() == 1
+            torch_volops.disable()
+            assert not is_overridden() and pool() == 1
+
+        torch_volops.enable()
+        with Disabling():
+            assert pool() == 1
+        assert is_overridden() and not torch_volops.is_enabled()
+
+        done = threading.Event()
+        threading.Thread(target=done.wait, daemon=True).start()
+        torch_volops.disable()
+        assert is_overridden() and pool() == 1
+    """)

@@ -147,6 +147,64 @@ def test_common_windows_in_deep_volumes(backend, window, threads):
         check_case(cases.Case("max_pool3d", 0, x, args, rng))
 
 
+LAYOUTS = (torch.contiguous_format, torch.channels_last_3d)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_small_windows_that_keep_the_size(backend, seed, threads):
+    """Ties, NaN and infinite gradients must not leak from one row, band or window into the next."""
+    threads(3)
+    rng = random.Random(seed)
+    shape = (1, rng.choice([1, 3, 40]), 7, *rng.choice([(7, 8), (35, 9), (9, 33)]))
+    dtype = rng.choice([torch.float32, torch.float16, torch.bfloat16])
+    x = cases.draw_values(rng, shape, dtype, seed % 2).to(
+        backend, memory_format=rng.choice(LAYOUTS)
+    )
+    kernel, gap = [rng.choice([1, 2, 3, 3]) for _ in range(3)], rng.choice([1, 1, 2, 3])
+    pads = [(before := rng.randint(0, gap * (k - 1)), gap * (k - 1) - before) for k in kernel]
+    args = {"kernel_size": kernel, "stride": 1, "padding": pads, "dilation": gap}
+    check_case(cases.Case("max_pool3d", 0, x, args, rng))
+
+    output, indices = torch_volops.max_pool3d(x.requires_grad_(), **args, return_indices=True)
+    grad = torch.ones_like(output).masked_fill(torch.rand(shape).to(backend) < 0.05, torch.inf)
+    for weights in (grad, grad[:, :, :, :1].expand(shape)):
+        sums = torch.zeros(shape, device=backend).flatten(2)
+        sums.scatter_add_(2, indices.flatten(2), weights.float().flatten(2))
+        (actual,) = torch.autograd.grad(output, x, weights, retain_graph=True)
+        assert torch.equal(actual, sums.view(shape).to(dtype))
+
+
+@pytest.mark.parametrize("window", draws.COMMON_WINDOWS, ids=str)
+def test_common_windows_in_wide_voxels(backend, window, threads):
+    """Planes are then so large that backward zeroes them row by row."""
+    threads(3)
+    rng, (kernel, stride) = random.Random(str(window)), window
+    for dtype, size in ((torch.float32, (21, 23)), (torch.bfloat16, (9, 6)), (torch.uint8, (6, 9))):
+        x = cases.draw_values(rng, (1, 37, 7, *size), dtype, False)
+        pads = [(rng.randrange(k), rng.randrange(k)) for k in kernel]
+        args = {"kernel_size": kernel, "stride": stride, "padding": pads}
+        check_case(cases.Case("max_pool3d", 0, x.to(backend, memory_format=LAYOUTS[1]), args, rng))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(9, 11, 1, 1, 5), (8, 43, 3, 5, 7), (8, 1, 30, 31, 37)])
+def test_means_of_whole_volumes(backend, layout, shape):
+    rng = random.Random(str(shape))
+    for dtype in (torch.float32, torch.float16, torch.bfloat16):
+        x = torch.randn(shape).to(backend, dtype, memory_format=layout)
+        check_case(cases.Case("adaptive_avg_pool3d", 0, x, {"output_size": 1}, rng))
+        check_case(cases.Case("avg_pool3d", 0, x, {"kernel_size": shape[2:]}, rng))
+
+
+@pytest.mark.parametrize("op", ["max_pool3d", "avg_pool3d"])
+@pytest.mark.parametrize("volumes", [1031, 1050])
+def test_many_tiny_volumes(backend, op, volumes, threads):
+    threads(3)
+    rng = random.Random(op)
+    x = cases.draw_values(rng, (volumes, 1, 3, 4, 5), torch.float32, False).to(backend)
+    check_case(cases.Case(op, 0, x, {"kernel_size": 2, "stride": (1, 2, 1), "padding": 1}, rng))
+
+
 @pytest.mark.parametrize("kernel", [(31, 1, 9), (8, 24, 1), (7, 7, 40), (1, 1, 70), (64, 66, 1)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_long_boxes(backend, kernel, dtype, threads):

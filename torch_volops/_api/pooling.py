@@ -56,11 +56,15 @@ def _pool_arguments(
     ceil_mode: bool,
     input: Tensor,
 ) -> tuple[Any, ...]:
-    kernel, gaps = integers("kernel_size", kernel_size), integers("dilation", dilation)
+    kernel = integers("kernel_size", kernel_size)
+    # Each list costs the dispatcher a microsecond, so the usual calls leave out the defaults.
+    if type(padding) is type(dilation) is int and dilation == 1 and ceil_mode is False:
+        if padding == 0 and (stride is None or stride is kernel_size):
+            return input, kernel
+        return input, kernel, strides(stride, kernel), [integer("padding", padding)]
+    gaps = integers("dilation", dilation)
     steps, ceil_mode = strides(stride, kernel), flag("ceil_mode", ceil_mode)
-    if type(padding) is int:
-        pads = [padding]
-    elif isinstance(padding, str):
+    if isinstance(padding, str):
         if padding not in ("same", "valid"):
             refuse(ValueError, f'padding must be "same", "valid" or sizes, got {padding!r}')
         if padding == "same" and ceil_mode:

@@ -85,20 +85,22 @@ def expand(name: str, value: Any, count: int = 3) -> list[Any]:
 
 
 def integer(name: str, value: Any, allowed: str = "an int") -> int:
-    if isinstance(value, SymInt):
-        return cast(int, value)
-    if isinstance(value, Tensor) and torch.jit.is_tracing() and not value.is_floating_point():
-        return cast(int, value)
-    try:
-        whole = value if type(value) is int else operator.index(value)
-    except TypeError:
-        whole = None
-    if whole is None:
-        refuse(TypeError, f"{name} must be {allowed}, got {value!r}")
+    if type(value) is not int:
+        if isinstance(value, SymInt) or (
+            isinstance(value, Tensor) and torch.jit.is_tracing() and not value.is_floating_point()
+        ):
+            return cast(int, value)
+        try:
+            whole = operator.index(value)
+        except TypeError:
+            whole = None
+        if whole is None:
+            refuse(TypeError, f"{name} must be {allowed}, got {value!r}")
+        value = whole
     # Dynamo's symbols pass for ints, and a comparison would narrow their range.
-    if not is_dynamo_compiling() and not -_BEYOND <= whole < _BEYOND:
-        refuse(ValueError, f"{name} must fit in 64 bits, got {whole}")
-    return whole
+    if not is_dynamo_compiling() and not -_BEYOND <= value < _BEYOND:
+        refuse(ValueError, f"{name} must fit in 64 bits, got {value}")
+    return value
 
 
 def integers(name: str, value: Any, count: int = 3) -> list[int]:

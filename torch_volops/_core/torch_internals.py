@@ -21,6 +21,7 @@ from .errors import with_torchs_type
 # Looked up once, because every call of an op needs them.
 _BELOW_AUTOGRAD = torch._C._after_autograd_keyset
 _AutogradOff = torch._C._AutoDispatchBelowAutograd
+_call_boxed = torch._C._dispatch_call_boxed
 _transforms_active = torch._C._are_functorch_transforms_active
 _function_modes = torch._C._len_torch_function_stack
 _is_excluded = torch._C._dispatch_tls_is_dispatch_key_excluded
@@ -79,7 +80,7 @@ def below_autograd(
     try:
         with _AutogradOff():
             if keys is None:
-                return op._op(input, *rest)
+                return _call_boxed(op._handle, input, *rest)
             return op.redispatch(keys & _BELOW_AUTOGRAD, input, *rest)
     except RuntimeError as error:
         raise with_torchs_type(error) from None
@@ -180,6 +181,10 @@ def depends_on_data(size: Sequence[Any]) -> bool:
 
 def current_kernel(op: OpOverload, key: str) -> Callable[..., Any]:
     return torch.library.get_kernel(op, key).call_boxed
+
+
+def remove_kernels(library: torch.library.Library) -> None:
+    library._destroy()
 
 
 def forget_dispatch(op: OpOverload) -> None:

@@ -1,10 +1,12 @@
 """Routes torch's own ops to our kernels, process-wide.
 
-Torch's dispatcher cannot change while other threads compute. So the overrides go in once and stay,
-and a flag says whether they serve a call or pass it on.
+Torch's dispatcher cannot change while other threads compute. So a flag says whether the overrides
+serve a call or pass it on, and they come out again only in a process of one thread.
 """
 
+import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,7 +34,10 @@ _KEYS = {
     "quantized": ["QuantizedCPU"],
 }
 
+_KERNEL_ROUTES = [route for route in ROUTES if route.where != "decomposition"]
+
 _lock = threading.Lock()
+_overrides: torch.library.Library | None = None
 _on = False
 _open_blocks = 0
 _on_before_blocks = False
@@ -91,22 +96,45 @@ def _override_decomposition(route: Route) -> None:
 
 
 @cache
-def _overrides() -> torch.library.Library:
+def _override_decompositions() -> None:
+    for route in ROUTES:
+        if route.where == "decomposition":
+            _override_decomposition(route)
+
+
+def _install() -> torch.library.Library:
+    _override_decompositions()
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for route in ROUTES:
-            if route.where == "decomposition":
-                _override_decomposition(route)
-            else:
-                _override_op(library, route)
+        for route in _KERNEL_ROUTES:
+            _override_op(library, route)
     return library
 
 
+def _uninstall() -> None:
+    """Passing a call on through Python would triple the time of a small one."""
+    global _overrides
+    if _overrides is None or len(sys._current_frames()) > 1 or _is_inside_override():
+        return
+    internals.remove_kernels(_overrides)
+    _overrides = None
+    for route in _KERNEL_ROUTES:
+        internals.forget_dispatch(getattr(torch.ops.aten, route.name).default)
+
+
+def _is_inside_override() -> bool:
+    """A hook or a dispatch mode can run below one of our kernels, which must outlive it."""
+    return any(
+        frame.f_globals is globals() and frame.f_code.co_name in ("kernel", "tallied")
+        for frame, _ in traceback.walk_stack(None)
+    )
+
+
 def _switch(on: bool) -> None:
-    global _on
-    if on:
-        _overrides()
+    global _on, _overrides
+    if on and _overrides is None:
+        _overrides = _install()
     config = torch.compiler.config
     config.cache_key_tag = config.cache_key_tag.replace(_CACHE_TAG, "") + _CACHE_TAG * on
     _on = on
@@ -137,6 +165,7 @@ def disable() -> None:
     """
     with _lock:
         _switch(False)
+        _uninstall()
 
 
 def is_enabled() -> bool:

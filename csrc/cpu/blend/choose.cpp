@@ -7,6 +7,7 @@
 namespace volops::VOLOPS_ISA {
 namespace blend {
 
+VOLOPS_DECLARE_VARIANT(means, LinearJob)
 VOLOPS_DECLARE_VARIANT(lines, LinearJob)
 VOLOPS_DECLARE_VARIANT(long_sums, LinearJob)
 VOLOPS_DECLARE_VARIANT(permuted, LinearJob)
@@ -18,6 +19,12 @@ VOLOPS_DECLARE_VARIANT(bundles, LinearJob)
 VOLOPS_DECLARE_VARIANT(passes, LinearJob)
 
 namespace {
+
+// A volume goes to one thread.
+Verdict has_volumes_for_threads(const LinearJob& job) {
+  return needs(job.source.size[N] * (job.channels_last ? 1 : job.source.size[C]) >= 8,
+               "8 volumes or more");
+}
 
 // The other variants take a vector for each voxel of a single line, and table its terms.
 Verdict is_one_line_of_long_sums(const LinearJob& job) {
@@ -93,6 +100,7 @@ Verdict bundling_pays(const LinearJob& job) {
 }
 
 const Variant<LinearJob> kVariants[] = {
+    {"blend/means", kModelFloats, means::supports, has_volumes_for_threads, means::run},
     {"blend/lines", kAnyDtype, lines::supports, weights_outweigh_sums, lines::run},
     {"blend/long_sums", kAnyDtype, always, is_one_line_of_long_sums, long_sums::run},
     {"blend/permuted", kAnyDtype, permuted::supports, always, permuted::run},

@@ -1,5 +1,6 @@
 // Weighted sums in NCDHW that halve, double or crop W. Each target row is made in registers from
 // the few source rows that it depends on.
+#include "cpu/common/streams.h"
 #include "cpu/common/voxels.h"
 
 namespace volops::VOLOPS_ISA::blend::direct {
@@ -87,17 +88,17 @@ class RowSummer {
 
   template <class ForEachTerm>
   void write_row(ForEachTerm for_each_term, float divisor, T* to) const {
-    constexpr int64_t kReadAhead = 2048;
     const auto sum_at = [=](int64_t i, bool fetches) {
       Floats sum{};
       for_each_term([&](const T* row, float weight) {
         const char* const at = reinterpret_cast<const char*>(row + i);
-        if (fetches) prefetch(at, kReadAhead);
+        if (fetches) fetch_ahead(at);
         sum += weight * load_promoted<T>(at);
       });
       return sum;
     };
     const auto put = [=](int64_t i, Floats sum) {
+      fetch_ahead(to + i);
       store_rounded<T>(reinterpret_cast<char*>(to + i), sum);
     };
     if (form_ == kHalves) {
@@ -121,8 +122,8 @@ class RowSummer {
         terms += weight == 1 ? 1 : 2;
       });
       if (terms == 1) {
-        copy_bytes(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(last + pad),
-                   w_.in * sizeof(T));
+        stream_bytes(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(last + pad),
+                     w_.in * sizeof(T));
       } else {
         for_each_vector<kCount>(w_.in, [&](int64_t i) { put(i, sum_at(i + pad, true)); });
       }

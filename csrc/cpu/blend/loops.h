@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/common/row_plan.h"
+#include "cpu/common/streams.h"
 
 namespace volops::VOLOPS_ISA {
 
@@ -30,6 +31,7 @@ void fold_sums(const Rows* sources, const Real* weights, int count, Rows target,
           length, [&](int64_t i, auto group) VOLOPS_INLINE_LAMBDA {
             constexpr int kGroup = group;
             V sum[kGroup] = {};
+            fetch_ahead<sizeof(sum)>(target.data + i * sizeof(Real));
             for (int t = 0; t < terms; ++t) {
               VOLOPS_UNROLL
               for (int v = 0; v < kGroup; ++v)
@@ -52,6 +54,7 @@ VOLOPS_INLINE void sum_line(const char* const* sources, int64_t shift, const Rea
   for_each_vector_group<kLanes<Real>, 4>(length, [=](int64_t i, auto group) VOLOPS_INLINE_LAMBDA {
     constexpr int kGroup = group;
     V sum[kGroup] = {};
+    fetch_ahead<sizeof(sum)>(target + i * sizeof(Real));
     for (int64_t t = 0; t < count; ++t) {
       VOLOPS_UNROLL
       for (int v = 0; v < kGroup; ++v)
@@ -87,6 +90,7 @@ VOLOPS_INLINE void divide_row(const char* from, const Real* divisors, Real commo
                               int64_t length) {
   using V = Vector<Real>;
   for_each_vector<kLanes<Real>>(greater<int64_t>(length, kLanes<Real>), [=](int64_t i) {
+    fetch_ahead(to + i * sizeof(Real));
     store(to + i * sizeof(Real),
           load<V>(from + i * sizeof(Real)) / (load<V>(divisors + i) * common));
   });

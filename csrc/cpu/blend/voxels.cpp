@@ -1,5 +1,6 @@
 // Weighted sums on vector voxels: each target adds up all of its terms in one go.
 #include "cpu/common/voxels.h"
+#include "cpu/common/streams.h"
 
 namespace volops::VOLOPS_ISA::blend::voxels {
 namespace {
@@ -37,6 +38,7 @@ void sum_row(const Problem& problem, const VoxelRow<Term<Sum<T>>>& row, const Su
                   const char* from = source + c * sizeof(T) + term.distance + outer.distance;
                   VOLOPS_UNROLL
                   for (int v = 0; v < kGroup; ++v) {
+                    if (v * kStep % 64 == 0) fetch_ahead(from + v * kStep);
                     const Vector<Real> product = term.weight * load_promoted<T>(from + v * kStep);
                     line[v] = t == 0 ? product : line[v] + product;
                   }
@@ -46,9 +48,11 @@ void sum_row(const Problem& problem, const VoxelRow<Term<Sum<T>>>& row, const Su
               }
             });
             VOLOPS_UNROLL
-            for (int v = 0; v < kGroup; ++v)
-              store_rounded<T>(target + element * sizeof(T) + v * kStep,
-                               divisors ? sum[v] / (common_divisor * divisors[w]) : sum[v]);
+            for (int v = 0; v < kGroup; ++v) {
+              char* const to = target + element * sizeof(T) + v * kStep;
+              if (v * kStep % 64 == 0) fetch_ahead(to);
+              store_rounded<T>(to, divisors ? sum[v] / (common_divisor * divisors[w]) : sum[v]);
+            }
           });
 }
 

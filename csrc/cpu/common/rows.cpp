@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "cpu/common/streams.h"
+
 namespace volops::VOLOPS_ISA {
 namespace {
 
@@ -193,8 +195,10 @@ void promote_row(Dtype dtype, const char* from, char* to, int64_t length) {
     Sum<T>* __restrict const sums = reinterpret_cast<Sum<T>*>(to);
     if constexpr (!std::is_integral_v<T>) {
       if (length >= kLanes<Sum<T>>)
-        return for_each_vector<kLanes<Sum<T>>>(
-            length, [=](int64_t i) { store(sums + i, load_promoted<T>(from + i * sizeof(T))); });
+        return for_each_vector<kLanes<Sum<T>>>(length, [=](int64_t i) {
+          fetch_ahead(from + i * sizeof(T));
+          store(sums + i, load_promoted<T>(from + i * sizeof(T)));
+        });
     }
     for (int64_t i = 0; i < length; ++i) sums[i] = promote(reinterpret_cast<const T*>(from)[i]);
   });
@@ -217,6 +221,7 @@ void round_row(Dtype dtype, const char* from, char* to, int64_t length) {
     if constexpr (!std::is_integral_v<T>) {
       if (length >= kLanes<Sum<T>>)
         return for_each_vector<kLanes<Sum<T>>>(length, [=](int64_t i) {
+          fetch_ahead(to + i * sizeof(T));
           store_rounded<T>(to + i * sizeof(T), load<Vector<Sum<T>>>(sums + i));
         });
     } else if constexpr (sizeof(T) <= 2 && !std::is_same_v<T, bool>) {

@@ -16,9 +16,12 @@ struct FixedAxis {
   }
 };
 
-// Calls f with the fixed forms of H and W, if there are any, and returns whether there were.
+// Calls f with the fixed forms of H and W, if there are any, and returns whether there were. In
+// channels-last a vector's lanes are adjacent at any stride along W, as they are at stride 1.
 template <class F>
-bool with_fixed_plane(const SelectRule& rule, F f) {
+bool with_fixed_plane(const SelectJob& job, F f) {
+  SelectRule rule = job.rule;
+  if (job.channels_last) rule.axis[2].stride = 1;
   const auto attempt = [&](auto h, auto w) {
     const bool matches = h.matches(rule.axis[1]) && w.matches(rule.axis[2]);
     if (matches) f(h, w);
@@ -29,13 +32,16 @@ bool with_fixed_plane(const SelectRule& rule, F f) {
     return attempt(axis, axis) || attempt(axis, same) || attempt(same, axis);
   };
   return any_form(FixedAxis<2, 2>{}) || any_form(FixedAxis<3, 2>{}) ||
-         any_form(FixedAxis<3, 1>{}) || attempt(same, same);
+         any_form(FixedAxis<3, 1>{}) || attempt(same, same) ||
+         attempt(FixedAxis<3, 2>{}, FixedAxis<3, 1>{}) ||
+         attempt(FixedAxis<2, 2>{}, FixedAxis<2, 1>{}) ||
+         attempt(FixedAxis<2, 1>{}, FixedAxis<2, 1>{});
 }
 
-inline Verdict has_small_windows(const SelectRule& rule) {
-  const WindowAxis& d = rule.axis[0];
+inline Verdict has_small_windows(const SelectJob& job) {
+  const WindowAxis& d = job.rule.axis[0];
   return needs(d.kind == WindowAxis::kPool && d.kernel <= 3 && d.in >= d.extent() &&
-                   (d.dilation == 1 || d.stride == 1) && with_fixed_plane(rule, [](auto, auto) {}),
+                   (d.dilation == 1 || d.stride == 1) && with_fixed_plane(job, [](auto, auto) {}),
                "windows of 2 at stride 2, or of 3 at stride 1 or 2");
 }
 

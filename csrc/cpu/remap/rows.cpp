@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cpu/common/row_plan.h"
+#include "cpu/common/streams.h"
 #include "cpu/common/tiling.h"
 
 namespace volops::VOLOPS_ISA::remap::rows {
@@ -46,7 +47,7 @@ class RowCopies {
       for (const int64_t row : order) {
         const char* from = input[row];
         for (const Stretch* next = longer; next != end; ++next)
-          copy_bytes(to + next->to, from + next->from, next->bytes);
+          stream_bytes(to + next->to, from + next->from, next->bytes);
         for (const Stretch* next = first; next != longer; ++next)
           store(to + next->to, load<decltype(word)>(from + next->from));
         to += output.pitch;
@@ -80,7 +81,7 @@ class Remapper {
       if (d == loaded && shuffles_ && output.pitch <= greater<int64_t>(row_bytes, kVectorBytes)) {
         // One long copy beats shuffling again. Staged rows are still there.
         if (output.data != previous.data)
-          copy_bytes(output.data, previous.data, h_.size() * row_bytes);
+          stream_bytes(output.data, previous.data, h_.size() * row_bytes);
       } else {
         const Rows input = source_.read(loaded = d, input_h_, input_w_, packed_);
         shuffles_ ? shuffle_rows(input, output) : copies_.run(input, rows_, output);
@@ -101,12 +102,15 @@ class Remapper {
   }
 
   void shuffle_rows(Rows input, Rows output) const {
-    const auto copy = [output, bytes = bytes_](auto rows, const auto&, auto, auto read, auto write)
-                          VOLOPS_INLINE_LAMBDA {
-                            Bytes vectors[rows];
-                            read(0, vectors);
-                            write(output, bytes, vectors);
-                          };
+    const char* next = output.data;
+    const auto copy = [output, bytes = bytes_, &next](auto rows, const auto&, auto, auto read,
+                                                      auto write) VOLOPS_INLINE_LAMBDA {
+      for (int line = 0; line < rows * kVectorBytes; line += 64) prefetch(next, 4096 + line);
+      next = beyond(next, rows * kVectorBytes);
+      Bytes vectors[rows];
+      read(0, vectors);
+      write(output, bytes, vectors);
+    };
     plan_.across_rows(input, rows_.size(), copy, rows_.data());
   }
 

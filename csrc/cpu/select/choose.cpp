@@ -6,6 +6,7 @@
 namespace volops::VOLOPS_ISA {
 namespace select {
 
+VOLOPS_DECLARE_VARIANT(tiny, SelectJob)
 VOLOPS_DECLARE_VARIANT(long_windows, SelectJob)
 VOLOPS_DECLARE_VARIANT(permuted, SelectJob)
 VOLOPS_DECLARE_VARIANT(direct, SelectJob)
@@ -17,6 +18,13 @@ VOLOPS_DECLARE_VARIANT(passes, SelectJob)
 
 namespace {
 
+// Whole calls with 64, 256, 512 and 1,024 taps gain 1.18, 1.17, 1.08 and 1.00 on Ice Lake.
+Verdict has_few_taps(const SelectJob& job) {
+  constexpr double kMostTaps = 256;
+  return needs(double(job.target.numel()) * double(job.rule.taps()) <= kMostTaps,
+               "at most 256 taps in all");
+}
+
 // Passes keep a few vectors for each tap of a window.
 Verdict windows_outgrow_tiles(const SelectJob& job) {
   for (int a = 0; a < 3; ++a) {
@@ -25,11 +33,23 @@ Verdict windows_outgrow_tiles(const SelectJob& job) {
   return {"a volume of one line, with windows of over 131,072 taps"};
 }
 
+// In channels-last the others stream as well, and are slow only at comparing halves. On Ice Lake,
+// float32 with 1, 2.25, 3.4 and 9 windows on a voxel gains 0.8, 0.9, 1.3 and 1.1, or with offsets
+// 0.9, 1.2, 1.5 and 1.5.
+Verdict voxels_are_shared(const SelectJob& job) {
+  double windows = 1;
+  for (const WindowAxis& axis : job.rule.axis) windows *= double(axis.kernel) / double(axis.stride);
+  return needs(job.dtype.bytes == 2 || windows > (job.offsets.data ? 2 : 3),
+               "a half type, or windows that overlap more");
+}
+
 // A dilated band skips rows, which its prefetch does not: in float32, dilations of 1, 2 and 3 gain
 // 1.4, 0.67 and 0.42. Output rows of 2 to 7 are level with the next variant, at 0.8 to 1.25.
 Verdict streams_whole_vectors(const SelectJob& job) {
   constexpr int64_t kShortestOutputRow = 4;
-  return needs(job.rule.axis[2].out >= kShortestOutputRow, "output rows of 4 or more") &
+  return (job.channels_last
+              ? voxels_are_shared(job)
+              : needs(job.rule.axis[2].out >= kShortestOutputRow, "output rows of 4 or more")) &
          needs(job.rule.axis[1].dilation == 1 || job.dtype.bytes < 4,
                "no dilation along H in float32");
 }
@@ -75,6 +95,7 @@ Verdict searching_pays(const SelectJob& job) {
 }
 
 const Variant<SelectJob> kVariants[] = {
+    {"select/tiny", kAnyDtype, always, has_few_taps, tiny::run},
     {"select/long_windows", kAnyDtype, always, windows_outgrow_tiles, long_windows::run},
     {"select/permuted", kAnyDtype, permuted::supports, always, permuted::run},
     {"select/direct", kModelFloats | kMaskDtypes, direct::supports, streams_whole_vectors,

@@ -15,23 +15,26 @@ class Marcher {
   Marcher(const SelectJob& job, const std::vector<Column>& columns, ReduceBand reduce)
       : job_(job),
         bytes_(job.dtype.bytes),
+        channels_(job.channels_last ? job.source.size[C] : 1),
         ordering_(job.dtype, job.rule.minimum),
         reduce_(reduce),
         source_end_(job.source.data + job.source.reach() * bytes_) {
     const WindowAxis& w = job.rule.axis[2];
     pass_.columns = columns.data();
     pass_.columns_end = columns.data() + columns.size();
-    pass_.tap_distance = w.dilation * bytes_;
+    pass_.tap_distance = w.dilation * channels_ * bytes_;
+    const int vectors = takes_pairs(job) ? 2 : 1;
     read_ = {columns[0].source * bytes_,
-             (columns.back().source + (w.extent() - w.stride)) * bytes_ + w.stride * kVectorBytes};
+             (columns.back().source + (w.extent() - vectors) * channels_) * bytes_ +
+                 vectors * kVectorBytes};
   }
 
   // Writes output rows first, first + dilation, ... of these planes. Returns whether keys sufficed.
   bool operator()(int64_t volume, int64_t first, int64_t count, Range depths) {
     const WindowAxis& axis = job_.rule.axis[0];
     const int64_t gap = axis.dilation;
-    n_ = volume / job_.source.size[C];
-    c_ = volume % job_.source.size[C];
+    n_ = volume * channels_ / job_.source.size[C];
+    c_ = volume * channels_ % job_.source.size[C];
     find_rows(first, count);
     ring_ = kept_.rows(3, (pass_.columns_end - pass_.columns) * count * 2 * kVectorBytes);
     // A dilated axis is `gap` plain ones, interleaved. Steps count the planes of one of those.
@@ -110,7 +113,7 @@ class Marcher {
     const int64_t last = rows_.back().distance;
     if (band - job_.source.data >= -read_.first && source_end_ - band >= last + read_.end)
       return band;
-    const int64_t length = job_.source.size[W] * bytes_,
+    const int64_t length = job_.source.size[W] * channels_ * bytes_,
                   size = last + greater(read_.end, length) - read_.first;
     char* const copy =
         static_cast<char*>(memset(padded_.rows(1, size).data, 0, size)) - read_.first;
@@ -120,7 +123,7 @@ class Marcher {
 
   // Rows shorter than a vector are staged, since each store runs over into the next.
   Rows open(char* data, int64_t at, int bytes, Buffer& buffer) const {
-    const int64_t width = job_.target.size[W];
+    const int64_t width = job_.target.size[W] * channels_;
     if (width * bytes_ >= kVectorBytes)
       return {data + at * bytes, width * bytes * job_.rule.axis[1].dilation};
     return {buffer.rows(pass_.outputs, kVectorBytes).data, width * bytes};
@@ -134,6 +137,7 @@ class Marcher {
 
   const SelectJob& job_;
   int bytes_;
+  int64_t channels_;
   Ordering ordering_;
   ReduceBand reduce_;
   const char* source_end_;
@@ -150,11 +154,12 @@ template <class Keys>
 bool select_all(Context& context, const SelectJob& job) {
   constexpr int64_t kBandBytes = 64 << 10, kLeastRows = 4;
   const ReduceBand reduce = reducer_for<Keys>(job);
-  const std::vector<Column> columns = columns_of<Keys>(job.rule);
+  const std::vector<Column> columns = columns_of<Keys>(job);
   const WindowAxis& h = job.rule.axis[1];
-  const int64_t depth = job.target.size[D], volumes = job.target.size[N] * job.target.size[C];
+  const int64_t depth = job.target.size[D], channels = job.channels_last ? job.target.size[C] : 1,
+                volumes = job.target.size[N] * job.target.size[C] / channels;
   const int64_t gap = lesser(h.dilation, h.out), height = ceil_div(h.out, h.dilation);
-  const int64_t wanted = kBandBytes / (job.source.size[W] * job.dtype.bytes * h.stride);
+  const int64_t wanted = kBandBytes / (job.source.size[W] * channels * job.dtype.bytes * h.stride);
   const int64_t rows = ceil_div(height, ceil_div(height, greater(wanted, kLeastRows)));
   const int64_t bands = ceil_div(height, rows) * gap;
   std::atomic<bool> right{true};
@@ -175,9 +180,14 @@ bool select_all(Context& context, const SelectJob& job) {
 Verdict supports(const SelectJob& job) {
   constexpr int64_t kLongestRow = 1 << 14;  // each vector of a row has a Column
   const View& source = job.source;
-  return has_dense_rows(job) & has_small_windows(job.rule) &
-         needs(source.size[W] <= kLongestRow && source.stride[H] <= 8 * kLongestRow,
-               "rows of at most 16,384 voxels");
+  const int64_t channels = job.channels_last ? source.size[C] : 1;
+  return needs(Volumes(source, job.dtype.bytes, job.channels_last).adjacent(), "dense rows") &
+         has_small_windows(job) &
+         needs(channels == 1 || job.rule.axis[2].stride == 1 ||
+                   channels * job.dtype.bytes >= kVectorBytes,
+               "a vector of channels, or stride 1 along W") &
+         needs(source.size[W] * channels <= kLongestRow && source.stride[H] <= 8 * kLongestRow,
+               "rows of at most 16,384 elements");
 }
 
 void run(Context& context, const SelectJob& job) {

@@ -19,28 +19,43 @@ struct Column {
   int64_t source, target;  // in elements
 };
 
+// Whether the lanes of a vector come from every other element of a row.
+inline bool takes_pairs(const SelectJob& job) {
+  return !job.channels_last && job.rule.axis[2].stride == 2;
+}
+
 template <class Keys>
-std::vector<Column> columns_of(const SelectRule& rule) {
+std::vector<Column> columns_of(const SelectJob& job) {
   using Lane = typename Keys::Lane;
   constexpr int kCount = kLanes<Lane>;
-  const WindowAxis& axis = rule.axis[2];
-  std::vector<Column> columns(ceil_div<int64_t>(axis.out, kCount));
-  for (size_t i = 0; i < columns.size(); ++i) {
-    Column& column = columns[i];
-    column.target = greater<int64_t>(lesser<int64_t>(i * kCount, axis.out - kCount), 0);
-    column.source = column.target * axis.stride - axis.pad;
+  const WindowAxis& axis = job.rule.axis[2];
+  const int64_t channels = job.channels_last ? job.source.size[C] : 1;
+  // A vector may span voxels only where their windows follow each other evenly.
+  const int64_t stretch = axis.stride == 1 || channels == 1 ? axis.out * channels : channels;
+  std::vector<Column> columns;
+  columns.reserve(axis.out * channels / stretch * ceil_div<int64_t>(stretch, kCount));
+  const auto add = [&](int64_t target) {
+    const int64_t first = target / channels * axis.stride - axis.pad, channel = target % channels;
+    const int64_t last = first + (channel + kCount - 1) / channels * axis.stride + axis.extent();
+    const bool inner = first >= 0 && last <= axis.in;
+    Column& column = columns.emplace_back();
+    column.target = target;
+    column.source = first * channels + channel;
     for (int t = 0; t < axis.kernel; ++t) {
-      typename Keys::V limit{};
-      Vector<Unsigned<sizeof(Lane)>> code{};
-      for (int lane = 0; lane < kCount; ++lane) {
-        const int64_t at = column.source + lane * axis.stride + t * axis.dilation;
-        limit[lane] = Keys::extreme((at >= 0 && at < axis.in) != rule.minimum);
+      auto limit = typename Keys::V{} + Keys::extreme(!job.rule.minimum);
+      auto code = Vector<Unsigned<sizeof(Lane)>>{} + Unsigned<sizeof(Lane)>(t);
+      for (int lane = 0, at = first + t * axis.dilation, c = channel; !inner && lane < kCount;
+           ++lane) {
+        limit[lane] = Keys::extreme((at >= 0 && at < axis.in) != job.rule.minimum);
         code[lane] = lesser<int64_t>(t, (at >= axis.dilation) + (at >= 2 * axis.dilation));
+        if (++c == channels) at += axis.stride, c = 0;
       }
-      column.limit[t] = Bytes(axis.stride == 2 ? in_order(limit) : limit);
-      column.code[t] = Bytes(axis.stride == 2 ? in_order(code) : code);
+      column.limit[t] = Bytes(takes_pairs(job) ? in_order(limit) : limit);
+      column.code[t] = Bytes(takes_pairs(job) ? in_order(code) : code);
     }
-  }
+  };
+  for (int64_t start = 0; start < axis.out * channels; start += stretch)
+    for_each_vector<kCount>(greater<int64_t>(stretch, kCount), [&](int64_t i) { add(start + i); });
   return columns;
 }
 
@@ -212,7 +227,7 @@ using ReduceBand = bool (*)(const Ordering&, const Pass&);
 template <class Keys>
 ReduceBand reducer_for(const SelectJob& job) {
   ReduceBand reduce = nullptr;
-  with_fixed_plane(job.rule, [&](auto h, auto w) {
+  with_fixed_plane(job, [&](auto h, auto w) {
     const auto with_order = [&](auto minimum) {
       reduce = job.offsets.data
                    ? BandReducer<Keys, minimum(), true, decltype(h), decltype(w)>::reduce

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/common/row_plan.h"
+#include "cpu/common/streams.h"
 #include "cpu/select/comparer.h"
 
 namespace volops::VOLOPS_ISA {
@@ -50,6 +51,7 @@ bool fold_choices(const Ordering& ordering, const Choices* sources, int count, u
                                                values[kGroup - 1]);
       };
       read(0, best, best_offset);
+      fetch_ahead<sizeof(best)>(to.values.data + i * sizeof(Lane));
       for (int t = 1; t < taps; ++t) {
         read(t, later, offset);
         VOLOPS_UNROLL

@@ -1,11 +1,10 @@
 // Select forward on vector voxels: each output scans its window in order.
 #include "cpu/common/voxels.h"
+#include "cpu/common/streams.h"
 #include "cpu/select/comparer.h"
 
 namespace volops::VOLOPS_ISA::select::voxels {
 namespace {
-
-constexpr int64_t kBytesAhead = 2048;
 
 struct Tap {
   int64_t distance;  // in bytes
@@ -38,7 +37,7 @@ bool select_row(const Problem& problem, const Ordering& ordering, const VoxelRow
         const char* from = source + c * sizeof(Lane) + tap.distance;
         VOLOPS_UNROLL
         for (int v = 0; v < kGroup; ++v) {
-          if (v * sizeof(V) % 64 == 0) prefetch(from, kBytesAhead + v * sizeof(V));
+          if (v * sizeof(V) % 64 == 0) fetch_ahead(from + v * sizeof(V));
           later[v] = load<V>(from + v * sizeof(V));
           if (v % 2 || kGroup == 1) unordered |= compare.unordered(later[v & ~1], later[v]);
           update<Tracked>(compare, best[v], best_offset[v], compare.flipped(later[v]),
@@ -48,6 +47,7 @@ bool select_row(const Problem& problem, const Ordering& ordering, const VoxelRow
     }
     VOLOPS_UNROLL
     for (int v = 0; v < kGroup; ++v) {
+      if (v * sizeof(V) % 64 == 0) fetch_ahead(target + element * sizeof(Lane) + v * sizeof(V));
       store(target + element * sizeof(Lane) + v * sizeof(V), compare.flipped(best[v]));
       if constexpr (Tracked)
         store(offsets + element + v * kLanes<Lane>,

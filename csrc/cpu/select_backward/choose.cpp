@@ -4,22 +4,46 @@
 namespace volops::VOLOPS_ISA {
 namespace select_backward {
 
+VOLOPS_DECLARE_VARIANT(passes, SelectJob)
+VOLOPS_DECLARE_VARIANT(small, SelectJob)
 VOLOPS_DECLARE_VARIANT(voxels, SelectJob)
 VOLOPS_DECLARE_VARIANT(scatter, SelectJob)
 VOLOPS_DECLARE_VARIANT(indices, SelectJob)
 
 namespace {
 
-// Gathering costs a vector for each tap, where scattering costs one or two for each lane. With 4,
-// 12, 16 and 24 taps it gains 1.2, 1.02, 1.04 and 0.81, by `--suites thresholds` on 2 threads of
-// Zen 3.
+// A gain is the time without a variant over the time with it, by `--suites thresholds` on 2 threads
+// of Ice Lake. Passes sum in an order of their own, so their choice must not depend on the vector
+// width or the number of threads.
+
+// Planes of 36, 49, 100 and 256 elements gain 1.0, 1.4, 1.9 and 2.7. A window along D alone
+// gains 1.0.
+Verdict passes_pay(const SelectJob& job) {
+  constexpr int64_t kLeastPlane = 48;
+  return needs(job.target.stride[D] >= kLeastPlane && job.rule.radix(0) > 1,
+               "planes of 48 elements or more, and a window along H or W");
+}
+
+// Volumes of 64, 216, 512 and 1,728 elements gain 3.7, 2.2, 1.4 and 1.0.
+Verdict volumes_are_small(const SelectJob& job) {
+  constexpr int64_t kMostElements = 512;
+  return needs(job.target.stride[D] * job.target.size[D] <= kMostElements,
+               "volumes of at most 512 elements");
+}
+
+// Gathering costs a vector for each tap, where scattering costs one or two for each lane. It gains
+// only where scattering needs scratch: in bfloat16, 0.8 with 16 channels and 1.1 to 1.7 with 64.
 Verdict gathering_pays(const SelectJob& job) {
-  constexpr int64_t kMostTaps = 12;
-  return needs(job.rule.taps() <= kMostTaps, "windows of at most 12 taps") &
+  constexpr int64_t kMostTaps = 12, kLeastChannels = 32;
+  return needs(job.dtype.bytes == 2 && job.rule.taps() <= kMostTaps &&
+                   merged_into_voxels(job).source.size[C] >= kLeastChannels,
+               "a half type, 32 channels or more, and windows of at most 12 taps") &
          has_tabulable_axes(job);
 }
 
 const Variant<SelectJob> kVariants[] = {
+    {"select_backward/passes", kModelFloats, passes::supports, passes_pay, passes::run},
+    {"select_backward/small", kAnyFloat, small::supports, volumes_are_small, small::run},
     {"select_backward/voxels", kAnyFloat, voxels::supports, gathering_pays, voxels::run},
     {"select_backward/scatter", kAnyFloat, always, always, scatter::run},
 };

@@ -1,17 +1,21 @@
 // Select backward for any job: each output adds its gradient to the voxel that it chose, in output
 // order. A thread owns some planes and rows of the input, and revisits the outputs on their border.
 #include "cpu/select_backward/positions.h"
+#include "cpu/select_backward/zeroer.h"
 
 namespace volops::VOLOPS_ISA::select_backward::scatter {
 namespace {
 
+// Loading several positions first keeps loads from waiting on stores to unknown addresses.
+constexpr int kBatch = 8;
+
 template <class Real, class I>
 [[gnu::noinline]] void add_at(Real* sums, I limit, const I* positions, const Real* terms,
-                              int64_t count) {
-  // Loading several positions first keeps loads from waiting on stores to unknown addresses.
-  constexpr int kBatch = 8;
+                              int64_t count, Zeroer& shared_zeroer) {
+  Zeroer zeroer = shared_zeroer;  // a copy, which no store can alias
   int64_t i = 0;
   for (; i + kBatch <= count; i += kBatch) {
+    if (zeroer.takes_turns()) zeroer.take_turn();
     I found[kBatch];
     VOLOPS_UNROLL
     for (int k = 0; k < kBatch; ++k) found[k] = positions[i + k];
@@ -24,6 +28,13 @@ template <class Real, class I>
   for (; i < count; ++i) {
     if (positions[i] < limit) sums[positions[i]] += terms[i];
   }
+  shared_zeroer = zeroer;
+}
+
+// In elements. At stride 1 the adding is the slower part, and taking turns only delays it.
+int64_t zeroed_for_output(const SelectJob& job) {
+  const int64_t inputs = job.target.numel(), outputs = job.source.numel();
+  return inputs < 2 * outputs ? 0 : lesser<int64_t>(ceil_div(inputs, outputs), 64);
 }
 
 template <class Real, class I>
@@ -34,6 +45,7 @@ class Scatterer {
         grad_(job.source, job.dtype.bytes, job.channels_last),
         target_(job.target, job.dtype.bytes, job.channels_last),
         positions_(job.rule, job.offsets, grad_.channels(), true),
+        zeroed_for_output_(zeroed_for_output(job)),
         row_(target_.size(2) * target_.channels()) {}
 
   void operator()(int64_t volume, Range planes, Range rows) {
@@ -42,7 +54,12 @@ class Scatterer {
     positions_.seek(grad_.n(), grad_.c());
     own_rows(rows);
     live_ = {planes.first, planes.first};
-    if (!staged_) sums_ = reinterpret_cast<Real*>(target_.at(planes.first, 0, 0).data);
+    if (!staged_) {
+      char* const first = target_.at(planes.first, 0, 0).data;
+      sums_ = reinterpret_cast<Real*>(first);
+      zeroer_ = Zeroer(first, planes.size(), plane_ * sizeof(Real),
+                       zeroed_for_output_ * kBatch * sizeof(Real));
+    }
     const WindowAxis& axis = job_.rule.axis[0];
     for (int64_t od = 0; od < axis.out; ++od) {
       const Range reached = positions_.inputs(0, od);
@@ -50,10 +67,13 @@ class Scatterer {
       // Under dilation a later window can have an earlier first real voxel.
       const int64_t done =
           axis.kind == WindowAxis::kPool ? od * axis.stride - axis.pad : reached.first;
-      advance(clamp(done, live_.first, planes.end), clamp(reached.end, live_.end, planes.end));
+      const int64_t end = clamp(reached.end, live_.end, planes.end);
+      staged_ ? stage(clamp(done, live_.first, planes.end), end)
+              : zeroer_.reach_planes(end - planes.first, axis.stride);
+      live_.end = end;
       scatter_plane(volume, od);
     }
-    staged_ ? retire(planes.end) : advance(planes.end, planes.end);
+    staged_ ? retire(planes.end) : zeroer_.finish();
   }
 
  private:
@@ -80,9 +100,9 @@ class Scatterer {
     staged_ = banded || !is_summed_in_place(job_.dtype);
   }
 
-  // Zeroes planes up to `end` just before use. Planes before `done` will not be added to again.
-  void advance(int64_t done, int64_t end) {
-    if (staged_ && (end - live_.first) * plane_ > capacity_) {
+  // Readies scratch planes up to `end`. Planes before `done` will not be added to again.
+  void stage(int64_t done, int64_t end) {
+    if ((end - live_.first) * plane_ > capacity_) {
       retire(done);
       if (2 * (end - done) * plane_ > capacity_) {
         capacity_ = lesser(2 * (end - done), target_.size(0)) * plane_;
@@ -95,7 +115,6 @@ class Scatterer {
     }
     if (end > live_.end)
       memset(sums_ + live_.size() * plane_, 0, (end - live_.end) * plane_ * sizeof(Real));
-    live_.end = end;
   }
 
   // Moves the scratch planes before `done` to the target.
@@ -120,10 +139,12 @@ class Scatterer {
                   origin = live_.first * plane_ + held_.first * row_;
     positions_.for_each_part(volume, od, outputs_, origin, [&](Range part, const I* positions) {
       const Rows grad = reader_.read(grad_, job_.dtype, od, part, {0, grad_.size(2)});
+      for (int64_t oh = part.first; zeroer_.goes_by_rows() && oh < part.end; ++oh)
+        zeroer_.reach_within_planes(positions_.inputs(1, oh).end * row_ * sizeof(Real));
       const int64_t together = grad.pitch == length * int64_t(sizeof(Real)) ? part.size() : 1;
       for (int64_t row = 0; row < part.size(); row += together)
         add_at(sums_, I(live_.size() * plane_), positions + row * length,
-               reinterpret_cast<const Real*>(grad[row]), together * length);
+               reinterpret_cast<const Real*>(grad[row]), together * length, zeroer_);
     });
   }
 
@@ -132,6 +153,8 @@ class Scatterer {
   Positions<I> positions_;
   SumReader reader_;
   Buffer scratch_;
+  Zeroer zeroer_;
+  int64_t zeroed_for_output_;
   int64_t row_, plane_ = 0, capacity_ = 0;  // in elements
   bool staged_ = false;
   Real* sums_ = nullptr;  // the `held_` rows of the `live_` planes
