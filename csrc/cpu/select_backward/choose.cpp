@@ -16,12 +16,10 @@ namespace {
 // of Ice Lake. Passes sum in an order of their own, so their choice must not depend on the vector
 // width or the number of threads.
 
-// Planes of 36, 49, 100 and 256 elements gain 1.0, 1.4, 1.9 and 2.7. A window along D alone
-// gains 1.0.
+// Planes of 36, 49, 100 and 256 elements gain 1.0, 1.4, 1.9 and 2.7.
 Verdict passes_pay(const SelectJob& job) {
   constexpr int64_t kLeastPlane = 48;
-  return needs(job.target.stride[D] >= kLeastPlane && job.rule.radix(0) > 1,
-               "planes of 48 elements or more, and a window along H or W");
+  return needs(job.target.stride[D] >= kLeastPlane, "planes of 48 elements or more");
 }
 
 // Volumes of 64, 216, 512 and 1,728 elements gain 3.7, 2.2, 1.4 and 1.0.

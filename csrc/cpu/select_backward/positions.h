@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "cpu/common/streams.h"
 #include "cpu/common/tiling.h"
 
 namespace volops::VOLOPS_ISA {
@@ -82,6 +83,8 @@ class Positions {
       for (int64_t i = 0; i < part.size(); ++i)
         write_starts(od, oh + i, I(origin), positions + i * length_);
       const int64_t first = ((volume * rule_.axis[0].out + od) * rule_.axis[1].out + oh) * length_;
+      for (int64_t i = 0; i < part.size() * length_; i += kLineBytes)
+        fetch_ahead(offsets_.data + (first + i) * offsets_.bytes);
       with_width(offsets_.bytes, [&](auto word) {
         using Offset = Unsigned<sizeof(word)>;
         if constexpr (sizeof(I) == 8 || sizeof(Offset) <= 2)

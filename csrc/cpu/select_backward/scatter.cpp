@@ -16,6 +16,7 @@ template <class Real, class I>
   int64_t i = 0;
   for (; i + kBatch <= count; i += kBatch) {
     if (zeroer.takes_turns()) zeroer.take_turn();
+    fetch_ahead(terms + i);
     I found[kBatch];
     VOLOPS_UNROLL
     for (int k = 0; k < kBatch; ++k) found[k] = positions[i + k];
