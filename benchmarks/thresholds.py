@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
+import torch
+
 from benchmarks import report
 from benchmarks.contest import Row
 from benchmarks.walks import WALKS, Walk
@@ -26,6 +28,9 @@ def _race(walk: Walk, value: int, seconds: float) -> Row:
     op = ours(work.op, args)
     output = op(x)
     call = partial(train, op, x, work.gradient_for(output)) if walk.training else partial(op, x)
+    if walk.variant and walk.variant.startswith("select_backward"):
+        output, grad = op(x.requires_grad_()), work.gradient_for(output)
+        call = partial(torch.autograd.grad, output, x, grad, retain_graph=True)
     calls = {"ours": call}
     if walk.variant:
         with library.forcing(walk.variant) as jobs:

@@ -153,23 +153,20 @@ WALKS = [
     Walk(
         "channels-last max pool by 2 in bfloat16, channels",
         "select_backward/voxels",
-        [16, 24, 32, 64],
+        [16, 32, 48, 64],
         lambda c: _work("max_pool3d", _channels(c), LAST, torch.bfloat16, kernel_size=2),
-        training=True,
     ),
     Walk(
         "max pool by 3 at stride 1, side",
         "select_backward/passes",
         [6, 7, 10, 16, 28],
         lambda n: _work("max_pool3d", _cubes(n), kernel_size=3, stride=1, padding=1),
-        training=True,
     ),
     Walk(
         "max pool by 2, side",
         "select_backward/small",
         [4, 6, 8, 10, 12],
         lambda n: _work("max_pool3d", _cubes(n), kernel_size=2),
-        training=True,
     ),
     Walk(
         "max pool of 4^3 by 2, channels",

@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+import torch_volops
 from benchmarks.workload import Workload
 from devkit import timing
-from devkit.specs import ours, torchs
 
 Op = Callable[[Tensor], Tensor]
 
@@ -28,6 +28,12 @@ def excerpt(result: Tensor) -> list[float]:
     result = result.to_dense()
     places = torch.linspace(0, result.numel() - 1, 4999, dtype=torch.float64).long()
     return result[torch.unravel_index(places, result.shape)].tolist()
+
+
+def _torchs(op: str, args: dict[str, Any]) -> Op:
+    from devkit.specs import torchs  # it names ops that an earlier commit's worker lacks
+
+    return torchs(op, args)
 
 
 def _deterministic(call: Callable[[], Tensor]) -> Tensor:
@@ -62,7 +68,8 @@ class Worker:
         self.calls: dict[str, timing.Call] = {}
         torch.cuda.empty_cache()  # the workers share one GPU
         self.work, (self.x, self.args) = work, work.operands()
-        self.output = ours(work.op, self.args)(self.x)
+        self.ours = partial(getattr(torch_volops, work.op), **self.args)
+        self.output = self.ours(self.x)
         self.grad = work.gradient_for(self.output) if training else None
 
     def enter(self, who: str) -> list[float] | None:
@@ -87,7 +94,7 @@ class Worker:
             return partial(forced, who, self._call("ours"))
         # oneDNN's backward needs the stride spelt out.
         args = ({"stride": self.args["kernel_size"]} if who == "onednn" else {}) | self.args
-        call = eager = (ours if who in ("ours", "earlier") else torchs)(op, args)
+        call = eager = self.ours if who in ("ours", "earlier") else _torchs(op, args)
         if who == "compile":
             torch.compiler.reset()
             call = torch.compile(lambda x: eager(x), dynamic=False)

@@ -30,12 +30,13 @@ Verdict volumes_are_small(const SelectJob& job) {
 }
 
 // Gathering costs a vector for each tap, where scattering costs one or two for each lane. It gains
-// only where scattering needs scratch: in bfloat16, 0.8 with 16 channels and 1.1 to 1.7 with 64.
+// only where scattering needs scratch: in bfloat16, 16, 32 and 64 channels gain 0.8, 1.0 and 1.1
+// to 1.7.
 Verdict gathering_pays(const SelectJob& job) {
-  constexpr int64_t kMostTaps = 12, kLeastChannels = 32;
+  constexpr int64_t kMostTaps = 12, kLeastChannels = 48;
   return needs(job.dtype.bytes == 2 && job.rule.taps() <= kMostTaps &&
                    merged_into_voxels(job).source.size[C] >= kLeastChannels,
-               "a half type, 32 channels or more, and windows of at most 12 taps") &
+               "a half type, 48 channels or more, and windows of at most 12 taps") &
          has_tabulable_axes(job);
 }
 
