@@ -151,6 +151,17 @@ WALKS = [
         ),
     ),
     Walk(
+        "adaptive max pool to rows of 7 in bfloat16, stride along D",
+        "select/short_rows",
+        [2, 4, 5, 6, 8],
+        lambda step: _work(
+            "adaptive_max_pool3d",
+            [1, 4, 120, 80, 80],
+            dtype=torch.bfloat16,
+            output_size=(120 // step, 7, 7),
+        ),
+    ),
+    Walk(
         "channels-last max pool by 2 in bfloat16, channels",
         "select_backward/voxels",
         [16, 32, 48, 64],

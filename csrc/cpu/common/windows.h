@@ -1,4 +1,4 @@
-// The windows that have direct kernels: 2 at stride 2, and 3 at stride 1 or 2.
+// The windows that have direct kernels: 2 or 3, at stride 1 or 2.
 #pragma once
 
 #include "cpu/common/tiling.h"
@@ -42,7 +42,7 @@ inline Verdict has_small_windows(const SelectJob& job) {
   const WindowAxis& d = job.rule.axis[0];
   return needs(d.kind == WindowAxis::kPool && d.kernel <= 3 && d.in >= d.extent() &&
                    (d.dilation == 1 || d.stride == 1) && with_fixed_plane(job, [](auto, auto) {}),
-               "windows of 2 at stride 2, or of 3 at stride 1 or 2");
+               "windows of 2 or 3, at stride 1 or 2");
 }
 
 }  // namespace volops::VOLOPS_ISA

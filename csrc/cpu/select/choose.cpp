@@ -81,17 +81,18 @@ Verdict bundling_pays(const SelectJob& job) {
 }
 
 // Whether output rows are so short that reducing W first would leave most lanes idle. Rows of 1,
-// 5, 7 and 10 gain 1.7, 3.2, 2.3 and 1.3.
+// 5, 7 and 10 gain 1.7, 3.2, 2.3 and 1.3. The search is scalar, so it must be spread over enough
+// planes: on Ice Lake, strides of 2, 4, 6 and 8 along D gain 0.4, 0.8, 1.2 and 1.3.
 Verdict searching_pays(const SelectJob& job) {
-  constexpr int64_t kLongestOutputRow = 10;
+  constexpr int64_t kLongestOutputRow = 10, kLeastPlanes = 6;
   const WindowAxis &d = job.rule.axis[0], &h = job.rule.axis[1], &w = job.rule.axis[2];
   // Where the order of the axes cannot show, passes reduce W last themselves.
   const bool reorders = !job.offsets.data && (!job.dtype.floating() || job.dtype == kFloat32);
   return needs(!reorders, "offsets, or a dtype in which the order of the axes shows") &
          needs(w.out <= kLongestOutputRow, "output rows of at most 10") &
-         needs(d.taps >= 2 && d.barely_overlaps() && h.out * h.taps <= 2 * h.in &&
-                   w.out * w.taps <= 2 * w.in,
-               "windows of several planes that barely overlap");
+         needs(lesser(d.taps, d.stride) >= kLeastPlanes && d.barely_overlaps() &&
+                   h.out * h.taps <= 2 * h.in && w.out * w.taps <= 2 * w.in,
+               "windows of 6 planes or more that barely overlap");
 }
 
 const Variant<SelectJob> kVariants[] = {

@@ -1,4 +1,4 @@
-// Select forward for common windows in NCDHW, in one trip over the input.
+// Select forward for common windows, in one trip over the input.
 //
 // A thread takes a band of output rows and marches through its planes. direct_band.h reduces each
 // input plane along W and H, once, into a ring of three planes that stays in the cache. The plane
