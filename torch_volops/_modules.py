@@ -4,16 +4,20 @@ Pickles name this module, so it keeps its name.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from torch import Tensor, nn
-from torch.nn.modules.pooling import _MaxPoolNd
 
 from ._api import fractional, pooling, resizing
 from ._api.padding import reflection_pad3d, replication_pad3d
 from ._api.pooling import WithIndices
 from ._core.arguments import Ratio, Size, fx_leaf, is_sequence
 from ._core.errors import refuse
+
+if TYPE_CHECKING:
+    from torch.nn.modules.pooling import _MaxPoolNd
+else:
+    _MaxPoolNd = nn.MaxPool3d.__base__  # whatever torch calls it
 
 
 class _Pool3d(_MaxPoolNd):

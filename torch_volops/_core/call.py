@@ -3,11 +3,11 @@
 from typing import Any
 
 from torch import Tensor
-from torch._ops import OpOverload
 from torch.compiler import is_dynamo_compiling
 
 from . import torch_internals as internals
 from .records import OVERLOADS
+from .torch_internals import OpOverload
 
 
 def call(op: OpOverload, input: Tensor, *rest: Any) -> Any:

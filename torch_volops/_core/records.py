@@ -6,11 +6,10 @@ from enum import Enum, auto
 from typing import Any, Protocol
 
 import torch
-from torch import Tensor
-from torch._C import DispatchKeySet
-from torch._ops import OpOverload
+from torch import DispatchKeySet, Tensor
 
 from . import torch_internals as internals
+from .torch_internals import OpOverload
 
 # (dispatch keys, or None in plain eager mode; the input; the other arguments)
 Differentiate = Callable[[DispatchKeySet | None, Tensor, tuple[Any, ...]], Any]

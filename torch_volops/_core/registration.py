@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 import torch
-from torch import Tensor
-from torch._C import DispatchKeySet
+from torch import DispatchKeySet, Tensor
 
 from . import library
 from . import torch_internals as internals

@@ -1,75 +1,140 @@
-"""The private names of torch that autograd and enable() rest on. A new torch may move them."""
+"""What autograd, the compiler and enable() need of torch's private names."""
 
-import importlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from types import ModuleType
-from typing import Any
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import torch
-from torch import Tensor
-from torch._C import DispatchKey, DispatchKeySet, _functorch
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch._ops import OpOverload
-from torch._subclasses.fake_tensor import FakeTensor
-from torch._subclasses.functional_tensor import FunctionalTensor
+from torch import DispatchKey, DispatchKeySet, Tensor
 from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
 
 from .errors import with_torchs_type
+from .private_names import MISSING, find
 
-# Looked up once, because every call of an op needs them.
-_BELOW_AUTOGRAD = torch._C._after_autograd_keyset
-_AutogradOff = torch._C._AutoDispatchBelowAutograd
-_call_boxed = torch._C._dispatch_call_boxed
-_transforms_active = torch._C._are_functorch_transforms_active
-_function_modes = torch._C._len_torch_function_stack
-_is_excluded = torch._C._dispatch_tls_is_dispatch_key_excluded
+if TYPE_CHECKING:
+    from torch._ops import OpOverload
+    from torch.autograd.function import _SingleLevelFunction as _Function
+else:
+    OpOverload = type(torch.ops.aten.add.Tensor)
+    _Function = find(
+        "torch.autograd.function:_SingleLevelFunction",
+        "torch.func cannot differentiate our ops",
+        torch.autograd.Function,
+    )
+
+
+def _never(*_: Any) -> bool:
+    return False
+
+
+def _no_context(*_: Any) -> nullcontext[None]:
+    return nullcontext()
+
+
+_SLOWER = "small calls are slower"
+_AutogradOff = find("torch._C:_AutoDispatchBelowAutograd", _SLOWER, torch.no_grad)
+_is_excluded = find("torch._C:_dispatch_tls_is_dispatch_key_excluded", _SLOWER, _never)
+_function_modes = find("torch._C:_len_torch_function_stack", _SLOWER, _never)
+_call_boxed = find("torch._C:_dispatch_call_boxed", _SLOWER)
+find("torch:ops.aten.add.Tensor._handle", _SLOWER)
+is_tracing = find("torch._C:_is_tracing", _SLOWER, torch.jit.is_tracing)
+_knows_forward_mode = (
+    find("torch.autograd.forward_ad:_current_level", "every call prepares for derivatives")
+    is not None
+)
+
+_NO_FUNC = "torch.func may fail on our ops"
+_BELOW_AUTOGRAD = find("torch._C:_after_autograd_keyset", _NO_FUNC)
+_transforms_active = find("torch._C:_are_functorch_transforms_active", _NO_FUNC, _never)
+_is_batched = find("torch._C:_functorch.is_legacy_batchedtensor", _NO_FUNC, _never)
+_is_wrapped = find("torch._C:_functorch.is_functorch_wrapped_tensor", _NO_FUNC, _never)
+_unwrapped = find("torch._C:_functorch.get_unwrapped", _NO_FUNC)
+_forward_mode = find("torch.autograd.forward_ad:_set_fwd_grad_enabled", _NO_FUNC, _no_context)
+_single_level = find(
+    "torch._functorch.utils:enable_single_level_autograd_function", _NO_FUNC, _no_context
+)
+
+# The shortcut past the dispatcher's upper keys is safe only if all of those can be asked.
+_HAS_SHORTCUT = not MISSING
 _AUTOGRAD = DispatchKey.AutogradFunctionality
-_is_batched = _functorch.is_legacy_batchedtensor
-_is_wrapped = _functorch.is_functorch_wrapped_tensor
-is_tracing = torch._C._is_tracing
+
+_UNROUTED = "enable() leaves compiled code to torch"
+_COMPILERS_TENSORS = (
+    find("torch._subclasses.fake_tensor:FakeTensor", _UNROUTED, ()),
+    find("torch._subclasses.functional_tensor:FunctionalTensor", _UNROUTED, ()),
+)
+_dispatch_modes = find(
+    "torch._C:_len_torch_dispatch_stack", "dispatch modes see footprints being read", _never
+)
+_UNCHECKED = "torch.compile finds a bad argument only when the graph runs"
+_MODES_OFF = [
+    find(f"torch._C:{name}", _UNCHECKED)
+    for name in ("_DisableTorchDispatch", "DisableTorchFunction")
+]
+_FRAMES = [
+    find(f"torch._C:_dynamo.eval_frame.{name}", "torch.compile may break its graph at our kernels")
+    for name in ("set_code_exec_strategy", "_FrameExecStrategy", "_FrameAction.SKIP")
+]
+_unsafe_view = find("torch:ops.aten._unsafe_view", "some results are views", torch.reshape)
 
 
 def hide_from_dynamo(kernel: Callable[..., Any]) -> None:
     """Stops Dynamo, without importing it, from compiling a kernel that eager code reaches."""
-    frames = torch._C._dynamo.eval_frame
-    skip = frames._FrameAction.SKIP
-    frames.set_code_exec_strategy(kernel.__code__, frames._FrameExecStrategy(skip, skip))
+    if None not in _FRAMES:
+        set_strategy, strategy, skip = _FRAMES
+        set_strategy(kernel.__code__, strategy(skip, skip))
 
 
-class Function(_SingleLevelFunction):
+class Function(_Function):
     """Unlike autograd.Function, this may run inside a dispatcher kernel under torch.func."""
 
     # Compiled autograd asks for this, which only the public Function has.
-    _compiled_autograd_key = staticmethod(torch.autograd.Function._compiled_autograd_key)
+    _compiled_autograd_key = staticmethod(
+        find(
+            "torch.autograd:Function._compiled_autograd_key",
+            "compiled autograd may fail on our ops",
+        )
+    )
 
     def __init_subclass__(cls) -> None:
         hide_from_dynamo(cls.backward)
 
 
 def needs_derivative(tensor: Tensor) -> bool:
-    wanted = (tensor.requires_grad and torch.is_grad_enabled()) or forward_ad._current_level >= 0
+    wanted = (
+        (tensor.requires_grad and torch.is_grad_enabled())
+        or not _knows_forward_mode
+        or forward_ad._current_level >= 0
+    )
     return wanted and not _is_excluded(_AUTOGRAD)
 
 
 def is_plain_eager(tensor: Tensor) -> bool:
     """Whether nothing above autograd would see a call on this tensor."""
-    return type(tensor) is Tensor and not (
-        _transforms_active()
-        or _function_modes()
-        or is_tracing()
-        or _is_batched(tensor)
-        or _is_wrapped(tensor)
+    return (
+        _HAS_SHORTCUT
+        and type(tensor) is Tensor
+        and not (
+            _transforms_active()
+            or _function_modes()
+            or is_tracing()
+            or _is_batched(tensor)
+            or _is_wrapped(tensor)
+        )
     )
+
+
+def _has_own_dispatch(tensor: Tensor) -> bool:
+    return type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__
 
 
 def can_be_read(tensor: Tensor) -> bool:
     """Whether reading its values in Python would disturb no trace and no transform."""
     return not torch.compiler.is_compiling() and (
-        not torch._C._dispatch_keys(tensor).has(DispatchKey.Python)
+        not _has_own_dispatch(tensor)
         and not (is_tracing() or _is_batched(tensor) or _is_wrapped(tensor))
-        and not torch._C._len_torch_dispatch_stack()
+        and not _dispatch_modes()
     )
 
 
@@ -81,6 +146,8 @@ def below_autograd(
         with _AutogradOff():
             if keys is None:
                 return _call_boxed(op._handle, input, *rest)
+            if _BELOW_AUTOGRAD is None:
+                return op(input, *rest)
             return op.redispatch(keys & _BELOW_AUTOGRAD, input, *rest)
     except RuntimeError as error:
         raise with_torchs_type(error) from None
@@ -92,14 +159,14 @@ def below_function(
     """Redispatches from a Function's forward, which switches off what outer transforms need."""
     if keys is None or not _transforms_active():
         return below_autograd(op, keys, input, rest)
-    with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+    with torch.enable_grad(), _forward_mode(True):
         return below_autograd(op, keys, input, rest)
 
 
 def apply(function: Any, *args: Any) -> Any:
     if not _transforms_active():
         return function.apply(*args)
-    with enable_single_level_autograd_function():
+    with _single_level():
         return function.apply(*args)
 
 
@@ -109,7 +176,7 @@ def in_jvp(ctx: Any) -> Iterator[Sequence[Any]]:
     if not _transforms_active():
         yield ctx.saved_tensors
         return
-    with forward_ad._set_fwd_grad_enabled(True):
+    with _forward_mode(True):
         yield [t if t is None else forward_ad.unpack_dual(t).primal for t in ctx.saved_tensors]
 
 
@@ -127,9 +194,9 @@ def rehearse(op: OpOverload, args: Sequence[Any]) -> None:
         return value.node.hint
 
     layouts = [example((t.shape, t.stride()) if isinstance(t, Tensor) else t) for t in args]
-    if unknown:
+    if unknown or None in _MODES_OFF:
         return
-    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+    with _MODES_OFF[0](), _MODES_OFF[1]():
         plain = [
             torch.empty_strided(*layout, dtype=t.dtype, device="meta")
             if isinstance(t, Tensor)
@@ -162,10 +229,8 @@ def result_count(op: OpOverload) -> int:
 def has_unknown_dispatch(tensor: Tensor) -> bool:
     """Whether a subclass other than the compiler's own would have to know our ops."""
     if type(tensor) is Tensor:
-        return _is_wrapped(tensor) and has_unknown_dispatch(_functorch.get_unwrapped(tensor))
-    return not isinstance(tensor, FakeTensor | FunctionalTensor) and torch._C._dispatch_keys(
-        tensor
-    ).has(DispatchKey.Python)
+        return _is_wrapped(tensor) and (not _unwrapped or has_unknown_dispatch(_unwrapped(tensor)))
+    return not isinstance(tensor, _COMPILERS_TENSORS) and _has_own_dispatch(tensor)
 
 
 def exporting_to_onnx(tensor: Tensor) -> bool:
@@ -183,18 +248,31 @@ def current_kernel(op: OpOverload, key: str) -> Callable[..., Any]:
     return torch.library.get_kernel(op, key).call_boxed
 
 
-def remove_kernels(library: torch.library.Library) -> None:
-    library._destroy()
+@cache
+def kernel_remover() -> Callable[[torch.library.Library], None] | None:
+    return find("torch.library:Library._destroy", "small calls stay slower after disable()")
+
+
+@cache
+def _remembers_dispatch() -> bool:
+    loss = "enable() may not reach an op that has been traced"
+    return find("torch:ops.aten.add.Tensor._dispatch_cache", loss) is not None
 
 
 def forget_dispatch(op: OpOverload) -> None:
     """Tracing remembers which key served an op, and would go on using it once that has changed."""
-    op._dispatch_cache.clear()
+    if _remembers_dispatch():
+        op._dispatch_cache.clear()
+
+
+@cache
+def aten_op(name: str) -> OpOverload | None:
+    return find(f"torch:ops.aten.{name}.default", "enable() has nothing to route there")
 
 
 def without_view(tensor: Tensor, shape: Sequence[int]) -> Tensor:
     """A fresh result in another shape. A view would refuse some later in-place operations."""
-    return torch.ops.aten._unsafe_view(tensor, shape)
+    return _unsafe_view(tensor, shape)
 
 
 def without_leading(tensor: Tensor, dims: int) -> Tensor:
@@ -206,5 +284,7 @@ def without_leading(tensor: Tensor, dims: int) -> Tensor:
     return without_view(tensor, tensor.shape[-dims:])
 
 
-def decompositions() -> ModuleType:
-    return importlib.import_module("torch._decomp.decompositions")
+def decompositions() -> Any:
+    return find(
+        "torch._decomp:decompositions", "enable() is passed by under the deterministic flag"
+    )

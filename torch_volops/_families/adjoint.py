@@ -8,13 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from torch import Tensor
-from torch._C import DispatchKeySet
-from torch._ops import OpOverload
+from torch import DispatchKeySet, Tensor
 
 from .._core import torch_internals as internals
 from .._core.records import Differentiate
 from .._core.shapes import is_channels_last
+from .._core.torch_internals import OpOverload
 
 
 @dataclass(frozen=True)

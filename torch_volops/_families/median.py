@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch._C import DispatchKeySet
+from torch import DispatchKeySet, Tensor
 
 from .._core import shapes
 from .._core.call import call

@@ -5,13 +5,12 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch._C import DispatchKeySet
-from torch._ops import OpOverload
+from torch import DispatchKeySet, Tensor
 
 from .._core import shapes
 from .._core import torch_internals as internals
 from .._core.records import Overload, find_ops
+from .._core.torch_internals import OpOverload
 from . import fake
 from .batching import fold_into_batch
 from .warp_derivatives import Sample, Slopes, Spread

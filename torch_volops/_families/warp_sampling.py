@@ -13,10 +13,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
 
 from .._core.call import call
 from .._core.shapes import Ints, per_axis
+from .._core.torch_internals import OpOverload
 
 _DEGREES = {"nearest": 0, "cubic": 3, "bicubic": 3, "spline": 3}
 

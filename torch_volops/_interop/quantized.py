@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
 
 from .._core.errors import refuse
 from .._core.library import registry
 from .._core.records import find_ops
+from .._core.torch_internals import OpOverload
 
 # By name, because torch is retiring these dtypes.
 _INTEGER_DTYPES = {

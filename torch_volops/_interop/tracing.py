@@ -14,9 +14,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
 
-from .._core.torch_internals import tensor_names
+from .._core.torch_internals import OpOverload, tensor_names
 
 
 class _Script:

@@ -20,6 +20,7 @@ from torch import Tensor
 
 from .._core import torch_internals as internals
 from .._core.library import VERSION
+from .._core.torch_internals import OpOverload
 from . import tally
 from .routes import ROUTES, Route
 
@@ -34,8 +35,6 @@ _KEYS = {
     "quantized": ["QuantizedCPU"],
 }
 
-_KERNEL_ROUTES = [route for route in ROUTES if route.where != "decomposition"]
-
 _lock = threading.Lock()
 _overrides: torch.library.Library | None = None
 _on = False
@@ -43,9 +42,7 @@ _open_blocks = 0
 _on_before_blocks = False
 
 
-def _override_op(library: torch.library.Library, route: Route) -> None:
-    op = getattr(torch.ops.aten, route.name).default
-
+def _override_op(library: torch.library.Library, route: Route, op: OpOverload) -> None:
     def override(key: str, original: Any) -> None:
         def kernel(keyset: torch.DispatchKeySet, *args: Any) -> Any:
             result = route.serve(*args) if _on else NotImplemented
@@ -75,8 +72,7 @@ def _override_op(library: torch.library.Library, route: Route) -> None:
     internals.forget_dispatch(op)
 
 
-def _override_decomposition(route: Route) -> None:
-    module = internals.decompositions()
+def _override_decomposition(module: Any, route: Route) -> None:
     original = getattr(module, route.name, None)
     if original is None:  # older versions of torch call the op itself
         return
@@ -97,9 +93,15 @@ def _override_decomposition(route: Route) -> None:
 
 @cache
 def _override_decompositions() -> None:
+    module = internals.decompositions()
     for route in ROUTES:
         if route.where == "decomposition":
-            _override_decomposition(route)
+            _override_decomposition(module, route)
+
+
+def _routed_ops() -> list[tuple[Route, OpOverload]]:
+    routes = [route for route in ROUTES if route.where != "decomposition"]
+    return [(route, op) for route in routes if (op := internals.aten_op(route.name)) is not None]
 
 
 def _install() -> torch.library.Library:
@@ -107,8 +109,8 @@ def _install() -> torch.library.Library:
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for route in _KERNEL_ROUTES:
-            _override_op(library, route)
+        for route, op in _routed_ops():
+            _override_op(library, route, op)
     return library
 
 
@@ -117,10 +119,11 @@ def _uninstall() -> None:
     global _overrides
     if _overrides is None or len(sys._current_frames()) > 1 or _is_inside_override():
         return
-    internals.remove_kernels(_overrides)
-    _overrides = None
-    for route in _KERNEL_ROUTES:
-        internals.forget_dispatch(getattr(torch.ops.aten, route.name).default)
+    if remove := internals.kernel_remover():
+        remove(_overrides)
+        _overrides = None
+        for _, op in _routed_ops():
+            internals.forget_dispatch(op)
 
 
 def _is_inside_override() -> bool:

@@ -9,9 +9,8 @@ from functools import partial
 from typing import Any
 
 from torch import Tensor
-from torch._ops import OpOverload
 
-from ..._core.torch_internals import with_defaults
+from ..._core.torch_internals import OpOverload, with_defaults
 from . import pooling, resizing, warping
 from .values import unsupported
 
