@@ -10,9 +10,9 @@ from nnunetv2.utilities.label_handling.label_handling import LabelManager
 from torch_volops.nnunet import _augmentation
 
 
-def export_arguments(classes, size, spacing=(1, 1, 1), regions=False):
+def export_arguments(classes, size, spacing=(1, 1, 1), regions=False, resample=None):
     """What the export takes after the logits."""
-    resample = partial(
+    resample = resample or partial(
         resample_data_or_seg_to_shape, is_seg=False, order=1, order_z=0, force_separate_z=None
     )
     labels = {"background": 0} | {

@@ -55,4 +55,4 @@ def jobs() -> Iterator[Job]:
         partial(soft_skeleton.with_gradient, skeleton_of, soft_skeleton.white_matter())
         for skeleton_of in (soft_skeleton.soft_skeleton, soft_skeleton.usual_soft_skeleton)
     )
-    yield Job("clDice soft skeleton with gradient", ours, {"MONAI": usual})
+    yield Job("clDice soft skeleton with gradient, rewritten", ours, {"MONAI": usual})

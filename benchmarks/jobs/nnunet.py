@@ -11,6 +11,7 @@ from nnunetv2.inference.export_prediction import (
     convert_predicted_logits_to_segmentation_with_correct_shape,
 )
 from nnunetv2.preprocessing.resampling.default_resampling import resample_data_or_seg
+from nnunetv2.preprocessing.resampling.resample_torch import resample_torch_fornnunet
 
 from benchmarks.jobs.job import Job
 from benchmarks.jobs.resizing import COARSE, FINE
@@ -43,14 +44,20 @@ def jobs() -> Iterator[Job]:
     yield _both("image", *resample, image, FINE)
     yield _both("image, separate z", *resample, image, FINE, axis=0, do_separate_z=True)
     yield _both("labels", *resample, labels, FINE, True, order=1)
-    export = _export.convert_logits, convert_predicted_logits_to_segmentation_with_correct_shape
-    yield _both(
-        "export, 32 classes",
-        *export,
-        logits.half(),
-        *nnunet_parts.export_arguments(32, FINE),
-        num_threads_torch=torch.get_num_threads(),
-    )
+    original = convert_predicted_logits_to_segmentation_with_correct_shape
+    threads = torch.get_num_threads()
+
+    def export(convert: Any, resample: Any = None) -> Any:
+        arguments = nnunet_parts.export_arguments(32, FINE, resample=resample)
+        return partial(convert, logits.half(), *arguments, num_threads_torch=threads)
+
+    peers = {
+        "nnU-Net, on SciPy": export(original),
+        "on torch": export(original, partial(resample_torch_fornnunet, num_threads=threads)),
+    }
+    # Only the SciPy path rounds the resized logits to float16, which decides near ties.
+    ours = export(partial(_export.convert_logits, original))
+    yield Job("nnU-Net export, 32 classes", ours, peers, 1e-2)
 
     size = [176] * 3
     patch = volumes.brain(size)[0], volumes.brain_logits(size)[0].argmax(0, keepdim=True).short()
@@ -58,4 +65,9 @@ def jobs() -> Iterator[Job]:
         partial(_augment, nnunet_parts.spatial_transform(kind, [128] * 3), *patch)
         for kind in (nnunet_parts.OurTransform, SpatialTransform)
     )
-    yield Job("nnU-Net SpatialTransform, 32 labels", ours, {"nnU-Net": theirs}, 1e-3)
+    yield Job(
+        "nnU-Net SpatialTransform, 32 labels, a sample that is warped",
+        ours,
+        {"nnU-Net": theirs},
+        1e-3,
+    )
