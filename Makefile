@@ -2,14 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 CUDA_VENV ?= .venv-cuda
 OLDEST_VENV ?= .venv-oldest
+NEWEST_VENV ?= .venv-newest
 RUN = $(VENV)/bin/python -m
 NATIVE_FILES = $(shell find csrc checks -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 CASES ?= 20000
 
 GPU_STAGES = gpu-build gpu-test gpu-sanitize gpu-bench gpu-bench-one gpu-bench-compile
 
-.PHONY: build demo test quick lint format bench sanitize cuda-check release-check \
-	gpu-check $(GPU_STAGES)
+RELEASE_STAGES = release-systems release-installs release-torches release-gpu-rehearsal \
+	release-portability release-toolkits release-faults sanitize
+
+.PHONY: build demo test quick lint format bench cuda-check wheel release-check gpu-check \
+	release-wheel $(RELEASE_STAGES) $(GPU_STAGES)
 
 build: $(VENV)/demo.ready
 	$(RUN) buildtools.package
@@ -47,12 +51,44 @@ sanitize: $(VENV)/dev.ready
 cuda-check: $(CUDA_VENV)/ready build
 	VOLOPS_CUDA=1 TORCH_CUDA_ARCH_LIST=9.0 $(CUDA_VENV)/bin/python -m checks.cuda_build
 
-release-check: $(VENV)/bare.ready $(CUDA_VENV)/ready $(OLDEST_VENV)/ready sanitize
+# The CUDA kernels link against a CUDA torch.
+WHEEL_VENV = $(if $(shell command -v nvcc),$(CUDA_VENV),$(VENV))
+wheel: $(VENV)/release.ready $(if $(shell command -v nvcc),$(CUDA_VENV)/ready)
+	rm -f dist/*linux*.whl
+	$(WHEEL_VENV)/bin/python -m buildtools.wheel linux
+	$(RUN) checks.manylinux dist/*linux*.whl
+
+# Each stage also runs alone.
+release-check: $(RELEASE_STAGES)
+
+release-wheel: export TORCH_CUDA_ARCH_LIST = 9.0
+release-wheel: wheel
+
+release-systems: $(VENV)/release.ready
+	$(RUN) checks.workflow
+	$(RUN) buildtools.wheel macos build/wheels
+	$(RUN) buildtools.wheel windows build/wheels
+
+release-installs: release-wheel $(NEWEST_VENV)/ready
+	PYTHON=$(PYTHON) bash checks/installs.sh $(abspath $(NEWEST_VENV))
+
+release-torches: release-wheel $(VENV)/bare.ready $(OLDEST_VENV)/ready $(NEWEST_VENV)/ready
 	$(RUN) buildtools.package --tests
-	$(RUN) checks.planted_faults
+	bash checks/torches.sh $(abspath $(VENV) $(OLDEST_VENV) $(NEWEST_VENV))
+
+release-gpu-rehearsal: $(CUDA_VENV)/ready
+	rm -rf build/rehearsal && git clone --quiet . build/rehearsal
+	TORCH_CUDA_ARCH_LIST=9.0 $(MAKE) -C build/rehearsal gpu-check DEVICE=cpu \
+		PYTHON=$(abspath $(CUDA_VENV))/bin/python ARGS="--filter avg-down"
+
+release-portability: $(VENV)/dev.ready
 	$(RUN) checks.portability
+
+release-toolkits: $(VENV)/dev.ready
 	$(RUN) checks.toolkits
-	bash checks/packaging.sh $(abspath $(VENV) $(CUDA_VENV) $(OLDEST_VENV))
+
+release-faults: $(VENV)/bare.ready
+	$(RUN) checks.planted_faults
 
 # These install nothing. $(PYTHON) needs a CUDA torch, NumPy and pytest, with nvcc and ninja on PATH.
 # DEVICE=cpu rehearses them without a GPU, with the CUDA kernels' host build in the tests.
@@ -113,7 +149,8 @@ $(VENV)/%.ready: requirements/%.txt requirements/demo.txt | $(VENV)/bin/python
 
 $(CUDA_VENV)/ready: requirements/cuda.txt
 $(OLDEST_VENV)/ready: requirements/oldest.txt
-$(CUDA_VENV)/ready $(OLDEST_VENV)/ready: requirements/other-torches.txt
+$(NEWEST_VENV)/ready: requirements/newest.txt
+$(CUDA_VENV)/ready $(OLDEST_VENV)/ready $(NEWEST_VENV)/ready: requirements/other-torches.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --no-compile $(addprefix -r ,$^)
 	touch $@

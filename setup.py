@@ -1,5 +1,7 @@
 """Hooks the native build into setuptools. Metadata is in pyproject.toml."""
 
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -16,7 +18,12 @@ from buildtools.package import build_package
 class BuildNative(build_ext):
     def run(self) -> None:
         package = (ROOT if self.inplace else Path(self.build_lib).resolve()) / "torch_volops"
-        build_package(package)
+        if built := os.environ.get("VOLOPS_LIBRARIES"):  # by buildtools/wheel.py
+            for pattern in ("*.so", "*.dll"):
+                for library in Path(built).glob(pattern):
+                    shutil.copy(library, package)
+        else:
+            build_package(package)
 
 
 class WheelForAnyPython(bdist_wheel):

@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import torch
 
-from buildtools.native import SOURCES, TORCH, TORCH_FLAGS, Build
+from buildtools.native import SOURCES, TORCH, Build, torch_flags
 
 OLDEST_ARCHITECTURE = 70
 COMMON_ARCHITECTURES = "7.5 8.0 9.0+PTX 10.0 12.0+PTX"
@@ -32,6 +33,8 @@ def nvcc_release() -> tuple[int, ...]:
 def obstacle() -> str | None:
     """Why the CUDA library cannot be built here, or None if it can."""
     nvcc = find_nvcc()
+    if sys.platform != "linux":
+        return "the CUDA kernels are built only on Linux"
     if torch.version.cuda is None:
         return f"torch {torch.__version__} has no CUDA"
     if nvcc is None:
@@ -98,7 +101,7 @@ def architecture_flags() -> list[str]:
 def nvcc_command() -> list[str]:
     return [
         str(find_nvcc()),
-        *("-std=c++17", "-O3", "--fmad=false", "-DUSE_CUDA", f"-I{SOURCES}", *TORCH_FLAGS),
+        *("-std=c++17", "-O3", "--fmad=false", "-DUSE_CUDA", f"-I{SOURCES}", *torch_flags()),
         "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off",
     ]
 
@@ -115,4 +118,5 @@ def cuda_library(build: Build, package: Path, *extra_flags: str) -> Path:
     objects = compile_kernels(build, *extra_flags)
     # nvcc links its runtime statically.
     flags = ["-shared", f"-L{TORCH / 'lib'}", "-ltorch_cuda", "-Xlinker=--exclude-libs=ALL"]
+    flags += [f"-Xcompiler={flag}" for flag in build.link_flags if not flag.startswith("-Wl")]
     return build.link(package / "libvolops_cuda.so", objects, *flags, linker=[str(find_nvcc())])

@@ -5,6 +5,7 @@ import platform
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,15 +20,30 @@ TORCH = Path(torch.__file__).parent
 # Without contraction, every instruction set rounds alike.
 COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off"]
 WARNING_FLAGS = ["-Wall", "-Wno-psabi", "-Wno-unknown-pragmas"]
-TORCH_FLAGS = ["-isystem", str(TORCH / "include"), "-DTORCH_TARGET_VERSION=0x020a000000000000"]
+MACHINE = {"AMD64": "x86_64", "arm64": "aarch64"}.get(platform.machine(), platform.machine())
 INSTRUCTION_SETS = {
     "x86_64": {"baseline": ["-msse4.2"], "avx2": ["-mavx2", "-mf16c"]},
     "aarch64": {"baseline": []},
 }
 
 
+def torch_flags(home: Path = TORCH) -> list[str]:
+    return ["-isystem", str(home / "include"), "-DTORCH_TARGET_VERSION=0x020a000000000000"]
+
+
+def zig(target: str) -> list[str]:
+    return [sys.executable, "-m", "ziglang", "c++", "-target", target, "-g0"]
+
+
+def _default_compiler() -> list[str]:
+    if sys.platform == "win32":  # MSVC has no vector extensions
+        return zig("x86_64-windows-gnu")
+    return shlex.split(os.environ.get("CXX", "c++"))
+
+
 def _words(words: Sequence[object]) -> str:
-    return shlex.join(map(str, words)).replace("$", "$$")
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([str(word) for word in words]).replace("$", "$$")
 
 
 def _path(path: Path) -> str:
@@ -39,10 +55,13 @@ class Build:
     """A ninja file in the making. Methods add rules and return what they will produce."""
 
     directory: Path
-    compiler: list[str] = field(default_factory=lambda: shlex.split(os.environ.get("CXX", "c++")))
-    machine: str = platform.machine()
+    compiler: list[str] = field(default_factory=_default_compiler)
+    machine: str = MACHINE
     flags: Sequence[str] = ("-O3",)
     sources: Path = SOURCES
+    system: str = sys.platform
+    torch: Path = TORCH  # for that system
+    link_flags: Sequence[str] = ()
     _lines: list[str] = field(default_factory=list)
     _headers: dict[str, str] = field(default_factory=dict)  # precompiled, by folder
 
@@ -99,13 +118,14 @@ class Build:
 
     def cpu_library(self, package: Path) -> Path:
         binding = [
-            self.compile_cpp(source, *TORCH_FLAGS)
+            self.compile_cpp(source, *torch_flags(self.torch))
             for source in sorted(self.sources.glob("binding/*.cpp"))
         ]
-        libraries = [f"-L{TORCH / 'lib'}", "-ltorch_cpu"]
-        return self.link(
-            package / "libvolops.so", binding + self.cpu_kernels(), "-shared", *libraries
-        )
+        name = "libvolops.dll" if self.system == "win32" else "libvolops.so"
+        flags = ["-shared", f"-L{self.torch / 'lib'}", "-ltorch_cpu", *self.link_flags]
+        if self.system == "darwin":
+            flags.append("-Wl,-rpath,@loader_path/../torch/lib")
+        return self.link(package / name, binding + self.cpu_kernels(), *flags)
 
     def host_library(self) -> Path:
         """The CUDA kernels as plain C++, for the tests."""
@@ -130,5 +150,5 @@ class Build:
         jobs = os.environ.get("MAX_JOBS", str(os.cpu_count()))
         # pip puts ninja beside Python, in an environment that need not be activated.
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-        command = ["ninja", "-C", str(self.directory), "-j", jobs]
-        subprocess.run(command, env=os.environ | {"PATH": path}, check=True)
+        ninja = shutil.which("ninja", path=path) or "ninja"
+        subprocess.run([ninja, "-C", self.directory, "-j", jobs], check=True)

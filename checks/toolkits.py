@@ -1,9 +1,8 @@
 """Compiles the CUDA sources with the oldest and the newest nvcc that our torches can have."""
 
 import os
-import subprocess
 
-from buildtools import cuda
+from buildtools import conda, cuda
 from buildtools.native import ROOT, Build
 
 # Each builds for the architecture that is hardest for it. The second may not know its own.
@@ -13,10 +12,7 @@ TOOLKITS = {"oldest": ("cuda-nvcc=12.0", "7.5"), "newest": ("cuda-nvcc=13", "99.
 def main() -> None:
     for name, (package, architectures) in TOOLKITS.items():
         folder = ROOT / "build/toolkits" / name
-        home = folder / "toolkit"
-        if not home.exists():
-            install = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge"]
-            subprocess.run([*install, "--prefix", home, package], check=True)
+        home = conda.environment(folder / "toolkit", package)
         os.environ.update(CUDA_HOME=str(home), TORCH_CUDA_ARCH_LIST=architectures)
         build = Build(folder)
         cuda.compile_kernels(build)

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 from . import report
@@ -69,6 +69,8 @@ def _environment() -> dict[str, str]:
 
 
 def _become(path: str, arguments: list[str]) -> NoReturn:
+    if sys.platform == "win32":  # there, exec returns to the shell at once
+        sys.exit(_run(path, arguments, _environment()))
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and that is inherited
         signal.signal(number, signal.SIG_DFL)
     try:
@@ -85,22 +87,31 @@ def _has_the_keyboard() -> bool:
         return False
 
 
-def _run_and_report(path: str, arguments: list[str]) -> int:
+def _run(path: str, arguments: list[str], environment: dict[str, str]) -> int:
     def forward(number: int, frame: object) -> None:
         # A key has reached the program as well.
         if number not in (signal.SIGINT, signal.SIGQUIT) or not _has_the_keyboard():
             program.send_signal(number)
 
-    with NamedTemporaryFile("r", prefix="volops-calls-") as calls:
-        environment = _environment() | {"VOLOPS_REPORT": calls.name}
-        try:
-            program = subprocess.Popen(arguments, executable=path, env=environment, close_fds=False)
-        except OSError as error:
-            _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
+    try:
+        program = subprocess.Popen(arguments, executable=path, env=environment, close_fds=False)
+    except OSError as error:
+        _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
+    if sys.platform == "win32":  # the console tells the program itself
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    else:
         for name in _FORWARDED:
             signal.signal(signal.Signals[name], forward)
-        status = program.wait()
-        print(report.table(calls), file=sys.stderr, flush=True)
+    return program.wait()
+
+
+def _run_and_report(path: str, arguments: list[str]) -> int:
+    with TemporaryDirectory(prefix="volops-", ignore_cleanup_errors=True) as folder:
+        calls = Path(folder, "calls")
+        calls.touch()
+        status = _run(path, arguments, _environment() | {"VOLOPS_REPORT": str(calls)})
+        with calls.open() as lines:
+            print(report.table(lines), file=sys.stderr, flush=True)
     if status < 0:  # end by the same signal
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)

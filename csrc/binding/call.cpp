@@ -1,9 +1,13 @@
 #include "binding/call.h"
 
-#include <sys/mman.h>
 #include <torch/csrc/stable/ops.h>
 
+#include <atomic>
 #include <cstdlib>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace volops {
 
@@ -226,8 +230,19 @@ int Call::threads() const { return torch::stable::get_num_threads(); }
 
 void Call::parallel(int64_t count, int64_t grain, Task task, void* state) const {
   if (count <= grain) return task(0, count, state);
-  // Tasks throw only when they cannot allocate.
-  if (torch_parallel_for(0, count, grain, task, state)) throw std::bad_alloc();
+  // Tasks throw only when they cannot allocate. Torch may have another C++ runtime than ours.
+  std::atomic<bool> failed{false};
+  auto guarded = [&](int64_t first, int64_t end) {
+    try {
+      task(first, end, state);
+    } catch (...) {
+      failed = true;
+    }
+  };
+  const auto call = [](int64_t first, int64_t end, void* f) {
+    (*static_cast<decltype(guarded)*>(f))(first, end);
+  };
+  if (torch_parallel_for(0, count, grain, call, &guarded) || failed) throw std::bad_alloc();
 }
 
 void* Call::scratch(int64_t bytes) {

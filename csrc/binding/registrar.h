@@ -3,11 +3,28 @@
 
 #include <torch/csrc/stable/library.h>
 
+#include <cstdio>
 #include <string>
 
 #include "binding/call.h"
 
 namespace volops {
+
+// On Windows torch is built by MSVC, whose runtime cannot catch our exceptions. So torch throws.
+template <class F>
+void with_errors_for_torch(F f) {
+#ifdef _WIN32
+  char message[1024];  // its exception runs none of our destructors
+  try {
+    return f();
+  } catch (const std::exception& error) {
+    std::snprintf(message, sizeof(message), "%s", error.what());
+  }
+  aoti_torch_check(false, "volops", "", 0, message);
+#else
+  f();
+#endif
+}
 
 // Receives each op once: to define its schema, or to register it for a device.
 struct Registrar {
@@ -18,8 +35,10 @@ struct Registrar {
   void add(const std::string& name, const std::string& signature) {
     static const std::string op = name;
     const auto boxed = [](StableIValue* stack, uint64_t arguments, uint64_t results) {
-      const Report report(op);
-      TORCH_BOX(Kernel)(stack, arguments, results);
+      with_errors_for_torch([&] {
+        const Report report(op);
+        TORCH_BOX(Kernel)(stack, arguments, results);
+      });
     };
     defines ? library.def((name + signature).c_str()) : library.impl(name.c_str(), boxed);
   }

@@ -2,30 +2,32 @@
 
 import ctypes
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 INSTRUCTION_SETS = ("avx2", "baseline")
 
 FOLDER = Path(__file__).parents[1]
+_LIBRARY = FOLDER / ("libvolops.dll" if sys.platform == "win32" else "libvolops.so")
 _REBUILD = (
     "With nvcc on PATH and a CUDA torch installed, run this in the source folder: "
     "VOLOPS_CUDA=1 pip install --no-build-isolation --force-reinstall --no-deps ."
 )
 
 try:
-    torch.ops.load_library(FOLDER / "libvolops.so")
+    torch.ops.load_library(_LIBRARY)
 except OSError as error:
     raise ImportError(
         f"torch_volops {VERSION} cannot load its library under torch {torch.__version__}: "
         f"{error.__cause__ or error}. It needs torch 2.10 or newer, and in a checkout `make build`."
     ) from error
 
-_native = ctypes.CDLL(str(FOLDER / "libvolops.so"))
+_native = ctypes.CDLL(str(_LIBRARY))
 _native.volops_cpu_kernels.restype = ctypes.c_void_p
 _native.volops_cpu_kernels_in_use.restype = ctypes.c_char_p
 _native.volops_variants.restype = ctypes.c_char_p
@@ -83,6 +85,8 @@ def _choose_instruction_set() -> None:
 def _load_cuda() -> str | None:
     """Returns why CUDA tensors cannot be served, or None if they can."""
     path = FOLDER / "libvolops_cuda.so"
+    if sys.platform != "linux":
+        return "torch_volops has CUDA kernels only on Linux."
     if not path.exists():
         return f"torch_volops was built without CUDA. {_REBUILD}"
     if torch.version.cuda is None:

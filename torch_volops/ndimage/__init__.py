@@ -25,7 +25,8 @@ _REPLACEMENTS = [Replacement(getattr(_scipys, name)) for name in SERVED]
 
 globals().update(_FUNCTIONS)
 # OpenMP's threads do not survive a fork, and the child would wait for them for ever.
-os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def __getattr__(name: str) -> Callable[..., Any]:

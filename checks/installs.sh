@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Installs the wheel in dist/, the sdist and the git URL, and runs each with no compiler in reach.
+# The argument is an environment with a CUDA torch. One with a CPU-only torch is made afresh.
+set -euo pipefail
+cuda_env=$1
+root=$(git rev-parse --show-toplevel)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+cp -r "$root"/{examples,devkit} .
+
+"${PYTHON:-python3}" -m venv cpu
+cpu_env=$work/cpu
+"$cpu_env/bin/pip" install --quiet -r "$root/requirements/demo.txt" build "setuptools>=77"
+
+install() {
+  local env=$1 target=$2
+  shift 2
+  "$env/bin/python" -m pip install --quiet --no-deps --target "$target" "$@"
+}
+
+run() {
+  local env=$1 target=$work/$2
+  PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run "$target/bin/volops" check
+  PATH=$env/bin PYTHONPATH=$target "$env/bin/python" -m examples.demo
+}
+
+PATH=$cpu_env/bin install "$cpu_env" wheel-cpu "$root"/dist/*linux*.whl
+PATH=$cuda_env/bin install "$cuda_env" wheel-cuda "$root"/dist/*linux*.whl
+run "$cpu_env" wheel-cpu
+run "$cuda_env" wheel-cuda | tee cuda.log
+grep -q "CUDA: kernels loaded" cuda.log
+
+git clone --quiet "$root" source
+"$cpu_env/bin/python" -m build --sdist --no-isolation --outdir . source >/dev/null
+install "$cpu_env" sdist --no-build-isolation ./*.tar.gz
+run "$cpu_env" sdist
+VOLOPS_CUDA=0 install "$cuda_env" git "git+file://$root"
+run "$cuda_env" git
