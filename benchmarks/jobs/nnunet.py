@@ -57,7 +57,7 @@ def jobs() -> Iterator[Job]:
     }
     # Only the SciPy path rounds the resized logits to float16, which decides near ties.
     ours = export(partial(_export.convert_logits, original))
-    yield Job("nnU-Net export, 32 classes", ours, peers, 1e-2)
+    yield Job("nnU-Net export, 32 classes", ours, peers, 1e-3)
 
     size = [176] * 3
     patch = volumes.brain(size)[0], volumes.brain_logits(size)[0].argmax(0, keepdim=True).short()

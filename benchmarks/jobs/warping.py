@@ -79,7 +79,7 @@ def _registration() -> Job:
         return -_monais_correlation(registration.deformed(moving, controls), fixed)
 
     peer = {"torch and MONAI": partial(_gradients, usual, controls)}
-    return Job("registration step", partial(_gradients, ours, controls), peer, allowed=1e-3)
+    return Job("registration step", partial(_gradients, ours, controls), peer)
 
 
 def jobs() -> Iterator[Job]:
