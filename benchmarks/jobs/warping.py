@@ -61,6 +61,7 @@ def _monais_correlation(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _registration() -> Job:
+    torch.manual_seed(0)
     moving, controls = volumes.brain(SIZE), torch.randn(1, 3, 16, 16, 16)
     fixed, identity = (
         moving.roll(2, 2),
@@ -79,7 +80,8 @@ def _registration() -> Job:
         return -_monais_correlation(registration.deformed(moving, controls), fixed)
 
     peer = {"torch and MONAI": partial(_gradients, usual, controls)}
-    return Job("registration step", partial(_gradients, ours, controls), peer)
+    # Slopes jump at each voxel, and the two round a few coordinates to different sides of one.
+    return Job("registration step", partial(_gradients, ours, controls), peer, allowed=1e-3)
 
 
 def jobs() -> Iterator[Job]:

@@ -16,7 +16,7 @@ namespace {
 // of Ice Lake. Passes sum in an order of their own, so their choice must not depend on the vector
 // width or the number of threads.
 
-// Planes of 36, 49, 100 and 256 elements gain 1.0, 1.4, 1.9 and 2.7.
+// Planes of 36, 49, 100 and 256 elements gain 1.0, 1.5, 1.8 and 2.1.
 Verdict passes_pay(const SelectJob& job) {
   constexpr int64_t kLeastPlane = 48;
   return needs(job.target.stride[D] >= kLeastPlane, "planes of 48 elements or more");
