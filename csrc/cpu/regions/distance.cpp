@@ -163,7 +163,7 @@ class Stripper {
         const V cost = voxels * step * (voxels * step);
         if (Tracks) {
           other = changed ? int(t - way) - Places{} : other;
-          chosen_[t] = (cost <= costs_[t]) & (cost < INFINITY) ? -2 - other : chosen_[t];
+          chosen_[t] = ((cost <= costs_[t]) & (cost < INFINITY)) ? -2 - other : chosen_[t];
         }
         costs_[t] = lesser_or_second(cost, costs_[t]);
       }

@@ -52,7 +52,7 @@ class Envelope {
       for (int t = 0; t < Count; ++t) {
         const V cost = sources_[j] + squares_[first + t - j];
         // Sources ascend, so the last to have won is the largest.
-        if (Chooses) where[t] = larger(where[t], (cost >= best[t]) | int(j));
+        if (Chooses) where[t] = larger(where[t], Places(cost >= best[t]) | int(j));
         best[t] = lesser_or_second(cost, best[t]);
       }
     }
