@@ -110,7 +110,7 @@ class Build:
         dispatch = self.sources / "cpu/dispatch.cpp"
         objects = [self.compile_cpp(dispatch)]
         for name, flags in INSTRUCTION_SETS[self.machine].items():
-            header = self.sources / "cpu/system_headers.h"
+            header = self.sources / "cpu/simd/system_headers.h"
             own = self.precompile(header, f"-DVOLOPS_ISA={name}", *flags, folder=name)
             for source in sorted(set(self.sources.glob("cpu/**/*.cpp")) - {dispatch}):
                 objects.append(self.compile_cpp(source, *own, folder=name))
