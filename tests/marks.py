@@ -11,6 +11,7 @@ from devkit import backends
 from devkit.specs import SPECS
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_tracer = pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this torch has none")
 BACKENDS = [
     *backends.CPU,
     *backends.HOST,

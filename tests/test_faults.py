@@ -10,7 +10,7 @@ from devkit.comparisons import assert_same_bits, output_and_gradient
 from devkit.memory import peak_megabytes
 from devkit.specs import SHAPE, SPECS
 from tests.catalog import following_sizes
-from tests.marks import every_differentiable_op, every_op
+from tests.marks import every_differentiable_op, every_op, needs_tracer
 
 ops = torch.ops.volops
 
@@ -77,6 +77,7 @@ def test_compiled_autograd_after_an_eager_forward(spec):
 
 
 @every_op
+@needs_tracer
 def test_a_trace_follows_the_size(spec):
     model = following_sizes(spec)
     traced, x = torch.jit.trace(model, torch.randn(SHAPE)), torch.randn(3, 4, 8, 12, 14)
@@ -93,6 +94,7 @@ def test_a_trace_follows_the_size(spec):
         lambda x: tv.fractional_max_pool3d(x, 1, None, 0.5, False, torch.zeros(1, 1, 3)),
     ],
 )
+@needs_tracer
 def test_a_trace_follows_derived_sizes(call):
     x = torch.randn(1, 1, 4, 5, 7)
     assert torch.equal(torch.jit.trace(call, torch.randn(1, 1, 2, 2, 2))(x), call(x))

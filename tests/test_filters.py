@@ -12,7 +12,7 @@ from torch.autograd import gradcheck, gradgradcheck
 import torch_volops as tv
 from devkit import cases
 from devkit.memory import peak_megabytes
-from tests.marks import require
+from tests.marks import needs_tracer, require
 from torch_volops._api.footprints import boxes_of
 
 BORDERS = {"replicate": "nearest", "reflect": "mirror", "symmetric": "reflect", "zeros": "constant"}
@@ -124,6 +124,7 @@ def test_one_sign_of_zero(threads):
 
 
 @pytest.mark.parametrize("dtype", [torch.uint16, torch.uint32, torch.float32])
+@needs_tracer
 def test_tracing_a_footprint(dtype):
     def erode(x):
         return tv.erode3d(x, [[[1, 0, 0, 1, 1]], [[0, 1, 1, 0, 0]]])

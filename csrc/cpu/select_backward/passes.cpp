@@ -44,8 +44,8 @@ template <class T, int Count, class Put>
   Reader readers[Count];
   std::copy_n(list, Count, readers);
   for_each_vector<kStep>(length, [&](int64_t i) VOLOPS_INLINE_LAMBDA {
-    Floats sums[kGroup];
-    Bytes least;
+    Floats sums[kGroup] = {};
+    Bytes least{};
     VOLOPS_UNROLL
     for (int r = 0; r < Count; ++r) {
       const Bytes rest = Bytes(load<Codes>(readers[r].codes + i) - readers[r].wanted);
