@@ -13,5 +13,5 @@ export PYTHONPATH=$work/wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cud
 for env in "$@"; do
   "$env/bin/python" -m pytest --numprocesses 2 --dist worksteal \
     --ignore tests/test_layout.py --ignore tests/test_build.py
-  export VOLOPS_TEST_WITHOUT="monai.*|nnunetv2|totalsegmentator.*|joblib|matplotlib|dask_image.*|nibabel|nilearn|zarr|skimage.*|SimpleITK|tqdm"
+  export VOLOPS_TEST_WITHOUT="monai.*|nnunetv2|totalsegmentator.*|joblib|matplotlib|dask_image.*|nibabel|nilearn|zarr|skimage.*|SimpleITK"
 done

@@ -64,7 +64,9 @@ def _pool_arguments(
         return input, kernel, strides(stride, kernel), [integer("padding", padding)]
     gaps = integers("dilation", dilation)
     steps, ceil_mode = strides(stride, kernel), flag("ceil_mode", ceil_mode)
-    if isinstance(padding, str):
+    if type(padding) is int:
+        pads = [padding]
+    elif isinstance(padding, str):
         if padding not in ("same", "valid"):
             refuse(ValueError, f'padding must be "same", "valid" or sizes, got {padding!r}')
         if padding == "same" and ceil_mode:

@@ -25,35 +25,34 @@ void sum_row(const Problem& problem, const VoxelRow<Term<Sum<T>>>& row, const Su
   if (rows.size() == 0)
     return void(
         memset(target + row.first_element * sizeof(T), 0, row.width * row.channels * sizeof(T)));
-  row.template for_each_group<kLanes<Real>>(
-      [&](int64_t w, int64_t c, auto group, Slice<Term<Real>> columns, int64_t element)
-          VOLOPS_INLINE_LAMBDA {
-            constexpr int kGroup = group;
-            Vector<Real> sum[kGroup] = {};
-            with_count(columns.size(), [&](auto count) VOLOPS_INLINE_LAMBDA {
-              for (const Term<Real> outer : rows) {
-                Vector<Real> line[kGroup] = {};
-                for (int t = 0; t < count; ++t) {
-                  const Term<Real> term = columns.first[t];
-                  const char* from = source + c * sizeof(T) + term.distance + outer.distance;
-                  VOLOPS_UNROLL
-                  for (int v = 0; v < kGroup; ++v) {
-                    if (v * kStep % 64 == 0) fetch_ahead(from + v * kStep);
-                    const Vector<Real> product = term.weight * load_promoted<T>(from + v * kStep);
-                    line[v] = t == 0 ? product : line[v] + product;
-                  }
-                }
-                VOLOPS_UNROLL
-                for (int v = 0; v < kGroup; ++v) sum[v] += outer.weight * line[v];
-              }
-            });
-            VOLOPS_UNROLL
-            for (int v = 0; v < kGroup; ++v) {
-              char* const to = target + element * sizeof(T) + v * kStep;
-              if (v * kStep % 64 == 0) fetch_ahead(to);
-              store_rounded<T>(to, divisors ? sum[v] / (common_divisor * divisors[w]) : sum[v]);
-            }
-          });
+  row.template for_each_group<kLanes<Real>>([&](int64_t w, int64_t c, auto group,
+                                                Slice<Term<Real>> columns,
+                                                int64_t element) VOLOPS_INLINE_LAMBDA {
+    constexpr int kGroup = group;
+    Vector<Real> sum[kGroup] = {};
+    with_count(columns.size(), [&](auto count) VOLOPS_INLINE_LAMBDA {
+      for (const Term<Real> outer : rows) {
+        Vector<Real> line[kGroup] = {};
+        for (int t = 0; t < count; ++t) {
+          const Term<Real> term = columns.first[t];
+          const char* from = source + c * sizeof(T) + term.distance + outer.distance;
+          VOLOPS_UNROLL
+          for (int v = 0; v < kGroup; ++v) {
+            if (v * kStep % 64 == 0) fetch_ahead(from + v * kStep);
+            const Vector<Real> product = term.weight * load_promoted<T>(from + v * kStep);
+            line[v] = t == 0 ? product : line[v] + product;
+          }
+        }
+        VOLOPS_UNROLL
+        for (int v = 0; v < kGroup; ++v) sum[v] += outer.weight * line[v];
+      }
+    });
+    char* const to = target + element * sizeof(T);
+    fetch_ahead<kGroup * kStep>(to);
+    VOLOPS_UNROLL
+    for (int v = 0; v < kGroup; ++v)
+      store_rounded<T>(to + v * kStep, divisors ? sum[v] / (common_divisor * divisors[w]) : sum[v]);
+  });
 }
 
 template <class T>

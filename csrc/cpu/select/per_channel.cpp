@@ -48,8 +48,8 @@ struct Starts {
   }
 };
 
-// A row of voxels to choose. Voxel i takes its taps from the lines at firsts[i], under the masks of
-// output i; or, without `firsts`, at i under the one set of masks. Offsets are as wide as values.
+// A row of voxels to choose. Along W, voxel i takes its taps from the lines at firsts[i], under the
+// masks of output i; otherwise at i under the one set of masks. Offsets are as wide as values.
 struct Step {
   const Choices* lines;  // one more than the taps
   int taps, radix;

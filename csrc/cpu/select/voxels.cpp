@@ -45,9 +45,9 @@ bool select_row(const Problem& problem, const Ordering& ordering, const VoxelRow
         }
       }
     }
+    fetch_ahead<sizeof(best)>(target + element * sizeof(Lane));
     VOLOPS_UNROLL
     for (int v = 0; v < kGroup; ++v) {
-      if (v * sizeof(V) % 64 == 0) fetch_ahead(target + element * sizeof(Lane) + v * sizeof(V));
       store(target + element * sizeof(Lane) + v * sizeof(V), compare.flipped(best[v]));
       if constexpr (Tracked)
         store(offsets + element + v * kLanes<Lane>,

@@ -132,12 +132,10 @@ class Router {
       pass<float>(along_w, w.kernel, 1, rows.size() * length_,
                   [to = target_.at(d, rows.first, 0).data](int64_t i, const auto& sums, Codes)
                       VOLOPS_INLINE_LAMBDA {
+                        fetch_ahead<kStep * sizeof(T)>(to + i * sizeof(T));
                         VOLOPS_UNROLL
-                        for (int v = 0; v < kGroup; ++v) {
-                          if (v * kLanes<float> * sizeof(T) % 64 == 0)
-                            fetch_ahead(to + (i + v * kLanes<float>)*sizeof(T));
+                        for (int v = 0; v < kGroup; ++v)
                           store_rounded<T>(to + (i + v * kLanes<float>)*sizeof(T), sums[v] + 0.f);
-                        }
                       });
     }
   }

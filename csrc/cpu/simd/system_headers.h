@@ -1,4 +1,4 @@
-// The build compiles these once for each instruction set, which saves a quarter of its time.
+// The build compiles these once for each instruction set, which saves about 15% of its time.
 #include <algorithm>
 #include <array>
 #include <atomic>
