@@ -9,6 +9,7 @@ from devkit import cases, reference
 from devkit.comparisons import assert_same_bits, output_and_gradient
 from devkit.specs import SPECS, ours, torchs
 from devkit.tolerances import assert_like_torch
+from tests.processes import run_code
 
 
 def in_torchs_domain(case):
@@ -75,8 +76,7 @@ def test_random_cases(op, device):
             )
 
 
-@pytest.mark.parametrize("op", [op for op in TORCHS if op in cases.BLEND])
-def test_averages_are_as_accurate_as_torchs(op):
+def assert_as_accurate_as_torch(op):
     errors = {ours: 0.0, torchs: 0.0}
     for seed in range(60):
         case = cases.draw_case(op, seed, dtypes=[torch.float32])
@@ -85,7 +85,17 @@ def test_averages_are_as_accurate_as_torchs(op):
             exact = reference.multiply(matrices, case.x)
             for find in errors:
                 errors[find] += (find(op, case.args)(case.x) - exact).abs().mean().item()
-    assert 0 < errors[ours] <= errors[torchs] * 1.1
+    assert 0 < errors[ours] <= errors[torchs] * 1.1, op
+
+
+def test_averages_are_as_accurate_as_torchs():
+    # Torch's AVX2 kernels save a rounding by fusing multiply and add, which ours must not.
+    code = f"""
+        from tests.test_torch_parity import assert_as_accurate_as_torch
+        for op in {[op for op in TORCHS if op in cases.BLEND]}:
+            assert_as_accurate_as_torch(op)
+    """
+    run_code(code, ATEN_CPU_CAPABILITY="default")
 
 
 @pytest.mark.parametrize(
