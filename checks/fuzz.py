@@ -28,12 +28,12 @@ def replay(calls: dict[Any, Any], rng: Random, tally: Counter[str]) -> None:
             tally["refused"] += 1
 
 
-def main(count: int) -> None:
+def main(seeds: range) -> None:
     print(f"fuzzing {torch_volops.__file__}")
     names, tally = [*backends.CPU, *backends.HOST], Counter[str]()
     torch.manual_seed(0)
     warnings.filterwarnings("ignore", "It is recommended|invalid value|divide by zero")
-    for seed in range(count):
+    for seed in seeds:
         op_name, kernels = cases.OPS[seed // len(names) % len(cases.OPS)], names[seed % len(names)]
         # Large cases cross the borders of tiles and threads, and are too slow for the reference.
         large = seed % 7 == 0
@@ -49,8 +49,8 @@ def main(count: int) -> None:
             with Recorder() as recorder:
                 getattr(ndimage, name)(*args, **kwargs)
             replay(recorder.calls, case.rng, tally)
-    print(f"{count} valid cases passed; spoilt calls: {dict(tally)}")
+    print(f"{len(seeds)} valid cases passed; spoilt calls: {dict(tally)}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(range(*map(int, sys.argv[1:])))

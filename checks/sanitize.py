@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from functools import partial
+from multiprocessing.pool import ThreadPool
 
 from buildtools.native import ROOT, Build
 from checks.staging import run_staged, stage_package
@@ -24,15 +26,17 @@ def main(cases: str) -> None:
         subprocess.check_output([*build.compiler, f"-print-file-name={name}"], text=True).strip()
         for name in ("libasan.so", "libstdc++.so")
     ]
-    run_staged(
+    fuzz = partial(
+        run_staged,
         build.directory,
         "-m",
         "checks.fuzz",
-        cases,
         LD_PRELOAD=" ".join(runtimes),
         ASAN_OPTIONS="detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=512:malloc_context_size=0",
         VOLOPS_HOST_LIBRARY=str(host_library),
     )
+    half = str(int(cases) // 2)
+    ThreadPool(2).starmap(fuzz, [("0", half), (half, cases)])
 
 
 if __name__ == "__main__":

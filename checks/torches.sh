@@ -10,8 +10,13 @@ cp -r "$root"/{tests,devkit,benchmarks,examples,docs,README.md,pyproject.toml} .
 "$1/bin/python" -m pip install --quiet --no-deps --target wheel "$root"/dist/*linux*.whl
 export PYTHONPATH=$work/wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
 
-for env in "$@"; do
-  "$env/bin/python" -m pytest --numprocesses 2 --dist worksteal \
+run_tests() {
+  "$1/bin/python" -m pytest --numprocesses 2 --dist worksteal \
     --ignore tests/test_layout.py --ignore tests/test_build.py
-  export VOLOPS_TEST_WITHOUT="monai.*|nnunetv2|totalsegmentator.*|joblib|matplotlib|dask_image.*|nibabel|nilearn|zarr|skimage.*|SimpleITK"
+}
+
+lacking="monai.*|nnunetv2|totalsegmentator.*|joblib|matplotlib|dask_image.*|nibabel|nilearn|zarr|skimage.*|SimpleITK"
+for env in "${@:2}"; do
+  VOLOPS_TEST_WITHOUT=$lacking run_tests "$env"
 done
+run_tests "$1"
