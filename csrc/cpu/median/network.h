@@ -26,8 +26,9 @@ class Network {
   // Drops the exchanges that cannot reach the median.
   void keep_median() {
     std::vector<bool> matters(sorted.size());
-    sorted = {sorted[sorted.size() / 2]};
-    matters[sorted[0]] = true;
+    const uint16_t median = sorted[sorted.size() / 2];
+    sorted.assign(1, median);
+    matters[median] = true;
     std::vector<Exchange> needed;
     for (auto exchange = exchanges.rbegin(); exchange != exchanges.rend(); ++exchange) {
       if (!matters[exchange->low] && !matters[exchange->high]) continue;
