@@ -6,7 +6,7 @@ root=$(git rev-parse --show-toplevel)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-cp -r "$root"/{tests,devkit,benchmarks,examples,docs,README.md,pyproject.toml} .
+cp -r "$root"/{tests,checks,devkit,benchmarks,examples,docs,README.md,pyproject.toml} .
 "$1/bin/python" -m pip install --quiet --no-deps --target wheel "$root"/dist/*linux*.whl
 export PYTHONPATH=$work/wheel VOLOPS_HOST_LIBRARY=$root/build/host/libvolops_cuda_host.so
 
