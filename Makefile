@@ -96,19 +96,22 @@ DEVICE ?= cuda
 ifeq ($(DEVICE),cuda)
 GPU_TESTS = -k "(cuda or gpu) and not host"
 GPU_SANITIZER = compute-sanitizer --error-exitcode 1
+STAGE_LIMIT = 8m
 else
 GPU_TESTS = -k "cuda or gpu"
 HOST_BUILD = --tests
+# On 2 cores the build alone takes over 8 minutes.
+STAGE_LIMIT = 30m
 endif
 GPU_BENCH = $(PYTHON) -m benchmarks --device $(DEVICE) --seconds 0.04 --no-plot
 
 # A GPU host may lack every optional dependency of the tests.
 gpu-test gpu-sanitize: export VOLOPS_TEST_WITHOUT = .*
 
-# Every stage runs, since some hosts refuse compute-sanitizer, and none may take over 8 minutes.
+# Every stage runs, since some hosts refuse compute-sanitizer.
 gpu-check:
 	@mkdir -p results; rm -f results/gpu-check.txt; for stage in $(GPU_STAGES); do \
-		{ timeout 480 $(MAKE) $$stage 2>&1 && verdict=passed || verdict=FAILED; \
+		{ timeout $(STAGE_LIMIT) $(MAKE) $$stage 2>&1 && verdict=passed || verdict=FAILED; \
 		echo "$$stage $$verdict" >> results/gpu-check.txt; } | tee results/$$stage.log; done; \
 	sed -n '/^Routes that lost/,/^$$/p' results/gpu-bench*.log; \
 	cat results/gpu-check.txt; ! grep -q FAILED results/gpu-check.txt
