@@ -23,6 +23,11 @@ def run_code(code, **environment):
     return python("-c", textwrap.dedent(code), **environment)
 
 
+def path_with(folder):
+    """A PYTHONPATH that keeps the present one, where the package under test may be."""
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+
+
 VOLOPS = [sys.executable, "-c", "from volops_launcher.command import main; exit(main())"]
 
 

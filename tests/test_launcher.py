@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from tests.marks import require
-from tests.processes import VOLOPS, launch, python
+from tests.processes import VOLOPS, launch, path_with, python
 
 both_ways = pytest.mark.parametrize("run", [["run"], ["run", "--report"]], ids=" ".join)
 
@@ -40,9 +40,9 @@ def test_a_program_cannot_tell(run, script, tmp_path):
         sys.exit(3) if sys.argv[1] == "--report" else 1 / 0
     """)
     for words in ([path, "--report", "a b", ""], ["-m", "program", "-h"]):
-        expected = outcome(sys.executable, *words, PYTHONPATH=str(tmp_path))
+        expected = outcome(sys.executable, *words, PYTHONPATH=path_with(tmp_path))
         assert expected[0] in (1, 3) and "7 False" in expected[1]
-        assert outcome(*VOLOPS, *run, *words, PYTHONPATH=str(tmp_path)) == expected
+        assert outcome(*VOLOPS, *run, *words, PYTHONPATH=path_with(tmp_path)) == expected
     shell = "sh", "-c", "echo $0; yes | head -1; exit 5"
     assert outcome(*VOLOPS, *run, *shell) == (5, "sh\ny\n", "")
 

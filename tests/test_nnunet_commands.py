@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from tests.marks import require
-from tests.processes import launch, python
+from tests.processes import launch, path_with, python
 
 require("nnunetv2")
 import blosc2
@@ -91,7 +91,7 @@ def study(tmp_path_factory):
 def test_training(study, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(SHORT_TRAINING)
     words = "nnUNetv2_train", 1, "3d_fullres", "all", "-device", "cpu"
-    served = study.run(*words, PYTHONPATH=str(tmp_path), nnUNet_n_proc_DA="1")
+    served = study.run(*words, PYTHONPATH=path_with(tmp_path), nnUNet_n_proc_DA="1")
     assert {EXPORT, "nnunetv2.compute_metrics"} <= set(served)
     assert any(name.startswith("batchgeneratorsv2") for name in served)
     (summary,) = study.folder.glob("results/*/*/fold_all/validation/summary.json")
