@@ -71,8 +71,9 @@ def _involved(mode, matrix, rounding):
     # Rounding a point involves neighbours that have no weight in the end.
     near = sum(abs(np.roll(matrix, step, 1)) for step in (-1, 0, 1))
     if mode != "spline":
-        return near
-    # So does rounding a coefficient. Beyond the prefilter's reach, a term may be left out.
+        # Keys' far weights are small differences of terms near 1, and keep the rounding of those.
+        return near + (matrix != 0) / 16
+    # So does rounding a spline's coefficient. Beyond the prefilter's reach, a term may be left out.
     steps = abs(np.subtract.outer(*[np.arange(matrix.shape[1])] * 2))
     decay = 0.27**steps
     return near + abs(matrix) @ np.where(decay < rounding / 16, decay / rounding, decay)

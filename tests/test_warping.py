@@ -89,6 +89,16 @@ def test_cubic_is_torchs_bicubic_in_a_plane(backend, padding_mode, align_corners
     torch.testing.assert_close(with_gradients(in_volume, x, grid), expected)
 
 
+def test_cubic_far_weights_are_right_to_the_last_place_of_one(backend):
+    fractions = torch.arange(1, 1024, dtype=torch.float64) / 2**16
+    x = torch.eye(9)[4].expand(1, 1, 1, 1, 9).to(backend)
+    grid = torch.zeros(1, 1, 1, len(fractions), 3)
+    grid[..., 0] = (6 - fractions) / 4 - 1
+    weights = tv.grid_sample3d(x, grid.to(backend), "cubic", align_corners=True).flatten().cpu()
+    exact = -0.75 * (1 - fractions) * fractions**2
+    torch.testing.assert_close(weights.double(), exact, rtol=0, atol=2**-23)
+
+
 def test_cubic_taps_without_weight_read_nothing(backend):
     x = torch.arange(216.0, device=backend).view(6, 6, 6)
     x[2, 3, 0] = math.nan
