@@ -41,7 +41,9 @@ VOLOPS_INLINE void store_halves(char* to, Floats v) {
 }
 
 VOLOPS_INLINE Vector<int16_t> with_sign_of(Vector<int16_t> magnitude, Vector<int16_t> sign) {
-  return (magnitude ^ sign >> 15) - (sign >> 15);
+  using Bits = Vector<uint16_t>;  // so that the lowest value may wrap
+  const Bits negative = Bits(sign >> 15);
+  return Vector<int16_t>((Bits(magnitude) ^ negative) - negative);
 }
 
 VOLOPS_INLINE Bytes swap_middle_quarters(Bytes v) { return v; }
