@@ -127,6 +127,12 @@ def _gaussian(d):
     )
 
 
+def _median(d):
+    image, options = d.image(), d.some_axes() | {"size": d.each(1, 3, 3, 5)} | d.border()
+    # SciPy's median of a line corrupts memory if the output is narrower than the input.
+    return (image,), options | (d.output() if d.ndim > 1 else {})
+
+
 def _grey(d):
     options = d.some_axes() | d.output()
     return (d.image(),), options | d.rng.choice([d.box(), d.footprint("footprint") | d.border()])
@@ -189,10 +195,7 @@ DRAWS = {
         d.border() | d.output(),
     ),
     "uniform_filter": lambda d: ((d.image(),), d.some_axes() | d.box() | d.output()),
-    "median_filter": lambda d: (
-        (d.image(),),
-        d.some_axes() | {"size": d.each(1, 3, 3, 5)} | d.border() | d.output(),
-    ),
+    "median_filter": _median,
     **dict.fromkeys(["minimum_filter", "maximum_filter"], _grey),
     **{f"grey_{name}": _grey for name in ("erosion", "dilation", "opening", "closing")},
     **{f"binary_{name}": _binary for name in ("erosion", "dilation", "opening", "closing")},

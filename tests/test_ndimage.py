@@ -161,6 +161,15 @@ def test_matrices_shifts_and_points_have_gradients():
         assert torch.autograd.gradcheck(lambda v, f=function: f(x, v, mode="mirror"), given)
 
 
+@pytest.mark.parametrize("length", [1, 22])
+@pytest.mark.parametrize(("dtype", "output"), [("f8", "f4"), ("f4", "f8"), ("i8", "f4")])
+def test_the_median_of_a_line_in_another_float_dtype(length, dtype, output):
+    x = np.random.default_rng(0).uniform(0, 200, length).astype(dtype)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, 2, "edge"), 5)
+    actual = ndimage.median_filter(x, 5, output=np.dtype(output), mode="nearest")
+    np.testing.assert_array_equal(actual, np.median(windows, 1).astype(output), strict=True)
+
+
 def test_other_calls_run_scipy_on_arrays_and_raise_on_tensors():
     x = np.random.default_rng(0).random((6, 7, 8))
     for name, kwargs in (

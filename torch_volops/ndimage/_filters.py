@@ -154,7 +154,9 @@ def median_filter(
         footprint = np.ones(lengths, bool)
     window = centred(footprint, origin, axes)
     require(window.all() and window.size <= 2**21, "the window is not a centred box of odd sizes")
-    input.leave_to_scipy(input.ndim == 1, "SciPy has a quicker way in one dimension")
+    # SciPy's median of a line reads beyond a single value, and ignores the output's dtype.
+    is_sound = input.x.numel() > 1 and output.dtype == input.x.dtype
+    input.leave_to_scipy(input.ndim == 1 and is_sound, "SciPy has a quicker way in one dimension")
     fill = fill_of(cval, border, output.working_dtype())
     input.leave_to_scipy(not isfinite(fill), "cval is not finite")
     input.leave_if_not_finite(input.x)
