@@ -93,6 +93,8 @@ def worker(rank, rendezvous):
     check_ddp(rank)
     check_dtensor()
     dist.destroy_process_group()
+    # gloo's threads outlive the group, and abort if they free a tensor while Python shuts down.
+    os._exit(0)
 
 
 def test_two_processes(tmp_path):
