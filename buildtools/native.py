@@ -62,6 +62,7 @@ class Build:
     system: str = sys.platform
     torch: Path = TORCH  # for that system
     link_flags: Sequence[str] = ()
+    baseline_flags: Sequence[str] = ()
     _lines: list[str] = field(default_factory=list)
     _headers: dict[str, str] = field(default_factory=dict)  # precompiled, by folder
 
@@ -111,7 +112,8 @@ class Build:
         objects = [self.compile_cpp(dispatch)]
         for name, flags in INSTRUCTION_SETS[self.machine].items():
             header = self.sources / "cpu/simd/system_headers.h"
-            own = self.precompile(header, f"-DVOLOPS_ISA={name}", *flags, folder=name)
+            extra = self.baseline_flags if name == "baseline" else ()
+            own = self.precompile(header, f"-DVOLOPS_ISA={name}", *flags, *extra, folder=name)
             for source in sorted(set(self.sources.glob("cpu/**/*.cpp")) - {dispatch}):
                 objects.append(self.compile_cpp(source, *own, folder=name))
         return objects

@@ -33,7 +33,7 @@ grep -q "CUDA: kernels loaded" cuda.log
 
 git clone --quiet "$root" source
 "$cpu_env/bin/python" -m build --sdist --no-isolation --outdir . source >/dev/null
-install "$cpu_env" sdist --no-build-isolation ./*.tar.gz
+time install "$cpu_env" sdist --no-build-isolation ./*.tar.gz
 run "$cpu_env" sdist
 VOLOPS_CUDA=0 install "$cuda_env" git "git+file://$root"
 run "$cuda_env" git
