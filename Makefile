@@ -12,7 +12,7 @@ GPU_STAGES = gpu-build gpu-test gpu-sanitize gpu-bench gpu-bench-one gpu-bench-c
 RELEASE_STAGES = release-systems release-installs release-torches release-gpu-rehearsal \
 	release-portability release-toolkits release-faults sanitize
 
-.PHONY: build demo test quick lint format bench cuda-check wheel release-check gpu-check \
+.PHONY: build demo test quick lint format bench support cuda-check wheel release-check gpu-check \
 	release-wheel $(RELEASE_STAGES) $(GPU_STAGES)
 
 build: $(VENV)/demo.ready
@@ -43,6 +43,11 @@ format: $(VENV)/dev.ready
 
 bench: $(VENV)/bare.ready build
 	THP_MEM_ALLOC_ENABLE=1 $(RUN) benchmarks $(ARGS)
+
+# For example, RELEASES="monai==1.6.3".
+support: $(VENV)/bare.ready
+	$(RUN) buildtools.package --tests
+	$(RUN) checks.support $(RELEASES)
 
 sanitize: $(VENV)/dev.ready
 	$(RUN) checks.sanitize $(CASES)

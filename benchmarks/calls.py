@@ -36,7 +36,11 @@ def measure(options: Namespace) -> Iterator[Row]:
             return partial(_repeated, call)
 
         theirs = timed(SPECS[op].torchs())
-        calls = {"ours": timed(SPECS[op].layer()), "torch": theirs, "enabled": tv.enabled()(theirs)}
+        calls = {
+            "ours": timed(SPECS[op].layer()),
+            "torch": theirs,
+            "enabled": tv.enabled(cuda=True)(theirs),
+        }
         times = {
             who: [q / REPEATS for q in quartiles]
             for who, quartiles in race(calls, options.seconds).items()

@@ -37,7 +37,11 @@ class Remote:
             f"import sys; sys.path.insert(0, {str(tree)!r}); import torch_volops; sys.path.pop(0);"
             f"from benchmarks.worker import serve; serve({theirs.fileno()}, {threads})"
         )
-        settings = {"THP_MEM_ALLOC_ENABLE": str(int(huge)), "VOLOPS_ENABLE": str(int(enabled))}
+        settings = {
+            "THP_MEM_ALLOC_ENABLE": str(int(huge)),
+            "VOLOPS_ENABLE": str(int(enabled)),
+            "VOLOPS_ENABLE_CUDA": "1",
+        }
         command = [sys.executable, "-W", "ignore", "-c", code]
         subprocess.Popen(command, cwd=ROOT, env=os.environ | settings, pass_fds=[theirs.fileno()])
         theirs.close()

@@ -3,6 +3,7 @@
 
 #include "core/variant.h"
 #include "rules/correlate.h"
+#include "rules/interpolate.h"
 #include "rules/median.h"
 #include "rules/regions.h"
 #include "rules/rules.h"
@@ -111,6 +112,47 @@ struct MetricsJob : Problem {
   Metrics results;
 };
 
+// The jobs from here on follow SciPy's arithmetic. Each takes one volume, and only on the CPU.
+
+// The target has any strides, and may be the source itself.
+struct LineFiltersJob : Problem {
+  Dtype target_dtype;
+  int count;
+  LineFilter filters[3];
+};
+
+// The target is float64, and has the rule's padding.
+struct CoefficientsJob : Problem {
+  InterpolationRule rule;
+};
+
+// At order 3 the source is the target of a CoefficientsJob.
+struct InterpolationJob : Problem {
+  InterpolationRule rule;
+  Dtype target_dtype;
+};
+
+struct ZoomJob : InterpolationJob {
+  ZoomAxis zoom[3];
+};
+
+struct PointsJob : InterpolationJob {
+  double matrix[3][4];
+  Array points;  // its channels take the place of the matrix's last rows
+};
+
+// The source is dense bytes, and the target has the distances in float64.
+struct NearestBackgroundJob : Problem {
+  double spacing[3];
+  int32_t* indices;  // (axis, D, H, W), if they are asked for
+};
+
+struct LabelSumsJob : Problem {
+  int64_t rows;
+  Array image;
+  LabelSums* sums;
+};
+
 // Every table that a device has: its job, the constant that a family's choose file defines, and its
 // name in Kernels.
 #define VOLOPS_FOR_EACH_TABLE(X)                 \
@@ -135,12 +177,26 @@ struct MetricsJob : Problem {
   X(StatisticsJob, kStatistics, statistics)      \
   X(MetricsJob, kMetrics, metrics)
 
+#define VOLOPS_FOR_EACH_CPU_ONLY_TABLE(X)                         \
+  X(LineFiltersJob, kLineFilters, line_filters)                   \
+  X(CoefficientsJob, kCoefficients, coefficients)                 \
+  X(ZoomJob, kZoom, zoom)                                         \
+  X(ZoomJob, kZoomLabels, zoom_labels)                            \
+  X(PointsJob, kPoints, points)                                   \
+  X(NearestBackgroundJob, kNearestBackground, nearest_background) \
+  X(LabelSumsJob, kLabelSums, label_sums)
+
 #define VOLOPS_TABLE_MEMBER(Job, constant, member) const Table<Job>& member;
 #define VOLOPS_TABLE_DECLARATION(Job, constant, member) extern const Table<Job> constant;
 #define VOLOPS_TABLE_VALUE(Job, constant, member) constant,
 
+struct CpuOnlyKernels {
+  VOLOPS_FOR_EACH_CPU_ONLY_TABLE(VOLOPS_TABLE_MEMBER)
+};
+
 struct Kernels {
   const char* name;
+  const CpuOnlyKernels* cpu_only;  // null for CUDA
   VOLOPS_FOR_EACH_TABLE(VOLOPS_TABLE_MEMBER)
 };
 
@@ -153,5 +209,8 @@ struct Kernels {
 #endif
 
 // These declare one device's tables in the current namespace, and gather them.
-#define VOLOPS_DECLARE_TABLES VOLOPS_FOR_EACH_TABLE(VOLOPS_TABLE_DECLARATION)
-#define VOLOPS_KERNELS(name) {name, VOLOPS_FOR_EACH_TABLE(VOLOPS_TABLE_VALUE)}
+#define VOLOPS_DECLARE_TABLES                     \
+  VOLOPS_FOR_EACH_TABLE(VOLOPS_TABLE_DECLARATION) \
+  VOLOPS_FOR_EACH_CPU_ONLY_TABLE(VOLOPS_TABLE_DECLARATION)
+#define VOLOPS_CPU_ONLY_KERNELS {VOLOPS_FOR_EACH_CPU_ONLY_TABLE(VOLOPS_TABLE_VALUE)}
+#define VOLOPS_KERNELS(name, cpu_only) {name, cpu_only, VOLOPS_FOR_EACH_TABLE(VOLOPS_TABLE_VALUE)}

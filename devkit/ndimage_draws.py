@@ -1,4 +1,8 @@
-"""Seeded random calls of the functions that torch_volops.ndimage serves."""
+"""Seeded random calls of the functions that torch_volops.ndimage serves.
+
+Noise alone would hide what users notice, so many inputs are masks, constants, plateaus and equal
+objects, and many arguments are halves, factors of 2, or typed as a NIfTI header gives them.
+"""
 
 import random
 from functools import partial
@@ -22,6 +26,11 @@ class Draw:
     def each(self, *options):
         return self.rng.choices(options, k=len(self.axes))
 
+    def from_header(self, values):
+        """Often as float32, in a tuple or an array."""
+        typed = np.array(values, self.rng.choice(["f4", "f4", ">f4", "f8"]))
+        return self.rng.choice([values, values, typed, tuple(typed) if typed.ndim else typed[()]])
+
     def maybe(self, share, **options):
         return options if self.rng.random() < share else {}
 
@@ -37,14 +46,23 @@ class Draw:
         )
         return field / max(abs(field).max(), 1e-9)
 
+    def boxes(self):
+        """Equal objects at equal distances."""
+        steps = np.reshape(self.rng.choices([3, 4, 6], k=self.ndim), (-1,) + (1,) * self.ndim)
+        return (np.indices(self.shape) % steps > 0).all(0)
+
     def image(self):
-        """Some have flat regions, where SciPy's integer filters hang on the last bit."""
-        values = self.smooth().clip(self.rng.choice([-1, 0]), 1) * 100
-        values = values > 10 if self.dtype == bool else values + 100 * (self.dtype.kind != "i")
-        return self.arranged(values.astype(self.dtype))
+        field, level = self.smooth(), self.rng.choice([1, 1, 100, 255, 0.1])
+        graded = field.clip(self.rng.choice([-1, 0]), 1) * 100 + 100 * (self.dtype.kind != "i")
+        plateaus = (field * 2).round() + 2 * (self.dtype.kind != "i")
+        flat = self.rng.choice([field > 0.1, self.boxes(), np.ones(self.shape)]) * level
+        values = self.rng.choice([graded, graded, plateaus * 45, flat, flat])
+        return self.arranged(
+            values > values.mean() if self.dtype == bool else values.astype(self.dtype)
+        )
 
     def mask(self):
-        on = self.smooth() > self.rng.choice([-0.3, 0, 0.3])
+        on = self.rng.choice([self.boxes(), *[self.smooth() > level for level in (-0.3, 0, 0.3)]])
         return self.arranged(
             (on * self.numbers.integers(1, self.rng.choice([2, 4]), self.shape)).astype(self.dtype)
         )
@@ -54,7 +72,8 @@ class Draw:
         return self.arranged(labels.astype(self.rng.choice(["i1", "i4", "i8"])))
 
     def border(self):
-        return {"mode": self.rng.choice(MODES), **self.maybe(0.4, cval=1)}
+        cval = self.rng.choice([1, 0.1, np.float32(0.7)]) if self.dtype.kind == "f" else 1
+        return {"mode": self.rng.choice(MODES), **self.maybe(0.4, cval=cval)}
 
     def output(self):
         return self.maybe(0.2, output=self.rng.choice([np.float32, np.float64, "float64"]))
@@ -86,7 +105,7 @@ class Draw:
         }
 
     def sampling(self):
-        order = self.rng.choice([0, 1, 3, 3])
+        order = self.rng.choice([0, 1, 1, 3, 3])
         return {
             "order": order,
             **self.border(),
@@ -101,11 +120,11 @@ def _affine(d):
         [matrix, matrix, (matrix * 2).round() / 2, np.array(d.each(0.3, 1, 1.5, 3, -1))]
     )
     options = {
-        "offset": d.each(0, 0.5, -2.5, 3.3, 14),
+        "offset": d.from_header(d.each(0, 0.5, -2.5, 3.3, 14)),
         **d.maybe(0.5, output_shape=tuple(d.each(1, 9, 20))),
     }
     if matrix.ndim == 2 and d.rng.random() < 0.3:
-        matrix = np.block([[matrix, np.c_[options["offset"]]], [np.zeros(d.ndim), 1]])
+        matrix = np.block([[matrix, np.reshape(options["offset"], (-1, 1))], [np.zeros(d.ndim), 1]])
     return (d.image(), matrix), options | d.sampling()
 
 
@@ -122,12 +141,13 @@ def _points(d):
 
 def _gaussian(d):
     options = d.some_axes() | d.border() | d.output() | d.maybe(0.2, radius=d.each(0, 2, 7))
-    return (d.image(), d.each(0, 0.4, 1, 2.5, 7)), options | d.maybe(
-        0.2, truncate=2.5, mode=d.each(*MODES)
-    )
+    options |= d.maybe(0.2, truncate=d.from_header(d.rng.choice([2.5, 3.3])), mode=d.each(*MODES))
+    return (d.image(), d.from_header(d.each(0, 0.4, 1, 2.1, 2.5, 7))), options
 
 
 def _median(d):
+    # SciPy reads beyond a line that is shorter than the window.
+    d.shape = d.shape if d.ndim > 1 else (max(*d.shape, 5),)
     image, options = d.image(), d.some_axes() | {"size": d.each(1, 3, 3, 5)} | d.border()
     # SciPy's median of a line corrupts memory if the output is narrower than the input.
     return (image,), options | (d.output() if d.ndim > 1 else {})
@@ -164,26 +184,31 @@ def _holes(d):
 
 
 def _grouped(d):
-    return (d.image(), d.labels(), d.rng.choice([None, 1, [3, 0, 1, 9], np.arange(1, 4)])), {}
+    return (d.image(), d.labels(), d.rng.choice([None, 1, [1], [3, 0, 1, 9], np.arange(1, 4)])), {}
 
 
 def _distances(d):
-    options = d.maybe(0.6, sampling=d.each(1, 0.7, 2.5, np.pi)) | d.maybe(0.4, return_indices=True)
-    return (d.mask(),), options
+    steps = d.rng.choice([d.each(1, 0.7, 2.5, np.pi), d.each(0.1, 0.2, 0.3), [0.7] * d.ndim])
+    options = d.maybe(0.7, sampling=d.from_header(steps)) | d.maybe(0.5, return_indices=True)
+    mask = d.mask()
+    return (d.rng.choice([mask, mask == 0]),), options
 
 
 DRAWS = {
     "affine_transform": _affine,
     "map_coordinates": _points,
     "zoom": lambda d: (
-        (d.image(), d.each(0.6, 1, 1.3, 2, 2 / 3)),
+        (d.image(), d.from_header(d.each(0.5, 0.6, 1, 1.4, 2, 2 / 3) if min(d.shape) > 1 else 2)),
         d.sampling() | d.maybe(0.5, grid_mode=True),
     ),
-    "shift": lambda d: ((d.image(), d.each(0, 0.3, -0.5, 1.5, -4, 20.2)), d.sampling()),
+    "shift": lambda d: (
+        (d.image(), d.from_header(d.each(0, 0.3, 0.5, -0.5, 1.5, -4, 20.2))),
+        d.sampling(),
+    ),
     "rotate": lambda d: (
         (
             d.image(),
-            d.rng.choice([30, 45, 90, 180, -17.3]),
+            d.from_header(d.rng.choice([30, 45, 90, 180, -17.3])),
             d.rng.sample(d.axes, 2),
             d.rng.random() < 0.5,
         ),
@@ -191,7 +216,7 @@ DRAWS = {
     ),
     "gaussian_filter": _gaussian,
     "gaussian_filter1d": lambda d: (
-        (d.image(), d.rng.uniform(0.3, 4), d.rng.choice(d.axes)),
+        (d.image(), d.from_header(d.rng.uniform(0.3, 4)), d.rng.choice(d.axes)),
         d.border() | d.output(),
     ),
     "uniform_filter": lambda d: ((d.image(),), d.some_axes() | d.box() | d.output()),

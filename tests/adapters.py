@@ -22,7 +22,7 @@ def with_and_without(module, call):
     TALLY.clear()
     with ExitStack() as undo:
         for patch in module._ADAPTER.patches:
-            if not patch.optional:
+            if patch.path.split(".")[0] in module._ADAPTER.packages:
                 original = pkgutil.resolve_name(patch.path)
                 home, _, name = patch.path.rpartition(".")
                 module._ADAPTER._replace(patch, pkgutil.resolve_name(patch.path.split(":")[0]))
@@ -40,3 +40,12 @@ def blobs(seed, labels=4, size=(34, 40, 36)):
     result = tv.gaussian_blur3d(noise, 1 + seed % 3).argmax(0)
     result[5:20, 5:20, 5:20], result[8:17, 8:17, 8:17], result[11:13, 11:13, 11:13] = 2, 3, 0
     return result
+
+
+def equal_cubes(count=20):
+    """Two labels, with components that tie. NumPy sorts over 16 in another way than fewer."""
+    labels = torch.zeros(34, 40, 36, dtype=torch.int64)
+    for number in range(count):
+        d, h = 1 + number % 5 * 6, 1 + number // 5 * 6
+        labels[d : d + 3, h : h + 3, 2:5], labels[d : d + 2, h : h + 2, 9 : 11 + number % 3] = 1, 2
+    return labels

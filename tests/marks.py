@@ -20,6 +20,12 @@ BACKENDS = [
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
+class OnCuda(torch.Tensor):
+    """Takes the routes of a CUDA tensor."""
+
+    is_cuda, is_cpu = True, False
+
+
 def require(name):
     """Imports a test dependency. It may be missing only if VOLOPS_TEST_WITHOUT matches its name."""
     if re.fullmatch(os.environ.get("VOLOPS_TEST_WITHOUT", ""), name):

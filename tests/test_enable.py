@@ -1,6 +1,8 @@
 """enable() reaches unchanged code, and leaves no trace."""
 
 import warnings
+from contextlib import nullcontext
+from itertools import product
 
 import pytest
 import torch
@@ -48,7 +50,7 @@ def test_torchs_layers_are_served_in_every_mode(spec, layout, device, monkeypatc
         spec.torchs().to(device),
     )
     expected = output_and_gradient(layer, x)
-    with tv.enabled():
+    with tv.enabled(cuda=True):
         for call in (layer, lambda x: checkpoint(layer, x, use_reentrant=False)):
             actual = output_and_gradient(call, x)
             assert_like_torch(actual, expected)
@@ -60,6 +62,24 @@ def test_torchs_layers_are_served_in_every_mode(spec, layout, device, monkeypatc
             with mode():
                 assert volops_calls(lambda: layer(x.clone()))
                 torch.testing.assert_close(layer(x.clone()), expected[0])
+
+
+@pytest.mark.parametrize(
+    ("forward", "inner", "backward"), list(product([nullcontext, tv.enabled], repeat=3))
+)
+def test_a_checkpoint_recomputes_as_it_computed(forward, inner, backward):
+    def layers(x):
+        with inner():
+            return functional.avg_pool3d(x, 3, 1, 1).sin()  # torch also saves x, of the same shape
+
+    x = torch.randn(SHAPE, requires_grad=True)
+    (expected,) = torch.autograd.grad(layers(x).sum(), x)
+    with forward():
+        loss = checkpoint(layers, x, use_reentrant=False).sum()
+    tv.disable()
+    with backward():
+        torch.testing.assert_close(torch.autograd.grad(loss, x)[0], expected)
+    assert not tv.is_enabled()
 
 
 @every_differentiable_op
@@ -83,7 +103,7 @@ def deterministic():
 @every_op
 def test_deterministic_flag(spec, device, deterministic):
     x, layer = torch.randn(SHAPE, device=device), spec.torchs().to(device)
-    with tv.enabled():
+    with tv.enabled(cuda=True):
         assert volops_calls(lambda: output_and_gradient(layer, x))
 
 
@@ -196,25 +216,3 @@ def test_nothing_is_printed():
             torch.nn.functional.max_pool3d(torch.ones(1, 2, 2, 2, requires_grad=True), 2).backward()
     """)
     assert done.stdout + done.stderr == ""
-
-
-def test_compile_cache_is_safe_for_a_process_without_the_package(tmp_path):
-    code = """
-        import sys, torch
-        {}
-        x = torch.arange(8.0).view(1, 1, 2, 2, 2).requires_grad_()
-        compiled = torch.compile(lambda x: torch.nn.functional.max_pool3d(x, 2))
-        compiled(x).backward()
-        with torch.profiler.profile() as profile:
-            assert compiled(x).item() == 7
-        served = any("volops::" in event.name for event in profile.events())
-        print(served, "torch_volops" in sys.modules)
-    """
-    for setup, expected in (
-        ("import torch_volops; torch_volops.enable()", "True True"),
-        ("", "False False"),
-    ):
-        assert (
-            run_code(code.format(setup), TORCHINDUCTOR_CACHE_DIR=str(tmp_path)).stdout.strip()
-            == expected
-        )

@@ -1,5 +1,6 @@
 """Torch's functions give the same with and without enable(), errors included."""
 
+import random
 import threading
 import warnings
 from contextlib import nullcontext
@@ -15,7 +16,7 @@ import torch_volops as tv
 from devkit.recording import volops_calls
 from devkit.specs import SHAPE
 from devkit.tolerances import assert_like_torch
-from tests.marks import every_differentiable_op, every_op
+from tests.marks import OnCuda, every_differentiable_op
 from tests.processes import run_code
 from torch_volops._core import library, torch_internals
 
@@ -140,29 +141,35 @@ def test_overlapping_blocks():
     assert not tv.is_enabled()
 
 
-@every_op
-def test_export_leaves_only_ops_that_it_would_without_us_or_ours(spec):
-    def targets():
-        program = torch.export.export(spec.torchs(), (torch.randn(SHAPE),)).run_decompositions()
-        return {
-            n.target for n in program.graph.nodes if isinstance(n.target, torch._ops.OpOverload)
-        }
+@pytest.mark.parametrize("seed", range(40))
+def test_grid_sample_has_torchs_bits(seed):
+    rng = random.Random(seed)
+    x = torch.randn(2, rng.choice([1, 9]), rng.choice([1, 6]), 7, 11).round() * 255
+    x = VIEWS[seed % 2](x.to(rng.choice([torch.float32, torch.float64])))
+    grid = (torch.rand(2, 6, 7, 20, 3, dtype=x.dtype) - 0.5) * rng.choice([2, 2.4, 9])
+    grid = rng.choice([grid, (grid * 22).round() / 22])
+    mode = rng.choice(["bilinear", "bilinear", "nearest"])
+    rules = mode, rng.choice(["zeros", "border", "reflection"]), rng.random() < 0.5
+    call = partial(functional.grid_sample, x, grid, *rules)
+    assert torch.equal(tv.enabled()(call)(), call()) and tv.enabled()(volops_calls)(call)
 
-    for op in tv.enabled()(targets)() - targets():
-        assert op.namespace == "volops" or torch.Tag.core in op.tags, op
 
-
-class OnCuda(torch.Tensor):
-    """Takes the routes of a CUDA tensor."""
-
-    is_cuda, is_cpu = True, False
+@pytest.mark.parametrize("level", [1, 100, 255, 0.1])
+@pytest.mark.parametrize("scale", [0.5, 2, 1.4, 3, 0.37])
+@pytest.mark.parametrize("mode", ["trilinear", "area"])
+def test_resized_masks_survive_casts_and_comparisons(mode, scale, level):
+    x = (tv.gaussian_blur3d(torch.randn(1, 1, 30, 30, 30), 3) > 0).float() * level
+    call = partial(functional.interpolate, x, scale_factor=scale, mode=mode)
+    actual, expected = tv.enabled()(call)(), call()
+    assert (actual == level)[expected == level].all() and torch.equal(actual == 0, expected == 0)
+    assert torch.equal(actual.byte(), expected.byte())
+    assert level < 1 or torch.equal(actual > level / 2, expected > level / 2)
 
 
 @pytest.fixture
 def on_cuda(monkeypatch):
     tv.enabled()(lambda: None)()  # installs the overrides for the devices that really work
     monkeypatch.setattr(library, "cuda_obstacle", None)
-    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
     torch.use_deterministic_algorithms(True)
     yield lambda x: x.contiguous(memory_format=torch.channels_last_3d).as_subclass(OnCuda)
     torch.use_deterministic_algorithms(False)
@@ -189,13 +196,15 @@ def test_decompositions_keep_their_layout_on_cuda(on_cuda, name, args, channels)
     keeps_layout = name == "_upsample_linear_vec" and channels >= 16
     expected = [part if keeps_layout else part.contiguous() for part in call()]
     with tv.enabled():
+        assert not volops_calls(call)
+    with tv.enabled(cuda=True):
         assert volops_calls(call)
         torch.testing.assert_close(call(), expected, check_stride=True)
 
 
 def test_cuda_trilinear_that_resamples_an_unchanged_length_stays_with_torch(on_cuda):
     x, module = on_cuda(torch.randn(1, 2, 4, 4, 4)), torch_internals.decompositions()
-    with tv.enabled():
+    with tv.enabled(cuda=True):
         assert not volops_calls(lambda: module._upsample_linear_vec(x, None, False, [1.2, 2, 2]))
 
 

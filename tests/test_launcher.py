@@ -66,6 +66,37 @@ def test_signals_arrive(run, number, status, script):
         assert program.wait(30) == status
 
 
+@both_ways
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_arrives_once(run, send, script):
+    path = script("""
+        import signal, time
+        received = []
+        signal.signal(signal.SIGTERM, lambda *_: received.append(1))
+        for _ in range(2):
+            count = len(received)
+            print("ready", flush=True)
+            while len(received) == count:
+                time.sleep(0.01)
+            time.sleep(0.5)
+        exit(len(received))
+    """)
+    command = [*VOLOPS, *run, path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as program:
+        for sender in (send, os.kill):
+            program.stdout.readline()
+            sender(program.pid, signal.SIGTERM)
+        assert program.wait(30) == 2
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--cuda"], ["--report", "--cuda"], ["--cuda", "--report"]]
+)
+def test_cuda_is_routed_only_on_request(options):
+    code = "import torch, torch_volops._routing.setting as s; print(s.current().cuda)"
+    assert python(*VOLOPS[1:], "run", *options, "-c", code).stdout == f"{bool(options)}\n"
+
+
 def test_mistakes_get_a_short_answer():
     assert outcome(*VOLOPS, "run", "missing.py")[0] == 127
     for words in (["run"], ["run", "--repor", "true"], ["walk"]):
@@ -117,31 +148,6 @@ def test_adapters_load_with_their_libraries_in_any_order(first):
     done, served = launch("-c", textwrap.dedent(code))
     assert served == {"torch.max_pool3d": 1, "ndimage.label": 1}
     assert "warning" not in done.stderr
-
-
-def test_an_unexpected_function_costs_one_warning(script, tmp_path):
-    (tmp_path / "totalsegmentator").mkdir()
-    script("", "totalsegmentator/__init__.py")
-    script(
-        """
-        def keep_largest_blob(data, debug): ...
-        def keep_largest_blob_multilabel(data, class_map, rois, debug, quiet): ...
-        def remove_small_blobs(img, interval, debug): ...
-        def remove_small_blobs_multilabel(image): return "theirs"
-        """,
-        "totalsegmentator/postprocessing.py",
-    )
-    path = script("""
-        import subprocess, sys, numpy as np
-        from totalsegmentator.postprocessing import *
-        assert remove_small_blobs_multilabel(None) == "theirs"
-        assert keep_largest_blob_multilabel(np.ones((40, 40, 40)), {1: "a"}, ["a"]).all()
-        if not sys.argv[1:]:
-            subprocess.run([sys.executable, __file__, "once"], check=True)
-    """)
-    done, served = launch("-W", "error", path)
-    assert served == {"totalsegmentator.keep_largest_blob_multilabel": 2}
-    assert done.stderr.count("warning") == 1 and "found image" in done.stderr
 
 
 def test_dask_image_on_launched_workers():

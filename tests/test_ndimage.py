@@ -36,65 +36,71 @@ def as_arrays(result):
     return type(result)(map(as_arrays, result)) if isinstance(result, tuple | list) else result
 
 
-def assert_like_scipy(name, args, kwargs, actual, expected):
+def assert_same(actual, expected, context=""):
+    """Arrays have SciPy's very bits, so they survive every cast and comparison."""
+    assert type(actual) is type(expected), context
+    if isinstance(expected, tuple | list):
+        for ours, theirs in zip(actual, expected, strict=True):
+            assert_same(ours, theirs, context)
+    elif isinstance(expected, np.ndarray | np.generic):
+        np.testing.assert_array_equal(actual, expected, str(context), strict=True)
+        assert actual.flags.c_contiguous, context
+    else:
+        assert actual == expected, context
+
+
+def assert_tensor_like_scipy(name, args, kwargs, actual, expected):
+    """Tensors compute in their own precision."""
     context = name, args[0].dtype, args[0].shape, args[1:], kwargs
     assert type(actual) is type(expected), context
-    if name == "distance_transform_edt":
-        return assert_distances(kwargs.get("sampling", 1), actual, expected, context)
-    if name == "find_objects":
-        assert actual == expected, context
+    if name == "distance_transform_edt" and not kwargs.get("return_indices"):
+        assert actual.dtype == np.float64, context
+        assert np.allclose(actual, expected, rtol=1e-14, atol=0), context
         return
-    if name == "label":
-        assert actual[1] == expected[1] and type(actual[1]) is int, context
-        actual, expected = actual[0], expected[0]
+    if not name.startswith(SUMMING):
+        return assert_same(actual, expected, context)
     actual, expected = np.asarray(actual), np.asarray(expected)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), context
-    assert actual.flags.c_contiguous, context
-    is_narrow = actual.itemsize < 8 or (args[0].dtype == np.float32 and name not in INTERPOLATING)
+    is_narrow = actual.itemsize < 8 or args[0].dtype == np.float32
     # Each of three axes rounds, and a spline's weights add up to twice their sum.
-    rounding = 6 * TOLERANCES[torch.float32 if is_narrow else torch.float64].summing * 200
-    if actual.dtype.kind == "f" and name.startswith(SUMMING) and kwargs.get("order") != 0:
-        close = np.isclose(actual, expected, rtol=rounding / 200, atol=rounding, equal_nan=True)
+    rounding = 6 * TOLERANCES[torch.float32 if is_narrow else torch.float64].summing * 255
+    if actual.dtype.kind == "f" and (kwargs.get("order") != 0 or kwargs.get("cval")):
+        close = np.isclose(actual, expected, rtol=rounding / 255, atol=rounding, equal_nan=True)
         assert close.all(), (abs(actual - expected).max(), context)
     elif name in INTERPOLATING and (differs := actual != expected).any():
         exact = getattr(scipys, name)(*args, **kwargs | {"output": np.float64})[differs]
-        assert (abs(actual[differs] - exact) <= 0.5 + rounding).all(), context
-        assert kwargs["order"] or args[0].dtype.kind == "f", context
+        assert (abs(actual[differs] - exact) <= 0.5 + 1e-11).all() and kwargs["order"], context
     else:
         assert np.array_equal(actual, expected), context
 
 
-def assert_distances(sampling, actual, expected, context):
-    """Among equally near voxels, indices may name another."""
-    if isinstance(actual, tuple):
-        (actual, indices), (expected, theirs) = actual, expected
-        assert (indices.dtype, indices.shape) == (theirs.dtype, theirs.shape), context
-        steps = np.moveaxis(indices - np.indices(actual.shape), 0, -1) * sampling
-        assert np.allclose(np.linalg.norm(steps, axis=-1), expected, rtol=1e-14, atol=0), context
-        assert np.array_equal(indices, theirs) or not expected[tuple(indices)].any(), context
-    assert actual.dtype == np.float64, context
-    assert np.allclose(actual, expected, rtol=1e-14, atol=0), context
+def tensors_follow_their_own_rule(name, x, kwargs):
+    """Where SciPy has a quirk that only arrays copy. The manual lists them."""
+    is_short = any(1 < length < 14 for length in x.shape)
+    if kwargs.get("order") == 3 and kwargs["mode"] == "reflect" and is_short:
+        return True
+    return name in ("shift", "affine_transform") and kwargs["order"] == 0
 
 
 @pytest.mark.quick
 @pytest.mark.parametrize("name", DRAWS)
-def test_random_calls(name, backend, monkeypatch):
+def test_random_calls(name, backend, monkeypatch, request):
     monkeypatch.setattr(_slabs, "_SLAB_BYTES", 2000)
     served = 0
     for seed in range(max(CASES, 40)):  # a few draws may by chance be mostly SciPy's
         if seed >= CASES and served >= CASES // 2:
             break
-        args, kwargs = draw_call(name, f"{seed} {os.environ['PYTEST_CURRENT_TEST']}")
+        args, kwargs = draw_call(name, f"{seed} {request.node.name}")
         expected, before = getattr(scipys, name)(*args, **kwargs), TALLY[f"ndimage.{name}", ""]
-        assert_like_scipy(name, args, kwargs, getattr(ndimage, name)(*args, **kwargs), expected)
+        assert_same(getattr(ndimage, name)(*args, **kwargs), expected, (seed, args[1:], kwargs))
         if TALLY[f"ndimage.{name}", ""] == before:
             continue
         served += 1
-        result = getattr(ndimage, name)(
-            torch.tensor(args[0].copy(), device=backend), *args[1:], **kwargs
-        )
-        if not (name.startswith("sum") and expected.dtype == np.uint64):  # torch's sum is signed
-            assert_like_scipy(name, args, kwargs, as_arrays(result), expected)
+        x = torch.tensor(args[0].copy(), device=backend)
+        result = as_arrays(getattr(ndimage, name)(x, *args[1:], **kwargs))
+        is_unsigned_sum = name.startswith("sum") and expected.dtype == np.uint64  # torch's is not
+        if not (is_unsigned_sum or tensors_follow_their_own_rule(name, x, kwargs)):
+            assert_tensor_like_scipy(name, args, kwargs, result, expected)
     assert served >= CASES // 2
 
 
@@ -104,19 +110,21 @@ def test_an_output_array_is_filled_even_if_it_is_the_input(name, monkeypatch):
     for seed in range(CASES // 2):
         (x, *args), kwargs = draw_call(name, seed)
         kwargs.pop("output", None)
-        result = getattr(ndimage, name)(x, *args, **kwargs)
-        expected = result[0] if name == "label" else result
-        output = np.zeros_like(expected, order="F")
+        result = getattr(scipys, name)(x, *args, **kwargs)
+        like = result[0] if name == "label" else result
+        order = np.random.default_rng(seed).permutation(like.ndim)
+        output, expected = (
+            np.zeros_like(like.transpose(order), order="C").transpose(np.argsort(order))
+            for _ in range(2)
+        )
         returned = getattr(ndimage, name)(x, *args, **kwargs, output=output)
-        theirs = getattr(scipys, name)(x, *args, **kwargs, output=output.copy())
+        theirs = getattr(scipys, name)(x, *args, **kwargs, output=expected)
         assert returned is output if isinstance(theirs, np.ndarray) else returned == theirs
-        assert np.allclose(output, expected, rtol=0, atol=1e-3)
+        assert np.array_equal(output, expected), (seed, kwargs)
         if (x.shape, x.dtype) == (output.shape, output.dtype):
             own, before = x.copy(), TALLY[f"ndimage.{name}", ""]
             getattr(ndimage, name)(own, *args, **kwargs, output=own)
-            assert TALLY[f"ndimage.{name}", ""] == before or np.allclose(
-                own, expected, rtol=0, atol=1e-3
-            )
+            assert TALLY[f"ndimage.{name}", ""] == before or np.array_equal(own, like)
 
 
 def test_it_has_scipys_names_and_signatures():
@@ -193,19 +201,11 @@ def test_other_calls_run_scipy_on_arrays_and_raise_on_tensors():
 def test_what_is_not_finite_spreads_as_in_scipy(name, value):
     for seed in range(CASES // 2):
         (x, *args), kwargs = draw_call(name, seed)
-        if (
-            x.dtype.kind == "f"
-            and kwargs.get("order") != 1
-            and kwargs.get("output") is not np.int16
-        ):
+        if x.dtype.kind == "f":
             x.flat[x.size // 2] = value
-            actual, expected = (
-                getattr(module, name)(x, *args, **kwargs) for module in (ndimage, scipys)
+            assert_same(
+                *(getattr(one, name)(x, *args, **kwargs) for one in (ndimage, scipys)), seed
             )
-            for ours, theirs in zip(
-                *(r[:1] if type(r) is tuple else [r] for r in (actual, expected)), strict=True
-            ):
-                assert np.allclose(ours, theirs, rtol=0, atol=1e-3, equal_nan=True), (seed, kwargs)
 
 
 def test_scipys_own_tests_pass():
@@ -231,3 +231,67 @@ def test_a_fortran_array_is_smoothed_in_place():
     expected = scipys.gaussian_filter(x, (1, 0.5, 2), mode=("nearest", "mirror", "constant"))
     assert ndimage.gaussian_filter(x, (1, 0.5, 2), 0, x, ("nearest", "mirror", "constant")) is x
     assert np.array_equal(x, expected)
+
+
+@pytest.mark.parametrize(
+    "shape", [(37, 70, 300), (2, 1100, 35), (300, 18, 2), (150, 2300), (9000,)]
+)
+@pytest.mark.parametrize("count", [1, 3])
+def test_scipys_bits_across_tiles_and_threads(shape, count, threads):
+    threads(count)
+    field = scipys.gaussian_filter(np.random.default_rng(0).normal(size=shape), 2)
+    x, turn = (field.clip(0) * 900).astype("f4"), np.eye(len(shape)) + 0.05
+    for name, *args in (
+        ("gaussian_filter", x, 2.1),
+        ("gaussian_filter", x.T, 70),
+        ("uniform_filter", x, 6),
+        ("zoom", x, 1.1, None, 3, "nearest"),
+        ("zoom", x.T, 0.3, np.uint8, 1),
+        ("zoom", x, 1.3, None, 1, "mirror"),
+        ("affine_transform", x, turn, -3, None, None, 3, "grid-constant"),
+        ("distance_transform_edt", field > -0.05, 0.7, True, True),
+        ("center_of_mass", x, (field * 50).astype(int), [0, 1, 2]),
+    ):
+        assert_same(getattr(ndimage, name)(*args), getattr(scipys, name)(*args), (name, args[1:]))
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_halves_round_away_from_zero(kind):
+    mask = np.zeros((32, 32, 32), np.int8)
+    mask[10:12], mask[20] = 1, -1
+    shifted = np.asarray(ndimage.shift(kind(mask), (0.5, 0, 0), order=1))
+    assert [(shifted == value).sum() for value in (1, -1)] == [3072, 2048]
+
+
+def test_flat_regions_stay_flat():
+    flat = np.full((40, 40, 40), 255, np.float32)
+    for result in (
+        ndimage.gaussian_filter(flat, 2),
+        ndimage.uniform_filter(flat, 7),
+        ndimage.zoom(flat, 1.4, order=1, mode="nearest"),
+        ndimage.zoom(flat, 1.4, order=3, mode="nearest"),
+    ):
+        assert (result.astype(np.uint8) == 255).all()
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_a_sigma_from_a_header_and_a_sum_of_one(kind):
+    ones = np.ones((7, 7, 1), np.uint8)
+    assert (ndimage.gaussian_filter(kind(ones), np.float32(2.1)) == 1).all()
+    image = np.zeros(ones.shape)
+    image[3, 3] = 1
+    assert ndimage.sum_labels(kind(image), kind(ones), [1]).tolist() == [1.0]
+
+
+def test_cells_grow_as_with_scipy():
+    segmentation = require("skimage.segmentation")
+    cells = np.zeros((40, 41, 42), np.int32)
+    cells[::8, 3::6, 1::10] = np.arange(175).reshape(5, 7, 5) + 1
+    for spacing in (1, np.float32([2.1, 0.7, 0.7])):
+        expected, before = segmentation.expand_labels(cells, 5, spacing), TALLY.copy()
+        ndimage.enable()
+        try:
+            assert np.array_equal(segmentation.expand_labels(cells, 5, spacing), expected)
+        finally:
+            ndimage.disable()
+        assert list(TALLY - before) == [("ndimage.distance_transform_edt", "")]

@@ -1,5 +1,6 @@
 """ndimage.enable() changes who computes, and nothing else."""
 
+import inspect
 import pickle
 import sys
 from functools import partial
@@ -37,7 +38,7 @@ def test_it_reaches_earlier_importers_and_can_be_undone(importer):
     ndimage.enable()
     ndimage.enable()
     ours = importer.smooth
-    assert np.allclose(ours(VOLUME, 2), original(VOLUME, 2), rtol=0, atol=1e-6)
+    assert np.array_equal(ours(VOLUME, 2), original(VOLUME, 2))
     scipys.label(VOLUME > 0.5)
     ndimage.disable()
     ours(VOLUME, 2)
@@ -72,6 +73,13 @@ def test_functions_from_before_and_after_can_be_pickled(importer):
     ndimage.enable()
     for function in (before.func, importer.smooth, ndimage.zoom):
         assert pickle.loads(pickle.dumps(function)) is function
+
+
+def test_replacements_show_scipys_signatures(importer):
+    expected = inspect.getfullargspec(importer.smooth)
+    ndimage.enable()
+    assert inspect.getfullargspec(importer.smooth) == expected
+    assert inspect.getfullargspec(ndimage.gaussian_filter) == expected
 
 
 def test_a_forked_worker_does_not_hang_after_the_parent_used_threads():

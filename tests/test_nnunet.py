@@ -1,5 +1,6 @@
 """torch_volops.nnunet against the real nnU-Net, which this process leaves as it is."""
 
+import random
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,10 +18,11 @@ from batchgeneratorsv2.transforms.nnunet.random_binary_operator import (
     ApplyRandomBinaryOperatorTransform,
 )
 from batchgeneratorsv2.transforms.noise import gaussian_blur
+from batchgeneratorsv2.transforms.spatial.spatial import SpatialTransform
 from nnunetv2.evaluation import evaluate_predictions
 from nnunetv2.inference import export_prediction
 from nnunetv2.postprocessing import remove_connected_components as components
-from nnunetv2.preprocessing.resampling.default_resampling import resample_data_or_seg
+from nnunetv2.preprocessing.resampling import default_resampling
 
 from devkit import nnunet_parts, volumes
 
@@ -38,23 +40,29 @@ def assert_labels_agree(actual, expected, share=1e-4):
     assert (np.asarray(actual) != np.asarray(expected)).mean() <= share
 
 
-@pytest.mark.parametrize("axis", [None, 0, 2])
-@pytest.mark.parametrize("size", [(45, 37, 50), (15, 16, 33)])
-def test_resampling(logits, axis, size):
-    apart = {"axis": axis, "do_separate_z": axis is not None}
-    for order, order_z in ((3, 0), (3, 1), (1, 0), (0, 0)):
-        args = (logits[:2].numpy(), size)
-        options = {"order": order, "order_z": order_z, **apart}
-        actual = _resampling.resample(None, *args, **options)
-        np.testing.assert_allclose(
-            actual, resample_data_or_seg(*args, **options), atol=5e-5, strict=True
-        )
-    for dtype in (np.float32, np.int8):
-        args = (logits.argmax(0, keepdim=True).numpy().astype(dtype) - 1, size, True)
-        assert_labels_agree(
-            _resampling.resample(None, *args, order=1, **apart),
-            resample_data_or_seg(*args, order=1, **apart),
-        )
+@pytest.mark.parametrize("seed", range(40))
+def test_resampling_has_nnunets_bits(seed):
+    rng, labels = random.Random(seed), blobs(seed, size=COARSE).numpy()
+    data, is_seg = np.stack([labels, labels[::-1]])[: rng.choice([1, 2])], seed % 3 == 0
+    if is_seg:
+        data = (data - 1).astype(rng.choice(["i1", "f4"]))
+    else:
+        data = (data * rng.choice([85, 0.1])).astype(rng.choice(["f2", "f4", "f4", "f8", "i2"]))
+    size = [round(n * rng.choice([0.5, 2 / 3, 0.75, 1.37, 1.5, 2])) for n in COARSE]
+    size[0] = rng.choice([size[0], COARSE[0]])
+    axis = rng.choice([None, None, 0, 1, 2])
+    options = {
+        "order": rng.choice([0, 1, 1] if is_seg else [0, 1, 3, 3]),
+        "order_z": 0 if is_seg else rng.choice([0, 0, 1, 3]),
+        "do_separate_z": axis is not None,
+    }
+
+    def resample():
+        return default_resampling.resample_data_or_seg(data, size, is_seg, axis, **options)
+
+    actual, expected, reasons = with_and_without(nnunet, resample)
+    np.testing.assert_array_equal(actual, expected, strict=True)
+    assert reasons == {""} and actual.flags.c_contiguous
 
 
 def test_a_nan_stays_put_when_only_the_slice_count_changes():
@@ -82,16 +90,19 @@ def test_export(logits, regions, spacing):
         {"mode_seg": "nearest", "padding_mode_image": "constant", "padding_value_image": 2},
     ],
 )
-def test_augmentation(logits, options):
-    results = []
-    for kind in (nnunet_parts.OurTransform, nnunet_parts.SpatialTransform):
-        np.random.seed(1)
-        transform = nnunet_parts.spatial_transform(kind, (30, 28, 26), **options)
-        results.append(
-            transform(image=logits[:2], segmentation=logits.argmax(0, keepdim=True).short())
-        )
-    torch.testing.assert_close(results[0]["image"], results[1]["image"], rtol=0, atol=1e-4)
-    assert_labels_agree(*(result["segmentation"] for result in results), 1e-3)
+@pytest.mark.parametrize("seed", range(6))
+def test_augmentation(logits, options, seed):
+    labels = blobs(seed, 1 + seed % 4, COARSE)[None].short()
+    image, dims = logits[:2] if seed < 3 else labels * 85.0, 2 if seed % 3 == 2 else 3
+    transform = nnunet_parts.spatial_transform(SpatialTransform, (30, 28, 26)[-dims:], **options)
+    if seed % 2:  # every point then lies midway between voxels
+        transform.p_rotation, transform.scaling = 0, (2, 2)
+    given = {"image": image, "segmentation": labels}
+    given = {key: x if dims == 3 else x[0] for key, x in given.items()}
+    actual, expected, reasons = with_and_without(nnunet, lambda: transform(**given))
+    rounding = 1e-4 if dims == 2 and seed < 3 else 0
+    torch.testing.assert_close(actual["image"], expected["image"], rtol=0, atol=rounding)
+    assert torch.equal(actual["segmentation"], expected["segmentation"]) and "" in reasons
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -116,6 +127,8 @@ def test_blur(sigma):
     actual, expected, reasons = with_and_without(nnunet, blur)
     torch.testing.assert_close(actual, expected)
     assert reasons == {""}
+    x.fill_(255)
+    assert all(map(torch.equal, *with_and_without(nnunet, blur)[:2]))
 
 
 @pytest.mark.parametrize(("chosen", "left"), [(1, 54), ([(1, 2), 3], 0), (9, 66)])
@@ -144,13 +157,9 @@ def test_scores(ignored):
 
 def test_enabling():
     run_code("""
-        import sys, pytest, torch_volops.nnunet
+        import sys, torch_volops.nnunet
         assert "nnunetv2" not in sys.modules
         from nnunetv2.preprocessing.resampling import default_resampling as module
-        original, module.resample_data_or_seg = module.resample_data_or_seg, lambda data: data
-        with pytest.raises(ImportError, match=r"resample_data_or_seg to take .*found data"):
-            torch_volops.nnunet.enable()
-        module.resample_data_or_seg = original
         torch_volops.nnunet.enable()
 
         import torch

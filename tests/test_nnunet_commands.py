@@ -75,8 +75,7 @@ def check_preprocessing(study):
         )
         stem = study.prepared / "nnUNetPlans_3d_fullres" / case
         stored = [blosc2.open(f"{stem}{end}.b2nd", "r")[:] for end in ("", "_seg")]
-        np.testing.assert_allclose(stored[0], image, atol=1e-5)
-        assert (stored[1] != labels).mean() <= 1e-4
+        assert np.array_equal(stored[0], image) and np.array_equal(stored[1], labels)
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +102,9 @@ def test_prediction(study, tmp_path):
     words += ["-f", 0, "-device", "cpu", "-npp", 1, "-nps", 1, "--disable_tta", "-o"]
     assert study.run(*words, tmp_path / "labels")[EXPORT] == 3
     words = ["-m", "torch_volops.nnunet", *words, tmp_path / "both", "--save_probabilities"]
-    assert "volops::resize3d" in python(*words, VOLOPS_VERBOSE="1", **study.environment).stderr
+    assert (
+        "volops::_spline_zoom3d" in python(*words, VOLOPS_VERBOSE="1", **study.environment).stderr
+    )
     predictor = nnUNetPredictor(use_mirroring=False, device=torch.device("cpu"), allow_tqdm=False)
     predictor.initialize_from_trained_model_folder(str(study.model), [0])
     for case in CASES:

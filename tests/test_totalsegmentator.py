@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import torch_volops.totalsegmentator
-from tests.adapters import blobs, with_and_without
+from tests.adapters import blobs, equal_cubes, with_and_without
 from tests.marks import require
 from tests.processes import launch, run_code
 
@@ -18,10 +18,11 @@ NAMES = dict(enumerate("abcde", 1))
 @pytest.mark.parametrize("name", ["keep_largest_blob", "remove_small_blobs"])
 def test_cleaning(name, seed):
     rng = random.Random(seed)
-    data = np.asarray(blobs(seed).numpy(), rng.choice(["uint8", "float64"]), rng.choice("CF"))
-    options = {"rois": rng.sample("abcde", rng.randint(2, 5)), "quiet": True}
+    labels = blobs(seed) if seed < 6 else equal_cubes()
+    data = np.asarray(labels.numpy(), rng.choice(["uint8", "float64"]), rng.choice("CF"))
+    options = {"rois": [*"ab", *rng.sample("cde", rng.randint(0, 3))], "quiet": True}
     if name == "remove_small_blobs":
-        options["interval"] = rng.choice([[10, 30], [2.5, 1e10], [1, 400]])
+        options["interval"] = rng.choice([[10, 30], [8, 1e10], [2.5, 12]])
 
     def clean():
         return getattr(postprocessing, f"{name}_multilabel")(data.copy("K"), NAMES, **options)

@@ -6,12 +6,14 @@ Pickles name this module, so it keeps its name.
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import torch
 from torch import Tensor, nn
 
 from ._api import fractional, pooling, resizing
 from ._api.padding import reflection_pad3d, replication_pad3d
 from ._api.pooling import WithIndices
 from ._core.arguments import Ratio, Size, fx_leaf, is_sequence
+from ._core.call import call
 from ._core.errors import refuse
 
 if TYPE_CHECKING:
@@ -239,18 +241,24 @@ def _interpolate(
     align_corners: bool | None,
     recompute_scale_factor: bool | None,
 ) -> Tensor:
-    if recompute_scale_factor or mode == "area":
-        size, scale_factor = resizing.size_and_scales(input, size, scale_factor)[0], None
+    """It calls the ops, since the functions would give a MetaTensor a new affine.
+
+    Torch's layers keep the old one, which is right again at the end of a U-Net.
+    """
+    lengths, scales = resizing.size_and_scales(input, size, scale_factor)
+    volops, scales = torch.ops.volops, None if recompute_scale_factor else scales
     if mode == "trilinear":
-        return resizing.upsample_trilinear3d(input, size, scale_factor, bool(align_corners))
+        return call(
+            volops.upsample_trilinear3d.default, input, lengths, scales, bool(align_corners)
+        )
     if mode == "area":
-        return pooling.adaptive_avg_pool3d(input, size)
+        return pooling.adaptive_avg_pool3d(input, lengths)
     if mode not in ("nearest", "nearest-exact"):
         refuse(
             ValueError,
             f'mode must be "nearest", "nearest-exact", "trilinear" or "area", got {mode!r}',
         )
-    return resizing.upsample_nearest3d(input, size, scale_factor, exact=mode != "nearest")
+    return call(volops.upsample_nearest3d.default, input, lengths, scales, mode != "nearest")
 
 
 class _Upsample(nn.Upsample):

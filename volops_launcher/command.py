@@ -6,23 +6,24 @@ import signal
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from . import report
+from . import report, signals
 
 USAGE = """\
-usage: volops run [--report] COMMAND [ARGUMENTS]
-       volops run [--report] script.py [ARGUMENTS]
-       volops run [--report] -m MODULE [ARGUMENTS]
+usage: volops run [--report] [--cuda] COMMAND [ARGUMENTS]
+       volops run [--report] [--cuda] script.py [ARGUMENTS]
+       volops run [--report] [--cuda] -m MODULE [ARGUMENTS]
        volops check
 
 run       runs a program unchanged, with its volumetric work on the kernels of torch_volops
 --report  ends with a table of the calls that were served, and of those that were not
+--cuda    serves CUDA tensors too, though those kernels have never run on a GPU
 check     reports the build, and checks each op against torch on each device"""
-
-_FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
 
 
 def main() -> int:
@@ -34,10 +35,14 @@ def main() -> int:
         case ["-h" | "--help"] | ["run", "-h" | "--help"]:
             print(USAGE)
             return 0
-        case ["run", "--report", *words]:
-            return _run_and_report(*_program(words))
         case ["run", *words]:
-            _become(*_program(words))
+            options = list(takewhile(("--report", "--cuda").__contains__, words))
+            program, environment = _program(words[len(options) :]), _environment()
+            if "--cuda" in options:
+                environment["VOLOPS_ENABLE_CUDA"] = "1"
+            if "--report" in options:
+                return _run_and_report(*program, environment)
+            _become(*program, environment)
     _fail(USAGE, 2)
 
 
@@ -68,52 +73,39 @@ def _environment() -> dict[str, str]:
     return defaults | os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
 
 
-def _become(path: str, arguments: list[str]) -> NoReturn:
+def _become(path: str, arguments: list[str], environment: dict[str, str]) -> NoReturn:
     if sys.platform == "win32":  # there, exec returns to the shell at once
-        sys.exit(_run(path, arguments, _environment()))
+        sys.exit(_run(path, arguments, environment))
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and that is inherited
         signal.signal(number, signal.SIG_DFL)
     try:
-        os.execve(path, arguments, _environment())
+        os.execve(path, arguments, environment)
     except OSError as error:
         _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
-
-
-def _has_the_keyboard() -> bool:
-    try:
-        with open("/dev/tty") as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    except OSError:
-        return False
 
 
 def _run(path: str, arguments: list[str], environment: dict[str, str]) -> int:
-    def forward(number: int, frame: object) -> None:
-        # A key has reached the program as well.
-        if number not in (signal.SIGINT, signal.SIGQUIT) or not _has_the_keyboard():
-            program.send_signal(number)
+    def start(prepare: Callable[[], object] | None) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                arguments, executable=path, env=environment, close_fds=False, preexec_fn=prepare
+            )
+        except OSError as error:
+            _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
 
-    try:
-        program = subprocess.Popen(arguments, executable=path, env=environment, close_fds=False)
-    except OSError as error:
-        _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
-    if sys.platform == "win32":  # the console tells the program itself
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-    else:
-        for name in _FORWARDED:
-            signal.signal(signal.Signals[name], forward)
-    return program.wait()
+    return signals.wait_for(start)
 
 
-def _run_and_report(path: str, arguments: list[str]) -> int:
+def _run_and_report(path: str, arguments: list[str], environment: dict[str, str]) -> int:
     with TemporaryDirectory(prefix="volops-", ignore_cleanup_errors=True) as folder:
         calls = Path(folder, "calls")
         calls.touch()
-        status = _run(path, arguments, _environment() | {"VOLOPS_REPORT": str(calls)})
+        status = _run(path, arguments, environment | {"VOLOPS_REPORT": str(calls)})
         with calls.open() as lines:
             print(report.table(lines), file=sys.stderr, flush=True)
     if status < 0:  # end by the same signal
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [-status])
         signal.raise_signal(-status)
     return status

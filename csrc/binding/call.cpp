@@ -131,6 +131,12 @@ Volume Call::volume() const {
   return volume({size[0], size[1], size[2]});
 }
 
+Volume Call::single_volume() const {
+  VOLOPS_CHECK(source_.is_cpu() && source_.dim() == 3,
+               "input must be (D, H, W) and on the CPU, got shape ", sizes_of(source_));
+  return volume();
+}
+
 Volume Call::volume(const Ints& input_size) const {
   const Triple size = per_axis("input_size", input_size, 1, kLongestAxis);
   VOLOPS_CHECK(double(size[0]) * double(size[1]) * double(size[2]) <= 0x1p58,

@@ -25,6 +25,7 @@ class Call final : public Chooser {
   Call(const char* name, const Tensor& source) : Call(name, source, is_channels_last(source)) {}
 
   const Kernels& kernels() const { return source_.is_cuda() ? *cuda_kernels : *cpu_kernels; }
+  const CpuOnlyKernels& cpu_only() const { return *cpu_only_kernels; }
   template <class Job>
   void run(const Table<Job>& table, const Job& job) {
     if (is_rehearsal(source_)) return;
@@ -33,6 +34,8 @@ class Call final : public Chooser {
   }
   // The source, as the input of a forward op.
   Volume volume() const;
+  // The same, for an op of the CPU-only tables.
+  Volume single_volume() const;
   // The input of the forward op that a backward op belongs to.
   Volume volume(const Ints& input_size) const;
   int64_t batch() const { return view_.size[N]; }

@@ -7,6 +7,7 @@ namespace volops {
 
 const Kernels* cpu_kernels = nullptr;
 const Kernels* cuda_kernels = nullptr;
+const CpuOnlyKernels* cpu_only_kernels = nullptr;
 const char* (*cuda_probe)(int device) = nullptr;
 Forcing forcing;
 
@@ -81,7 +82,11 @@ void Chooser::report(const char* variant, Verdict verdict) {
   Report::add(variant, verdict);
 }
 
-VOLOPS_EXPORT void volops_use_cpu_kernels(const Kernels* kernels) { cpu_kernels = kernels; }
+// Tests also pass the host build of the CUDA kernels.
+VOLOPS_EXPORT void volops_use_cpu_kernels(const Kernels* kernels) {
+  cpu_kernels = kernels;
+  if (kernels->cpu_only) cpu_only_kernels = kernels->cpu_only;
+}
 
 VOLOPS_EXPORT const char* volops_cpu_kernels_in_use() { return cpu_kernels->name; }
 

@@ -12,6 +12,7 @@ namespace volops {
 // The kernels in use, which loading a library may replace.
 extern const Kernels* cpu_kernels;
 extern const Kernels* cuda_kernels;
+extern const CpuOnlyKernels* cpu_only_kernels;
 
 // Throws, and says how to rebuild, unless the CUDA kernels run on the current device. Asks it once.
 void require_working_device(int device);

@@ -13,6 +13,7 @@ void add_ops(Registrar ops) {
   add_median_ops(ops);
   add_region_ops(ops);
   add_correlation_ops(ops);
+  add_interpolation_ops(ops);
   add_stencil_ops(ops);
 }
 

@@ -47,6 +47,23 @@ Pair distances_with_indices(const Tensor& input, const Reals& spacing, bool is_s
   return measure_distances(input, spacing, is_signed, true, Type);
 }
 
+// The indices are (3, D, H, W), or empty.
+Pair nearest_background(const Tensor& mask, const Reals& spacing, bool with_indices) {
+  Call call("mask", mask);
+  const auto [d, h, w] = call.single_volume().size;
+  VOLOPS_CHECK(
+      mask.element_size() == 1 && mask.is_contiguous() && greater(d, greater(h, w)) <= 1 << 29,
+      "mask must be contiguous bytes, with at most 2^29 along each axis");
+  spacing_of(spacing);
+  const Tensor distances = call.allocate({d, h, w}, ScalarType::Double),
+               indices = call.allocate_shape({3 * with_indices, d, h, w}, ScalarType::Int);
+  call.run(call.cpu_only().nearest_background,
+           {call.problem(distances),
+            {spacing[0], spacing[1], spacing[2]},
+            with_indices ? elements_of<int32_t>(indices) : nullptr});
+  return {distances, indices};
+}
+
 Pair components(const Tensor& input, int64_t connectivity) {
   Call call("input", input);
   const Triple size = labels_of(call).size;
@@ -125,6 +142,19 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor> stati
   return {count, start, stop, centroid, mean, deviation, lowest, highest};
 }
 
+// A row of LabelSums for each label.
+Tensor label_sums(const Tensor& labels, const Tensor& image, int64_t num_labels) {
+  Call call("labels", labels);
+  call.single_volume();
+  const Array values = alike(call, "image", image);
+  check_rows(num_labels, 1);
+  const Tensor sums =
+      call.allocate_shape({num_labels, sizeof(LabelSums) / sizeof(double)}, ScalarType::Double);
+  call.run(call.cpu_only().label_sums,
+           {call.problem(sums), num_labels, values, elements_of<LabelSums>(sums)});
+  return sums;
+}
+
 std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> metrics(const Tensor& prediction,
                                                            const Tensor& target,
                                                            const Reals& spacing, int64_t num_labels,
@@ -160,6 +190,10 @@ void add_distances(Registrar& ops, const std::string& name) {
 void add_region_ops(Registrar& ops) {
   add_distances<ScalarType::Float>(ops, "distance_transform3d");
   add_distances<ScalarType::Double>(ops, "_double_distances3d");
+  ops.add<&nearest_background>(
+      "_nearest_background3d",
+      "(Tensor mask, float[] spacing, bool with_indices) -> (Tensor, Tensor)");
+  ops.add<&label_sums>("_label_sums3d", "(Tensor labels, Tensor image, int num_labels) -> Tensor");
   ops.add<&keep_seeded>("_keep_seeded3d",
                         "(Tensor input, Tensor seeds, int connectivity) -> Tensor");
   ops.add<&components>("connected_components3d",

@@ -56,6 +56,7 @@ void add_warp_ops(Registrar&);
 void add_median_ops(Registrar&);
 void add_region_ops(Registrar&);
 void add_correlation_ops(Registrar&);
+void add_interpolation_ops(Registrar&);
 void add_stencil_ops(Registrar&);
 
 }  // namespace volops

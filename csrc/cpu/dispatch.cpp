@@ -9,13 +9,15 @@ namespace volops {
 
 namespace baseline {
 VOLOPS_DECLARE_TABLES
-const Kernels kKernels = VOLOPS_KERNELS("baseline");
+const CpuOnlyKernels kCpuOnly = VOLOPS_CPU_ONLY_KERNELS;
+const Kernels kKernels = VOLOPS_KERNELS("baseline", &kCpuOnly);
 }  // namespace baseline
 
 #ifdef __x86_64__
 namespace avx2 {
 VOLOPS_DECLARE_TABLES
-const Kernels kKernels = VOLOPS_KERNELS("avx2");
+const CpuOnlyKernels kCpuOnly = VOLOPS_CPU_ONLY_KERNELS;
+const Kernels kKernels = VOLOPS_KERNELS("avx2", &kCpuOnly);
 
 // Not every toolchain links __builtin_cpu_supports.
 static bool runs_here() {

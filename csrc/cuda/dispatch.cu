@@ -9,7 +9,7 @@ constexpr int64_t kLargestInt32Index = INT32_MAX - 64;
 int64_t largest_int32_index = kLargestInt32Index;
 
 VOLOPS_EXPORT const Kernels* volops_cuda_kernels() {
-  static const Kernels table = VOLOPS_KERNELS("cuda");
+  static const Kernels table = VOLOPS_KERNELS("cuda", nullptr);
   return &table;
 }
 

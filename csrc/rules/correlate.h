@@ -8,6 +8,26 @@
 
 namespace volops {
 
+// at(k) gives the value, or a vector of them, k steps from the centre. The weights go outwards.
+template <class I, class At>
+VOLOPS_HD auto symmetric_sum(const double* weights, I radius, At at) {
+  auto total = at(0) * weights[0];
+  for (I k = radius; k > 0; --k) total += (at(-k) + at(k)) * weights[k];
+  return total;
+}
+
+// What each result of a filter along one axis reads.
+struct LineWindow {
+  int axis;
+  int64_t before, after;
+  Border border;
+  double fill;
+};
+
+struct LineFilter : LineWindow {
+  const double* weights;  // of a symmetric kernel, or null for the window's mean
+};
+
 struct CorrelationRule {
   static constexpr int kLongestRadius = 255;  // the weights must fit in a CUDA kernel's parameters
 
@@ -16,12 +36,9 @@ struct CorrelationRule {
   double fill;
   double weights[kLongestRadius + 1];  // from the centre outwards
 
-  // at(k) gives the value, or a vector of them, k steps from the centre.
   template <class At>
   VOLOPS_HD auto sum(At at) const {
-    auto total = at(0) * weights[0];
-    for (int k = radius; k > 0; --k) total += (at(-k) + at(k)) * weights[k];
-    return total;
+    return symmetric_sum(weights, radius, at);
   }
 
   template <class T>

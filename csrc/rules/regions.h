@@ -69,6 +69,11 @@ struct Statistics {
   double *centroid, *mean, *deviation, *lowest, *highest;
 };
 
+struct LabelSums {
+  double count;
+  double of_image[4];  // of its values, and of those times their place along each axis
+};
+
 // Where the voxels of one label lie. All zeros is an absent label.
 struct Extent {
   int64_t count, doubled_sum[3], stop[3];

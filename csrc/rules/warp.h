@@ -16,7 +16,8 @@ struct WarpRule {
   Array field;   // a grid or a displacement, as (N, axis, D, H, W)
   Array matrix;  // its last three dimensions are (N, axis, column)
   bool is_grid, align_corners, in_double;
-  bool bounded;  // a point beyond the outer voxels' centres gets `fill`, as in SciPy's "constant"
+  bool bounded;   // a point beyond the outer voxels' centres gets `fill`, as in SciPy's "constant"
+  bool as_torch;  // the CPU's forward kernels round as torch's do, for programs that we speed up
   double fill;
   uint64_t fill_bits;
   int differentiated;  // bits a, a + 3 and a + 6 each take one derivative along axis a

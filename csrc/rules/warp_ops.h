@@ -9,7 +9,9 @@ namespace volops {
 // `rule` comes with its coordinates.
 inline WarpRule warp_rule(WarpRule rule, const Volume& in, const Triple& out,
                           const std::string& mode, const std::string& padding_mode, double fill) {
-  rule.sampler = named<WarpRule::Sampler>("mode", mode,
+  const std::string_view prefix = "_torch_";  // for enable() and the adapters
+  rule.as_torch = mode.rfind(prefix, 0) == 0;
+  rule.sampler = named<WarpRule::Sampler>("mode", mode.substr(rule.as_torch ? prefix.size() : 0),
                                           {{"linear", WarpRule::kLinear},
                                            {"bilinear", WarpRule::kLinear},
                                            {"trilinear", WarpRule::kLinear},

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from math import inf
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from .._core import shapes
+from .._core.affines import with_resized_affine
 from .._core.arguments import (
     Ratio,
     Size,
@@ -23,6 +25,7 @@ from .._core.arrays import dtype_of
 from .._core.call import call
 from .._core.errors import refuse, warn
 from .._core.registration import define
+from .._core.torch_internals import OpOverload
 from .._families import Linear, Vote
 
 Mode = str | Sequence[str]
@@ -69,6 +72,20 @@ def size_and_scales(
     return lengths, scales
 
 
+def _resized(
+    op: OpOverload,
+    input: Tensor,
+    size: Size | None,
+    scale_factor: Ratio | None,
+    *options: Any,
+    aligned: bool = False,
+    modes: str = "",
+) -> Tensor:
+    lengths, scales = size_and_scales(input, size, scale_factor)
+    result = call(op, input, lengths, scales, *options)
+    return with_resized_affine(result, input, scales, aligned, modes)
+
+
 @fx_leaf
 def upsample_nearest3d(
     input: Tensor,
@@ -92,12 +109,8 @@ def upsample_nearest3d(
         >>> torch_volops.upsample_nearest3d(torch.tensor([[[3, 7]]]), scale_factor=(1, 1, 2))
         tensor([[[3, 3, 7, 7]]])
     """
-    return call(
-        volops.upsample_nearest3d.default,
-        input,
-        *size_and_scales(input, size, scale_factor),
-        flag("exact", exact),
-    )
+    op = volops.upsample_nearest3d.default
+    return _resized(op, input, size, scale_factor, flag("exact", exact))
 
 
 @fx_leaf
@@ -122,12 +135,8 @@ def upsample_trilinear3d(
         >>> torch_volops.upsample_trilinear3d(torch.tensor([[[0.0, 4.0]]]), (1, 1, 4))
         tensor([[[0., 1., 3., 4.]]])
     """
-    return call(
-        volops.upsample_trilinear3d.default,
-        input,
-        *size_and_scales(input, size, scale_factor),
-        flag("align_corners", align_corners),
-    )
+    op, aligned = volops.upsample_trilinear3d.default, flag("align_corners", align_corners)
+    return _resized(op, input, size, scale_factor, aligned, aligned=aligned)
 
 
 def _modes(mode: Mode) -> str:
@@ -173,14 +182,9 @@ def resize3d(
     modes = _modes(mode)
     if flag("align_corners", align_corners) and modes in ("area", "area,area,area"):
         warn('align_corners is ignored by mode "area"')
-    return call(
-        volops.resize3d.default,
-        input,
-        *size_and_scales(input, size, scale_factor),
-        modes,
-        bool(align_corners),
-        flag("antialias", antialias),
-    )
+    options = modes, bool(align_corners), flag("antialias", antialias)
+    op = volops.resize3d.default
+    return _resized(op, input, size, scale_factor, *options, aligned=options[1], modes=modes)
 
 
 @fx_leaf
@@ -213,14 +217,9 @@ def resize_argmax3d(
     """
     if not logits.is_floating_point() and not logits.is_complex():
         logits = logits.to(torch.float64 if logits.dtype.itemsize >= 4 else torch.float32)
-    return call(
-        volops.resize_argmax3d.default,
-        logits,
-        *size_and_scales(logits, size, scale_factor),
-        _modes(mode),
-        flag("align_corners", align_corners),
-        None if dtype is None else dtype_of("dtype", dtype),
-    )
+    op, aligned = volops.resize_argmax3d.default, flag("align_corners", align_corners)
+    options = _modes(mode), aligned, None if dtype is None else dtype_of("dtype", dtype)
+    return _resized(op, logits, size, scale_factor, *options, aligned=aligned)
 
 
 @fx_leaf
@@ -249,10 +248,5 @@ def resize_labels3d(
         >>> torch_volops.resize_labels3d(torch.tensor([[[7, 500]]]), (1, 1, 4))
         tensor([[[  7,   7, 500, 500]]])
     """
-    return call(
-        volops.resize_labels3d.default,
-        labels,
-        *size_and_scales(labels, size, scale_factor),
-        _modes(mode),
-        flag("align_corners", align_corners),
-    )
+    op, aligned = volops.resize_labels3d.default, flag("align_corners", align_corners)
+    return _resized(op, labels, size, scale_factor, _modes(mode), aligned, aligned=aligned)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .._core import torch_internals as internals
+from .._core.affines import without_stale_affine
 from .._core.arguments import Size, flag, fx_leaf, integers, name_of, numbers, real, spatial_size
 from .._core.call import call
 from .._core.errors import refuse, warn
@@ -122,7 +123,7 @@ def grid_sample3d(
         flag("align_corners", align_corners),
         fill,
     )
-    return internals.without_leading(result, input.dim())
+    return without_stale_affine(internals.without_leading(result, input.dim()), input)
 
 
 @fx_leaf
@@ -175,4 +176,4 @@ def warp3d(
         name_of("mode", mode),
         *_border(padding_mode, fill, input),
     )
-    return internals.without_leading(result, input.dim())
+    return without_stale_affine(internals.without_leading(result, input.dim()), input)

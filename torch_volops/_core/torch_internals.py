@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -67,6 +68,11 @@ _COMPILERS_TENSORS = (
 _dispatch_modes = find(
     "torch._C:_len_torch_dispatch_stack", "dispatch modes see footprints being read", _never
 )
+_SAVED = "graphs that are saved under enable() may need this package"
+_mode_of = find("torch._C:_get_dispatch_mode", _SAVED, _never)
+_RECORDING = find("torch._C:_TorchDispatchModeKey.PROXY", _SAVED)
+_compile_context = find("torch._guards:CompileContext.try_get", _UNROUTED, lambda: None)
+_SYMBOLS = torch.SymInt, torch.SymFloat, torch.SymBool
 _UNCHECKED = "torch.compile finds a bad argument only when the graph runs"
 _MODES_OFF = [
     find(f"torch._C:{name}", _UNCHECKED)
@@ -131,11 +137,38 @@ def _has_own_dispatch(tensor: Tensor) -> bool:
 
 def can_be_read(tensor: Tensor) -> bool:
     """Whether reading its values in Python would disturb no trace and no transform."""
-    return not torch.compiler.is_compiling() and (
-        not _has_own_dispatch(tensor)
-        and not (is_tracing() or _is_batched(tensor) or _is_wrapped(tensor))
-        and not _dispatch_modes()
+    return not (
+        is_watched() or _has_own_dispatch(tensor) or _is_batched(tensor) or _is_wrapped(tensor)
     )
+
+
+def is_watched() -> bool:
+    """Whether a compiler, a tracer or a dispatch mode would see this thread's ops."""
+    return torch.compiler.is_compiling() or is_tracing() or bool(_dispatch_modes())
+
+
+def records_a_graph() -> bool:
+    return bool(_dispatch_modes()) and _RECORDING is not None and bool(_mode_of(_RECORDING))
+
+
+@cache
+def _ahead_of_time_flags() -> list[Callable[[], bool]]:
+    places = (
+        "torch._functorch.config:bundled_autograd_cache",
+        "torch._dynamo.config:caching_precompile",
+    )
+    return [partial(resolve_name, place) for place in places if find(place, _SAVED) is not None]
+
+
+def compiles_only_for_the_cache() -> bool:
+    """Whether torch.compile is at work here, and will not hand its result out to be saved."""
+    return _compile_context() is not None and not any(flag() for flag in _ahead_of_time_flags())
+
+
+def checkpoint_frame() -> Any:
+    """Its instances hold the `recompute_fn` of an activation checkpoint."""
+    loss = "a checkpoint's backward must run with enable() as its forward did"
+    return find("torch.utils.checkpoint:_CheckpointFrame", loss)
 
 
 def below_autograd(
@@ -180,22 +213,25 @@ def in_jvp(ctx: Any) -> Iterator[Sequence[Any]]:
         yield [t if t is None else forward_ad.unpack_dual(t).primal for t in ctx.saved_tensors]
 
 
+def example_of(value: Any) -> Any:
+    """Each symbol at its example's value, or None if it depends on data."""
+    if isinstance(value, list | tuple):
+        return [example_of(item) for item in value]
+    return value.node.hint if isinstance(value, _SYMBOLS) else value
+
+
+def _has_no_example(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_has_no_example, value))
+    return isinstance(value, _SYMBOLS) and value.node.hint is None
+
+
 def rehearse(op: OpOverload, args: Sequence[Any]) -> None:
     """Has the binding check a call on meta tensors, with each symbol at its example's value."""
-    unknown = []
-
-    def example(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return [example(item) for item in value]
-        if not isinstance(value, torch.SymInt | torch.SymFloat | torch.SymBool):
-            return value
-        if value.node.hint is None:
-            unknown.append(value)
-        return value.node.hint
-
-    layouts = [example((t.shape, t.stride()) if isinstance(t, Tensor) else t) for t in args]
-    if unknown or None in _MODES_OFF:
+    given = [(t.shape, t.stride()) if isinstance(t, Tensor) else t for t in args]
+    if _has_no_example(given) or None in _MODES_OFF:
         return
+    layouts = example_of(given)
     with _MODES_OFF[0](), _MODES_OFF[1]():
         plain = [
             torch.empty_strided(*layout, dtype=t.dtype, device="meta")

@@ -18,7 +18,7 @@ from .._core.call import call
 from .._core.shapes import Ints, per_axis
 from .._core.torch_internals import OpOverload
 
-_DEGREES = {"nearest": 0, "cubic": 3, "bicubic": 3, "spline": 3}
+_DEGREES = {"nearest": 0, "_torch_nearest": 0, "cubic": 3, "bicubic": 3, "spline": 3}
 
 
 @dataclass(frozen=True)

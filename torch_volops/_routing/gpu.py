@@ -1,44 +1,29 @@
-"""Whether a call on a GPU is worth routing, and safe to."""
+"""Whether a call on a GPU is to be routed, and safe to."""
 
-import threading
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
+from math import prod
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
-from .._checks import check
 from .._core import library
-from .._core.errors import warn
+from .._core import torch_internals as internals
+from .._core.errors import is_refusal, warn
+from . import setting
+from .gpu_trial import Operand, compare_with_torch
+
+if TYPE_CHECKING:
+    from .routes import Route
 
 # A route costs about 20 us of Python, and over 100 us in training. Torch needs 40 us and 200 us for
 # this many elements, at an estimated 1 TB/s. No GPU has timed them.
 LEAST_ELEMENTS = 2**23
 LEAST_ELEMENTS_IN_TRAINING = 2**24
 
-_thread = threading.local()
-_verdicts: dict[tuple[str, str], bool] = {}
-
-
-def is_checking() -> bool:
-    """Whether this thread compares us with torch, and so needs torch's own kernels."""
-    return hasattr(_thread, "checks")
-
-
-def _compare(name: str, device: str) -> None:
-    _thread.checks = True
-    # The caller may be autograd's own thread for this device, which then cannot serve us.
-    with torch.autograd.set_multithreading_enabled(False):
-        check(name, device)
-
-
-def _agrees_with_torch(name: str, device: str) -> bool:
-    # A fresh thread has none of the caller's modes and transforms.
-    with ThreadPoolExecutor(1) as pool:
-        error = pool.submit(_compare, name, device).exception()
-    if error:
-        warn(f"enable() leaves {name} on {device} to torch, because its check failed: {error}")
-    return error is None
+_verdicts: dict[Hashable, bool] = {}
 
 
 @cache
@@ -46,26 +31,84 @@ def _say_how_to_rebuild() -> None:
     warn(f"enable() leaves CUDA tensors to torch. {library.cuda_obstacle}")
 
 
-def _pays(name: str, input: Tensor, elements: int) -> bool:
+def _is_training(args: tuple[Any, ...]) -> bool:
+    return torch.is_grad_enabled() and any(getattr(arg, "requires_grad", False) for arg in args)
+
+
+def _torch_would_refuse(route: "Route", args: tuple[Any, ...]) -> bool:
+    is_strict = not torch.is_deterministic_algorithms_warn_only_enabled()
+    is_refused = route.refused == "always" or (route.refused == "backward" and _is_training(args))
+    return torch.are_deterministic_algorithms_enabled() and is_strict and is_refused
+
+
+def _pays(route: "Route", args: tuple[Any, ...]) -> bool:
     if torch.are_deterministic_algorithms_enabled():
-        return True  # torch may have no kernel at all
-    training = input.requires_grad and torch.is_grad_enabled()
-    if training and name == "grid_sample3d":
+        return True  # torch's deterministic forms are slow
+    training = _is_training(args[:1])
+    if training and route.name == "grid_sampler_3d":
         return False  # integer atomics are probably 2x to 5x behind torch's float ones
+    elements = torch.sym_max(args[0].numel(), prod(args[0].shape[:-3]) * prod(route.size(args)))
     least = LEAST_ELEMENTS_IN_TRAINING if training else LEAST_ELEMENTS
     return type(elements) is not int or elements >= least
 
 
-def admits(name: str, input: Tensor, elements: int) -> bool:
-    """`name` is the route's check, and `elements` counts the larger of its input and output."""
+def _kind(route: "Route", args: tuple[Any, ...], call: list[Any]) -> Hashable:
+    """What the choice of a kernel rests on. Of a size, only the window that it makes counts."""
+    size = internals.example_of(route.size(args))
+    input: Operand = call[0]
+    ratios = [
+        (n // max(out, 1), out // n) for n, out in zip(input.shape[::-1], size[::-1], strict=False)
+    ]
+    rest = [
+        arg.dtype if isinstance(arg, Operand) else arg
+        for place, arg in enumerate(call)
+        if place != route.size_place
+    ]
+    layout = input.channels_last, len(input.shape), input.shape[1:-3]
+    return route.name, route.where, args[0].device, layout, repr([*ratios, *rest])
+
+
+def _in_fresh_thread(trial: Callable[[], None]) -> None:
+    """It has none of the caller's modes and transforms, and reaches torch's own kernels."""
+
+    def run() -> None:
+        # The caller may be autograd's own thread for this device, which then cannot serve us.
+        alone = torch.autograd.set_multithreading_enabled(False)
+        with alone, setting.in_this_thread(setting.Setting()):
+            trial()
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(run).result()
+
+
+def _has_passed_its_trial(route: "Route", args: tuple[Any, ...]) -> bool:
+    call = [
+        Operand.of(arg) if isinstance(arg, Tensor) else internals.example_of(arg) for arg in args
+    ]
+    if not call[0].can_be_made():
+        return False
+    kind, device = _kind(route, args, call), args[0].device
+    if kind not in _verdicts:
+        if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+            return False
+        try:
+            _in_fresh_thread(partial(compare_with_torch, route, call, device))
+            _verdicts[kind] = True
+        except (AssertionError, RuntimeError) as error:
+            if is_refusal(error):  # which says nothing of other calls of its kind
+                return False
+            _verdicts[kind] = False
+            warn(f"enable() leaves such calls of {route.name} on {device} to torch: {error}")
+    return _verdicts[kind]
+
+
+def obstacle(route: "Route", *args: Any) -> str:
+    """Why the call stays with torch, or ""."""
+    if not (setting.current().cuda or _torch_would_refuse(route, args)):
+        return "CUDA tensors are routed only on request"
     if library.cuda_obstacle:
         _say_how_to_rebuild()
-        return False
-    if not _pays(name, input, elements):
-        return False
-    key = name, str(input.device)
-    if key not in _verdicts:
-        if input.is_cuda and torch.cuda.is_current_stream_capturing():
-            return False
-        _verdicts[key] = _agrees_with_torch(*key)
-    return _verdicts[key]
+        return "there are no CUDA kernels"
+    if not _pays(route, args):
+        return "torch may be faster on this GPU"
+    return "" if _has_passed_its_trial(route, args) else "our kernel has not passed its check"

@@ -4,28 +4,26 @@ Torch's dispatcher cannot change while other threads compute. So a flag says whe
 serve a call or pass it on, and they come out again only in a process of one thread.
 """
 
+import os
 import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
 import torch
-import torch.compiler.config
 from torch import Tensor
 
 from .._core import torch_internals as internals
-from .._core.library import VERSION
 from .._core.torch_internals import OpOverload
-from . import tally
+from . import graphs, setting, tally
+from .patching import standing_in_for
 from .routes import ROUTES, Route
-
-# Compiled code that calls our ops must not be found by a process without them.
-_CACHE_TAG = f"+torch_volops-{VERSION}"
+from .setting import Setting
 
 _DEVICES = ["CPU", "CUDA"] if torch.version.cuda else ["CPU"]
 _KEYS = {
@@ -37,24 +35,23 @@ _KEYS = {
 
 _lock = threading.Lock()
 _overrides: torch.library.Library | None = None
-_on = False
-_open_blocks = 0
-_on_before_blocks = False
+_open_blocks: list[bool] = []  # whether each asked for CUDA
+_before_blocks = Setting()
 
 
 def _override_op(library: torch.library.Library, route: Route, op: OpOverload) -> None:
     def override(key: str, original: Any) -> None:
         def kernel(keyset: torch.DispatchKeySet, *args: Any) -> Any:
-            result = route.serve(*args) if _on else NotImplemented
+            result = route.serve(*args) if setting.current().is_on else NotImplemented
             return original(keyset, *args) if result is NotImplemented else result
 
         def tallied(keyset: torch.DispatchKeySet, *args: Any) -> Any:
-            if not _on:
+            if not setting.current().is_on:
                 return original(keyset, *args)
             start, reason = perf_counter(), ""
             if (result := route.serve(*args)) is NotImplemented:
                 result = original(keyset, *args)
-                reason = route.obstacle(*args) or "our result would differ, or we refuse the call"
+                reason = route.obstacle(*args) or "we refuse the arguments"
             # A call that autograd's key leaves comes again under the device's.
             if not (reason and key.startswith("Autograd")):
                 tally.record(f"torch.{route.name}", reason, start)
@@ -77,11 +74,11 @@ def _override_decomposition(module: Any, route: Route) -> None:
     if original is None:  # older versions of torch call the op itself
         return
 
-    @wraps(original)
+    @standing_in_for(original)
     def decomposition(input: Tensor, *args: Any, **kwargs: Any) -> Any:
         ours = (
             not torch.compiler.is_dynamo_compiling()
-            and _on
+            and setting.current().is_on
             and not kwargs
             and torch.are_deterministic_algorithms_enabled()
         )
@@ -99,6 +96,32 @@ def _override_decompositions() -> None:
             _override_decomposition(module, route)
 
 
+def _recompute(wanted: Setting, function: Callable[..., Any], *args: Any) -> Any:
+    with _lock:
+        _install_for(wanted)
+    with setting.in_this_thread(wanted):
+        return function(*args)
+
+
+@cache
+def _recompute_as_computed() -> None:
+    """An activation checkpoint takes what backward needs from a second forward, by position.
+
+    We save other tensors than torch does, so that pass must be routed as the first one was.
+    """
+
+    def remember(frame: Any, function: Callable[..., Any]) -> None:
+        vars(frame).update(recompute_fn=function, routing=setting.current())
+
+    def recall(frame: Any) -> Callable[..., Any]:
+        return partial(
+            _recompute, vars(frame).get("routing", Setting()), vars(frame)["recompute_fn"]
+        )
+
+    if frame_type := internals.checkpoint_frame():
+        frame_type.recompute_fn = property(recall, remember)
+
+
 def _routed_ops() -> list[tuple[Route, OpOverload]]:
     routes = [route for route in ROUTES if route.where != "decomposition"]
     return [(route, op) for route in routes if (op := internals.aten_op(route.name)) is not None]
@@ -106,6 +129,7 @@ def _routed_ops() -> list[tuple[Route, OpOverload]]:
 
 def _install() -> torch.library.Library:
     _override_decompositions()
+    _recompute_as_computed()
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
@@ -134,19 +158,34 @@ def _is_inside_override() -> bool:
     )
 
 
-def _switch(on: bool) -> None:
-    global _on, _overrides
-    if on and _overrides is None:
+def _install_for(wanted: Setting) -> None:
+    global _overrides
+    if wanted.is_on and _overrides is None:
         _overrides = _install()
-    config = torch.compiler.config
-    config.cache_key_tag = config.cache_key_tag.replace(_CACHE_TAG, "") + _CACHE_TAG * on
-    _on = on
 
 
-def enable() -> None:
+def _switch(wanted: Setting) -> None:
+    _install_for(wanted)
+    graphs.tag_the_cache(wanted)
+    setting.shared = wanted
+
+
+def _on(cuda: bool) -> Setting:
+    return Setting(True, bool(cuda) or os.environ.get("VOLOPS_ENABLE_CUDA") == "1")
+
+
+def _while_blocks_are_open() -> Setting:
+    return _on(any(_open_blocks) or _before_blocks.cuda)
+
+
+def enable(*, cuda: bool = False) -> None:
     """Has torch's 3D pooling, upsampling and padding run on our kernels, in all threads.
 
     Calls whose result would differ from torch's by more than rounding stay with torch.
+
+    Args:
+        cuda: route CUDA tensors too, though those kernels have never run on a GPU. Otherwise
+            only the calls that torch refuses under `use_deterministic_algorithms` are routed there.
 
     Example:
         >>> torch_volops.enable()
@@ -155,7 +194,7 @@ def enable() -> None:
         >>> torch_volops.disable()
     """
     with _lock:
-        _switch(True)
+        _switch(_on(cuda))
 
 
 def disable() -> None:
@@ -167,7 +206,7 @@ def disable() -> None:
         False
     """
     with _lock:
-        _switch(False)
+        _switch(Setting())
         _uninstall()
 
 
@@ -179,29 +218,33 @@ def is_enabled() -> bool:
         ...     torch_volops.is_enabled()
         True
     """
-    return _on
+    return setting.current().is_on
 
 
 @contextmanager
-def enabled() -> Iterator[None]:
+def enabled(*, cuda: bool = False) -> Iterator[None]:
     """Enables routing while this or any other such block is open, in any thread.
 
     The last block to close restores the state from before the first one opened.
+
+    Args:
+        cuda: as in `enable`. A block within such a block keeps it.
 
     Example:
         >>> with torch_volops.enabled():
         ...     torch.nn.functional.avg_pool3d(torch.ones(1, 2, 2, 2), 2)
         tensor([[[[1.]]]])
     """
-    global _open_blocks, _on_before_blocks
+    global _before_blocks
     with _lock:
-        if _open_blocks == 0:
-            _on_before_blocks = _on
-        _switch(True)
-        _open_blocks += 1
+        if not _open_blocks:
+            _before_blocks = setting.shared
+        _open_blocks.append(cuda)
+        _switch(_while_blocks_are_open())
     try:
-        yield
+        with setting.in_this_thread(setting.thread.own and _on(cuda or setting.current().cuda)):
+            yield
     finally:
         with _lock:
-            _open_blocks -= 1
-            _switch(_open_blocks > 0 or _on_before_blocks)
+            _open_blocks.remove(cuda)
+            _switch(_while_blocks_are_open() if _open_blocks else _before_blocks)

@@ -1,89 +1,56 @@
 """Replaces another library's functions with ours, in this process and in its workers."""
 
 import multiprocessing.spawn
-import os
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial, wraps
+from functools import partial, update_wrapper
 from inspect import signature
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
-
-import torch
 
 from .._core import errors
 from .._core import torch_internals as internals
-from .tally import Unserved, serve_or_leave
+from .releases import LIBRARIES, Library, announce_unknown
+from .tally import Unserved, require, serve_or_leave
 
 
 @dataclass(frozen=True)
-class Expected:
-    """A function of another library."""
-
-    path: str  # "module:function" or "module:Class.method"
-    parameters: str  # their names, by which we know it
-
-
-@dataclass(frozen=True)
-class Patch(Expected):
+class Patch:
+    path: str  # of another library's function: "module:function" or "module:Class.method"
     ours: Callable[..., Any]  # takes the original and then its arguments, and may raise Unserved
-    needs: Sequence[Expected] = ()  # what `ours` calls, or whose rules it follows
-    optional: bool = False  # its library need not be installed
+    needs: Sequence[str] = ()  # the paths of the original's helpers, whose work `ours` does too
 
 
 @dataclass
 class Adapter:
-    name: str
-    tested_with: str
+    packages: Sequence[str]  # the first is the one that it is for
     patches: Sequence[Patch]
     _is_applied: bool = field(default=False, init=False)
 
     def apply(self) -> None:
-        """Raises ImportError, having changed nothing, if a function is not the expected one."""
-        for patch in self.patches:
-            if not patch.optional:
-                self._find(patch)
+        if LIBRARIES[self.packages[0]].folder is None:
+            raise ImportError(LIBRARIES[self.packages[0]].objection, name=self.packages[0])
         self.apply_on_import()
 
     def apply_on_import(self) -> None:
-        """Replaces each function once its module is there, and only warns of an unexpected one."""
+        """Replaces each function once its module is there, if it is the one that was tested."""
         from wrapt import register_post_import_hook
 
         if not self._is_applied:
             self._is_applied = True
+            for package in self.packages:
+                register_post_import_hook(lambda _: announce_unknown(self.packages), package)
             for patch in self.patches:
                 register_post_import_hook(partial(self._replace, patch), patch.path.split(":")[0])
 
-    def _find(self, patch: Patch) -> Any:
-        """None if the library has put another of the adapter's functions in its place."""
-        for expected in (*patch.needs, patch):
-            try:
-                function = pkgutil.resolve_name(expected.path)
-                found = " ".join(signature(function).parameters)
-                home = f"{function.__module__}:{function.__qualname__}"
-            except (ImportError, AttributeError, TypeError, ValueError) as error:
-                found, home = f"nothing ({error})", ""
-            if home != expected.path and any(home == other.path for other in self.patches):
-                return None
-            if found != expected.parameters:
-                raise ImportError(
-                    f"{self.name} expects {expected.path} to take ({expected.parameters}), but "
-                    f"found {found}. It is tested with {self.tested_with}.",
-                    name=expected.path,
-                )
-        return function
-
     def _replace(self, patch: Patch, module: ModuleType) -> None:
-        try:
-            original = self._find(patch)
-        except ImportError as error:
-            return _warn_once(error)
-        if original is None:
+        paths = patch.path, *patch.needs
+        if any(_library_of(path).objection for path in paths) or not _is_its_own(patch.path):
             return
-        name = patch.path.split(":")[1]
-        replacement = _replacement(f"{module.__name__.split('.')[0]}.{name}", patch.ours, original)
+        original, name = pkgutil.resolve_name(patch.path), patch.path.split(":")[1]
+        replacement = _replacement(f"{module.__name__.split('.')[0]}.{name}", patch, original)
         class_name, _, method = name.rpartition(".")
         if class_name:
             setattr(getattr(module, class_name), method, replacement)
@@ -91,26 +58,44 @@ class Adapter:
             swap_in_modules([(original, replacement)])
 
 
-def _warn_once(error: ImportError) -> None:
-    """Workers inherit the environment. `warnings` is not used, since it may be set to raise."""
-    warned = os.environ.get("VOLOPS_WARNED", "").split()
-    if error.name not in warned:
-        os.environ["VOLOPS_WARNED"] = " ".join([*warned, str(error.name)])
-        print(f"volops: warning: a function is left alone. {error}", file=sys.stderr)
+def _library_of(path: str) -> Library:
+    return LIBRARIES[path.split(".")[0]]
 
 
-def _replacement(name: str, ours: Callable[..., Any], original: Any) -> Any:
+def _is_its_own(path: str) -> bool:
+    """Whether the program has put no function or wrapper of its own under that name."""
+    function = pkgutil.resolve_name(path)
+    if not isinstance(function, FunctionType):
+        return False
+    # The libraries use torch's decorators, and their own.
+    package = function.__globals__.get("__name__", "").split(".")[0]
+    is_there = f"{function.__module__}:{function.__qualname__}" == path
+    return is_there and package in (_library_of(path).package, "torch")
+
+
+def standing_in_for(original: Any) -> Callable[[Any], Any]:
+    """As `functools.wraps`, and also for tools that do not follow `__wrapped__`."""
+
+    def decorate(function: Any) -> Any:
+        update_wrapper(function, original).__signature__ = signature(original)  # type: ignore[attr-defined]
+        return function
+
+    return decorate
+
+
+def _replacement(name: str, patch: Patch, original: Any) -> Any:
     def attempt(args: Any, kwargs: Any) -> Any:
+        require(all(map(_is_its_own, patch.needs)), "the program has replaced one of its helpers")
         try:
-            return ours(original, *args, **kwargs)
+            return patch.ours(original, *args, **kwargs)
         except (RuntimeError, TypeError, ValueError) as error:
             if not errors.is_refusal(error):
                 raise
             raise Unserved("our op refuses the arguments") from None
 
-    @wraps(original)
+    @standing_in_for(original)
     def replacement(*args: Any, **kwargs: Any) -> Any:
-        if torch.compiler.is_compiling() or internals.is_tracing():
+        if internals.is_watched():
             return original(*args, **kwargs)
         return serve_or_leave(
             name, partial(attempt, args, kwargs), partial(original, *args, **kwargs)

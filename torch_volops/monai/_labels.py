@@ -1,14 +1,17 @@
 """From logits to clean labels. As in MONAI, the cleaning changes its input."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from .._api.regions import fill_holes3d, keep_largest3d
+from .._api.measures import label_statistics3d
+from .._api.regions import connected_components3d, fill_holes3d
 from .._api.resizing import resize_argmax3d
 from .._routing.tally import require
-from .._routing.volumes import CONNECTIVITIES, box_of, erase_lost, plain, statistics_of_all
+from .._routing.volumes import CONNECTIVITIES, box_of, plain, statistics_of_all
 
 _MOST_LABELS = 2**16
 
@@ -33,6 +36,27 @@ def _connectivity(given: Any) -> int:
     return CONNECTIVITIES[given]
 
 
+def _erase_smaller(
+    array: Any, labels: Tensor, applied: Sequence[int] | None, count: int, connectivity: int
+) -> None:
+    """Among equal components, NumPy's unstable sort of one label's sizes chooses, as in MONAI."""
+    components, total = connected_components3d(labels, connectivity)
+    table = label_statistics3d(components, labels, num_labels=int(total) + 1)
+    assert table.max is not None
+    sizes, owners = table.count.numpy(), table.max.numpy()[1:]
+    by_label = np.argsort(owners, kind="stable")
+    present, starts = np.unique(owners[by_label], return_index=True)
+    is_lost = np.zeros(len(sizes), bool)
+    for label, numbers in zip(present, np.split(by_label + 1, starts)[1:], strict=True):
+        if len(numbers) > count and (applied is None or label in applied):
+            ranking = np.argsort(np.r_[0, sizes[numbers]])[::-1]
+            is_lost[np.r_[0, numbers][ranking[count:]]] = True
+    is_lost[0] = False
+    if is_lost.any():
+        for plane, numbers in zip(array, components.numpy(), strict=True):
+            plane[is_lost.take(numbers)] = 0
+
+
 def keep_largest(original: Any, self: Any, img: Any) -> Any:
     from monai.data import get_track_meta
     from monai.utils import convert_to_dst_type, convert_to_tensor
@@ -44,15 +68,15 @@ def keep_largest(original: Any, self: Any, img: Any) -> Any:
     require(applied is None or all(isinstance(i, int) and i > 0 for i in applied), "0 is a label")
     require(not is_one_hot or max(applied or [0]) < channels, "a channel is missing")
     require(plain(img, 4).dtype != torch.bfloat16, "the dtype is not one of ours")
+    require(isinstance(self.num_components, int) and self.num_components > 0, "it keeps nothing")
     options = self.num_components, _connectivity(self.connectivity)
     img = convert_to_tensor(img, track_meta=get_track_meta())
     x = plain(img, 4)
     if is_one_hot:
         for i in (i for i in range(1, channels) if x[i].sum() > 0) if applied is None else applied:
-            mask = x[i].numpy() > 0
-            x[i].numpy()[mask != keep_largest3d(torch.from_numpy(mask), *options).numpy()] = 0
+            _erase_smaller(x[i].numpy(), torch.from_numpy(x[i].numpy() > 0), None, *options)
     else:
-        erase_lost(x[0].numpy(), keep_largest3d(x[0], *options), applied)
+        _erase_smaller(x[0].numpy(), x[0], applied, *options)
     return convert_to_dst_type(x, img)[0]
 
 

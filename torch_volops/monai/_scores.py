@@ -23,12 +23,13 @@ def dice(original: Any, self: Any, y_pred: Any, y: Any, mask: Any = None) -> Any
     predicted, truth = plain(y_pred, 3), plain(y, 3)
     require(predicted.dtype == torch.bool and predicted.shape == truth.shape, "the operands differ")
     require(truth.dtype in (torch.bool, torch.float32), "the dtype is not one of ours")
-    table = label_statistics3d(predicted, truth, num_labels=2)
-    assert table.mean is not None
-    sums = torch.where(table.count > 0, table.mean * table.count, 0)
+    table = torch.ops.volops._label_sums3d(predicted, truth, 2)
+    dtype = torch.float32 if y.is_floating_point() else torch.int64
+    counts, sums = table[:, 0].long(), table[:, 1]
     require(sums.sum() > 0, "the truth is empty")
-    score = 2 * sums[1] / (sums.sum() + table.count[1])
-    return y.new_full((), score.item(), dtype=None if y.is_floating_point() else torch.float32)
+    return y.new_full(
+        (), 2.0 * sums[1].to(dtype) / (sums.sum().to(dtype) + counts[1]), dtype=torch.float32
+    )
 
 
 def mask_edges(

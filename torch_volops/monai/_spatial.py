@@ -1,47 +1,72 @@
-"""The samplers under Spacing, RandAffine and the elastic transforms, and their Gaussian."""
+"""The samplers under Spacing, RandAffine and the elastic transforms, and their Gaussian.
 
+MONAI's rounding of a coordinate decides which voxel is nearest, and whether a zero stays one. So
+the grids here come from its own arithmetic, and only their copies and conversions are spared.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import affine_grid
 
-from .._api.warping import warp3d
+from .._routing.plateaus import leave_plateaus
 from .._routing.tally import require
+from .._routing.torch_sampling import grid_sample_as_torch
 from .._routing.volumes import plain
 
-_MODES = {"bilinear": "linear", "nearest": "nearest"}
 _FLOATS = (torch.float32, torch.float64)
+_POINTS_IN_CACHE = 1 << 17
+
+Rules = tuple[str, str, bool]
 
 
-def _rules(mode: Any, padding_mode: Any, align_corners: Any) -> dict[str, Any]:
-    reflection = "reflect" if align_corners else "symmetric"
-    borders = {"zeros": "zeros", "border": "replicate", "reflection": reflection}
-    require(str(mode) in _MODES and str(padding_mode) in borders, "a mode is not one of ours")
-    return {"mode": _MODES[str(mode)], "padding_mode": borders[str(padding_mode)]}
+def _rules(mode: Any, padding_mode: Any, align_corners: Any) -> Rules:
+    is_ours = str(padding_mode) in ("zeros", "border", "reflection")
+    require(is_ours and str(mode) in ("bilinear", "nearest"), "a mode is not one of ours")
+    return str(mode), str(padding_mode), bool(align_corners)
 
 
-def _leave_if_ties_abound(points: Tensor) -> None:
-    """As after a shift by half a voxel. MONAI's rounding errors then choose a whole axis."""
-    ties = ((points % 1 - 0.5).abs() < 1e-4).double().mean(1)
-    require(ties.max() < 0.05, "many points lie midway between voxels")
+def _lines(theta: Tensor, size: Sequence[int], align_corners: bool) -> list[Tensor]:
+    """The coordinates along D, H and W, of a map that keeps the axes apart."""
+    lines = []
+    for axis, length in enumerate(size):
+        thin = [length if a == axis else 2 for a in range(3)]
+        grid = affine_grid(theta, [1, 1, *thin], align_corners)[0, ..., 2 - axis]
+        lines.append(grid.movedim(axis, 0)[:, 0, 0])
+    return lines
 
 
-def _nearest_along_axes(original: Any, self: Any, x: Tensor, theta: Tensor, size: Any) -> Tensor:
-    """Spacing's ratios make ties common, so MONAI itself chooses the voxels, on thin ramps."""
-    for axis in sorted(range(3), key=lambda a: size[a] / x.shape[2 + a]):
-        thin, along = torch.eye(4, dtype=x.dtype), [2, 2, 2]
-        thin[axis], along[axis] = theta[axis], size[axis]
-        ramp = torch.arange(1, x.shape[2 + axis] + 1, dtype=x.dtype).expand(1, 1, 2, 2, -1)
-        chosen = original(self, ramp.movedim(4, 2 + axis), thin, along).movedim(2 + axis, 4)
-        voxels = chosen[0, 0, 0, 0].long() - 1
+def _nearest_along_axes(x: Tensor, lines: list[Tensor], rules: Rules) -> Tensor:
+    """A ramp along each axis shows which voxels are chosen."""
+    for axis in sorted(range(3), key=lambda a: len(lines[a]) / x.shape[2 + a]):
+        ramp = torch.arange(1, x.shape[2 + axis] + 1, dtype=x.dtype).view(1, 1, 1, 1, -1)
+        grid = torch.nn.functional.pad(lines[axis].reshape(1, 1, 1, -1, 1), (0, 2))
+        voxels = grid_sample_as_torch(ramp, grid, *rules).view(-1).long() - 1
         x = torch.from_numpy(x.numpy().take(voxels.numpy(), 2 + axis, mode="clip"))
         x.index_fill_(2 + axis, (voxels < 0).nonzero()[:, 0], 0)
     return x
 
 
+def _linear_along_axes(x: Tensor, lines: list[Tensor], rules: Rules) -> Tensor:
+    """One slab of the grid serves again and again, with other coordinates along D."""
+    depths, rows, columns = lines
+    result = x.new_empty(*x.shape[:2], *map(len, lines))
+    thickness = min(max(_POINTS_IN_CACHE // (len(rows) * len(columns)), 1), len(depths))
+    grid = x.new_empty(3, thickness, len(rows), len(columns))
+    grid[0], grid[1] = columns, rows[:, None]
+    for part, slab in zip(depths.split(thickness), result.split(thickness, 2), strict=True):
+        grid[2, : len(part)] = part[:, None, None]
+        points = grid[:, : len(part)].movedim(0, -1).expand(len(x), -1, -1, -1, -1)
+        slab.copy_(grid_sample_as_torch(x, points, *rules))
+    return result
+
+
 def affine_transform(
     original: Any, self: Any, src: Any, theta: Any, spatial_size: Any = None
 ) -> Tensor:
+    from monai.networks.utils import to_norm_affine
     from monai.utils import convert_to_dst_type, ensure_tuple
 
     require(isinstance(src, Tensor) and isinstance(theta, Tensor), "an operand is no tensor")
@@ -52,16 +77,17 @@ def affine_transform(
     require(theta.is_cpu and not theta.requires_grad, "it needs a gradient")
     require(x.dtype in _FLOATS and theta.dtype == x.dtype, "the dtype is not one of ours")
     require(len(size) == 3 and min(*size, *x.shape[2:]) > 1, "an axis has one voxel")
-    theta = theta.as_subclass(Tensor).reshape(4, 4)
+    require(not torch.is_autocast_enabled("cpu"), "it is under autocast")
     rules = _rules(self.mode, self.padding_mode, self.align_corners)
-    require(theta[3].tolist() == [0, 0, 0, 1] and theta.isfinite().all(), "the map is not affine")
-    is_nearest = rules["mode"] == "nearest"
-    if is_nearest and torch.equal(theta[:3, :3], theta.diagonal()[:3].diag()):
-        return convert_to_dst_type(_nearest_along_axes(original, self, x, theta, size), src)[0]
-    if is_nearest:
-        some = torch.cartesian_prod(*[torch.arange(5, dtype=x.dtype)] * 3)
-        _leave_if_ties_abound(theta[:3, :3] @ some.T + theta[:3, 3:])
-    return convert_to_dst_type(warp3d(x.contiguous(), theta, size=size, **rules), src)[0]
+    theta = to_norm_affine(theta.as_subclass(Tensor).reshape(1, 4, 4), x.shape[2:], size, rules[2])
+    theta = theta[:, [2, 1, 0]][..., [2, 1, 0, 3]]
+    if torch.equal(theta[0, :, :3], theta[0].diagonal().diag()):
+        along_axes = _nearest_along_axes if rules[0] == "nearest" else _linear_along_axes
+        result = along_axes(x.contiguous(), _lines(theta, size, rules[2]), rules)
+    else:
+        grid = affine_grid(theta, [1, 1, *size], rules[2]).expand(len(x), -1, -1, -1, -1)
+        result = grid_sample_as_torch(x.contiguous(), grid, *rules)
+    return convert_to_dst_type(result, src)[0]
 
 
 def resample(
@@ -74,28 +100,29 @@ def resample(
     dtype: Any = None,
     align_corners: Any = None,
 ) -> Any:
-    """The grid holds voxels from the centre, so it is a displacement."""
+    """The grid holds voxels from the centre, in D, H, W order."""
     from monai.config import USE_COMPILED
     from monai.data import get_track_meta
     from monai.utils import convert_to_dst_type, convert_to_tensor, get_equivalent_dtype
 
-    x, points = plain(img, 4), plain(grid, 4)[:3]
-    align_corners = self.align_corners if align_corners is None else align_corners
-    is_usual = self.norm_coords and align_corners in (False, "none") and not USE_COMPILED
-    require(is_usual, "the grid has another scale")
+    x, points = plain(img, 4), plain(grid, 4)
+    require(
+        self.norm_coords and len(points) >= 3 and not USE_COMPILED, "the grid has another scale"
+    )
     working = get_equivalent_dtype(dtype or self.dtype or x.dtype, Tensor)
     require(working in _FLOATS and points.dtype in _FLOATS, "the dtype is not one of ours")
     require(min(x.shape[1:]) > 1, "an axis has one voxel")
+    align_corners = self.align_corners if align_corners is None else align_corners
     rules = _rules(
         self.mode if mode is None else mode,
         self.padding_mode if padding_mode is None else padding_mode,
-        False,
+        align_corners != "none" and align_corners,
     )
-    matrix = points.new_zeros(3, 4)
-    matrix[:, 3] = (torch.tensor(x.shape[1:]) - 1) / 2
-    if rules["mode"] == "nearest":
-        _leave_if_ties_abound(points[:, ::7, ::7, ::7].flatten(1) + matrix[:, 3:])
-    result = warp3d(x if x.dtype in _FLOATS else x.float(), matrix, points, **rules)
+    scaled = points.new_empty((3, *points.shape[1:]), dtype=working)
+    for axis, length in enumerate(x.shape[1:]):
+        scaled[2 - axis].copy_(points[axis]).mul_(2.0 / length)
+    x = x.float() if x.dtype == torch.float32 or x.itemsize < 4 else x.to(working)
+    result = grid_sample_as_torch(x[None], scaled.movedim(0, -1)[None], *rules)[0]
     like = convert_to_tensor(img, track_meta=get_track_meta())
     return convert_to_dst_type(result, like, dtype=torch.float32)[0]
 
@@ -113,6 +140,7 @@ def separable_filtering(original: Any, x: Any, kernels: Any, mode: str = "zeros"
             kernel.dim() == 1 and len(kernel) in range(1, 512, 2), "a kernel's length is not ours"
         )
         require(torch.equal(kernel, kernel.flip(0)), "a kernel is not symmetric")
+    leave_plateaus(result)
     for axis, kernel in enumerate(kernels):
         outwards = kernel[len(kernel) // 2 :].to(result.dtype).tolist()
         result = torch.ops.volops._correlate3d(result, outwards, axis, mode, 0.0)

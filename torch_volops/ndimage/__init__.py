@@ -15,6 +15,7 @@ except ImportError as error:
     raise ImportError("torch_volops.ndimage needs SciPy, from the `ndimage` extra") from error
 
 from .._routing.patching import swap_in_modules
+from .._routing.releases import announce_unknown
 from . import _binary, _filters, _grey, _interpolation, _measurements  # noqa: F401
 from ._serving import SERVED, Replacement, standalone
 
@@ -37,7 +38,8 @@ def __getattr__(name: str) -> Callable[..., Any]:
 def enable() -> None:
     """Swaps our functions into `scipy.ndimage`, and into every module that imported them by name.
 
-    They take and give what SciPy's do, so a tensor gives an array. Small arrays stay with SciPy.
+    They take and give what SciPy's do, so a tensor gives an array. Small arrays stay with SciPy,
+    as does everything under a release of SciPy that has not been tested.
     """
     # A program may hold an original, which pickles only while SciPy's own modules hold it too.
     _swap_in(spared=("scipy.ndimage._",))
@@ -49,8 +51,9 @@ def _enable_from_the_start() -> None:
 
 
 def _swap_in(spared: tuple[str, ...]) -> None:
-    Replacement.is_on = True
-    swap_in_modules(((ours.original, ours) for ours in _REPLACEMENTS), spared)
+    if not announce_unknown(["scipy"]):
+        Replacement.is_on = True
+        swap_in_modules(((ours.original, ours) for ours in _REPLACEMENTS), spared)
 
 
 def disable() -> None:

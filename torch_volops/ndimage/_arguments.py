@@ -98,6 +98,12 @@ class Image:
         require(values.shape == self.shape, "the operands differ in shape")
         return values[(None,) * (3 - self.ndim)]
 
+    def own_number(self, value: Any) -> Any:
+        """A finite number in its own dtype, for where SciPy computes in that."""
+        number = real(value)
+        self.leave_to_scipy(isinstance(value, Tensor), "a number is a tensor")
+        return value if isinstance(value, np.generic | np.ndarray) else number
+
     def back(self, result: Tensor) -> Any:
         return result if self.is_tensor else result.numpy()
 
@@ -180,6 +186,27 @@ class Output:
             return self.dtype
         is_wide = any(d.itemsize > 2 and d != torch.float32 for d in dtypes)
         return torch.float64 if is_wide else torch.float32
+
+    def require_no_wrapping(self) -> None:
+        """SciPy's filters cast a result that an integer dtype cannot hold as C does."""
+        fits = self.dtype in (self.working_dtype(), torch.float32)
+        require(fits, "output is another integer dtype")
+
+    def volume(self) -> Tensor:
+        """The array to fill, or a new one."""
+        x, target = self.image.x, self.target
+        if target is None:  # NumPy asks for huge pages, which torch does not
+            target = torch.from_numpy(
+                np.empty(self.shape, x.new_empty(0, dtype=self.dtype).numpy().dtype)
+            )
+        return target[(None,) * (3 - len(self.shape))]
+
+    def leave_if_cval_is_cast(self, cval: Any) -> None:
+        """Some of SciPy's selecting filters cast it to the input's dtype, and some do not."""
+        x, fill = self.image.x, real(cval, finite=False)
+        if self.dtype != x.dtype:
+            cast = torch.tensor(fill, dtype=torch.float64).to(x.dtype).item()
+            self.image.leave_to_scipy(cast != fill, "cval is no value of the input's dtype")
 
     def deliver(self, result: Tensor) -> Any:
         result = result.reshape(self.shape)

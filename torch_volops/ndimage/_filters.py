@@ -1,7 +1,9 @@
 """The Gaussian, the box mean and the median."""
 
+from dataclasses import astuple
 from functools import partial
-from math import isfinite, prod
+from itertools import chain
+from math import inf, isfinite, prod
 from typing import Any
 
 import numpy as np
@@ -13,24 +15,41 @@ from .._api.pooling import avg_pool3d
 from .._core.torch_internals import needs_derivative
 from ._arguments import Image, Output, border_of, fill_of, real, repeated, require, whole
 from ._serving import served
-from ._slabs import Step, along, fits_one_call, run, within_border
+from ._slabs import Step, along, fits_one_call, is_same_view, overlap, run, within_border
 from ._windows import Side, box_sides, box_steps, centred, converted, on_axis, reaches_of
 
 _LONGEST_EXACT_RADIUS = 255  # as in csrc/rules/correlate.h
 # Blurring all axes at once first tabulates its weights, which fewer voxels do not repay.
 _LEAST_TO_FUSE = 1 << 15
-_LONGEST_INTEGER_BOX = 9  # our cost follows the length, and SciPy's does not
 
 
-def _blurred(axis: int, sigma: float, radius: int, border: str, fill: float, x: Tensor) -> Tensor:
+def _bell(sigma: Any, radius: int) -> list[float]:
+    """From the centre outwards. SciPy squares sigma in its own dtype, and the last bit shows."""
+    weights = np.exp(-0.5 / (sigma * sigma) * np.arange(-radius, radius + 1) ** 2)
+    return (weights / weights.sum())[radius:].tolist()
+
+
+def _filter_array(output: Output, sides: list[Side], weights: list[float]) -> Any:
+    """By a symmetric kernel for each side, or else by its mean."""
+    output.require_no_wrapping()
+    if not sides:
+        return run(output, [])
+    x, result = output.image.x, output.volume()
+    # Each line is read before it is written.
+    x = x.clone() if overlap(x, result) and not is_same_view(x, result) else x
+    axes, spans, borders, fills = zip(*map(astuple, sides), strict=True)
+    fill = max(fills, key=abs)  # the others are 0
+    torch.ops.volops._filter_lines3d(x, result, axes, [*chain(*spans)], weights, borders, fill)
+    return output.deliver(result)
+
+
+def _blurred(side: Side, sigma: Any, x: Tensor) -> Tensor:
     """With SciPy's very bits, unless it needs a gradient or a longer radius."""
+    axis, radius, fill = side.axis, side.span[0], float(side.fill)
     if radius <= _LONGEST_EXACT_RADIUS and not needs_derivative(x):
-        weights = np.exp(-0.5 / (sigma * sigma) * np.arange(-radius, radius + 1) ** 2)
-        outwards = (weights / weights.sum())[radius:].tolist()
-        return torch.ops.volops._correlate3d(x, outwards, axis, border, float(fill))
-    blur = partial(
-        gaussian_blur3d, sigma=on_axis(axis, sigma, 0), truncate=radius / sigma, padding_mode=border
-    )
+        return torch.ops.volops._correlate3d(x, _bell(sigma, radius), axis, side.border, fill)
+    sigmas, truncate = on_axis(axis, float(sigma), 0), radius / float(sigma)
+    blur = partial(gaussian_blur3d, sigma=sigmas, truncate=truncate, padding_mode=side.border)
     if not fill:
         return blur(x)
     inside = blur(x.new_ones(on_axis(axis, x.shape[axis], 1), dtype=torch.float64))
@@ -50,31 +69,36 @@ def gaussian_filter(
     radius: Any = None,
     axes: Any = None,
 ) -> Any:
-    axes, output, truncate = input.axes(axes), Output(input, output), real(truncate)
+    axes, output = input.axes(axes), Output(input, output)
+    truncate = input.own_number(truncate)
     if output.turn_if_fortran():
         axes = [2 - axis for axis in axes]
-    dtype, steps, sigmas, borders = output.working_dtype(), [], [0.0] * 3, set()
+    dtype, sides, sigmas = output.working_dtype(), [], {}
+    longest = _LONGEST_EXACT_RADIUS if input.is_tensor and not dtype.is_floating_point else 2**16
     options = (repeated(option, len(axes)) for option in (sigma, order, mode, radius))
-    for axis, width, derivative, name, reach in zip(axes, *options, strict=True):
-        if (width := real(width)) <= 1e-15:
+    for axis, given, derivative, name, reach in zip(axes, *options, strict=True):
+        if (width := input.own_number(given)) <= 1e-15:
             continue
         require(whole(derivative) == 0, "it is a derivative")
-        reach = int(truncate * width + 0.5) if reach is None else reach
-        reach = whole(reach, 0, 2**16 if dtype.is_floating_point else _LONGEST_EXACT_RADIUS)
-        require(reach <= 2**16 * width, "the radius is far beyond sigma")
+        require(0 < width * width < inf, "sigma's dtype cannot hold its square")
+        reach = whole(int(truncate * float(width) + 0.5) if reach is None else reach, 0, longest)
+        require(reach <= 2**16 * float(width), "the radius is far beyond sigma")
         border = border_of(name)
         require(isfinite(fill := fill_of(cval, border, dtype)), "cval is not finite")
-        steps.append(
-            along(axis, converted(partial(_blurred, axis, width, reach, border, fill), output))
-        )
+        sides.append(Side(axis, (reach, reach), border, fill))
         sigmas[axis] = width
-        borders.add(border if not fill and radius is None and truncate >= 0 else "")
-    can_fuse = dtype.is_floating_point and len(borders) == 1 and all(borders)
+    if not input.is_tensor:
+        bells = (_bell(sigmas[side.axis], side.span[0]) for side in sides)
+        return _filter_array(output, sides, [*chain(*bells)])
+    is_plain = radius is None and truncate >= 0 and not any(side.fill for side in sides)
+    can_fuse = is_plain and dtype.is_floating_point and len({side.border for side in sides}) == 1
     if can_fuse and fits_one_call(output) and input.x.numel() >= _LEAST_TO_FUSE:
+        widths = [sigmas.get(axis, 0) for axis in range(3)]
         return output.deliver(
-            gaussian_blur3d(input.x, sigmas, truncate=truncate, padding_mode=borders.pop())
+            gaussian_blur3d(input.x, widths, truncate=truncate, padding_mode=sides[0].border)
         )
-    return run(output, steps)
+    blurs = ((side.axis, partial(_blurred, side, sigmas[side.axis])) for side in sides)
+    return run(output, [along(axis, converted(blur, output)) for axis, blur in blurs])
 
 
 @served
@@ -102,12 +126,6 @@ def _means(x: Tensor, size: list[int]) -> Tensor:
     return avg_pool3d(x.double(), size, 1).trunc_().to(x.dtype)  # as SciPy does after each axis
 
 
-def _integer_means(side: Side, x: Tensor) -> Tensor:
-    """The excess lifts a whole mean of 16-bit values over its rounding error, and no other."""
-    weights = [(1 + 2**-28) / (sum(side.span) + 1)] * (side.span[0] + 1)
-    return torch.ops.volops._correlate3d(x, weights, side.axis, side.border, float(side.fill))
-
-
 @served
 def uniform_filter(
     input: Image,
@@ -119,19 +137,17 @@ def uniform_filter(
     *,
     axes: Any = None,
 ) -> Any:
-    output = Output(input, output)
+    axes, output = input.axes(axes), Output(input, output)
     require(isfinite(real(cval, False)), "cval is not finite")
-    sides = box_sides(output, input.axes(axes), size, mode, cval, origin)
-    input.leave_if_not_finite(input.x)
-    dtype = output.working_dtype()
-    if dtype.is_floating_point:
-        return run(output, box_steps(_means, output, sides))
-    is_short = all(side.span[0] == side.span[1] <= _LONGEST_INTEGER_BOX // 2 for side in sides)
-    if is_short and dtype.itemsize <= 2 and dtype != torch.bool:
-        means = ((side.axis, partial(_integer_means, side)) for side in sides)
-        return run(output, [along(axis, converted(mean, output)) for axis, mean in means])
-    input.leave_to_scipy(True, "its running sums of integers are as quick")
-    return run(output, box_steps(_means, output, sides, at_once=False))
+    if output.turn_if_fortran():
+        axes = [2 - axis for axis in axes]
+    sides = box_sides(output, axes, size, mode, cval, origin)
+    if input.is_tensor:
+        at_once = output.working_dtype().is_floating_point
+        return run(output, box_steps(_means, output, sides, at_once))
+    require(input.ndim > 1, "SciPy is as quick on one line")
+    require(all(max(side.span) <= 2**16 for side in sides), "the box is too long")
+    return _filter_array(output, sides, [])
 
 
 @served
@@ -159,6 +175,7 @@ def median_filter(
     input.leave_to_scipy(input.ndim == 1 and is_sound, "SciPy has a quicker way in one dimension")
     fill = fill_of(cval, border, output.working_dtype())
     input.leave_to_scipy(not isfinite(fill), "cval is not finite")
+    output.leave_if_cval_is_cast(cval)
     input.leave_if_not_finite(input.x)
     median: Any = partial(median_filter3d, kernel_size=window.shape, padding_mode=border)
     if fill:

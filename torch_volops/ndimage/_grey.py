@@ -37,6 +37,7 @@ def _extremes(
     require((size is None) != (footprint is None), "it needs either a size or a footprint")
     axes, output = input.axes(axes), Output(input, output)
     require(real(cval, False) == cval, "cval is NaN")
+    output.leave_if_cval_is_cast(cval)
     input.leave_if_not_finite(input.x)
     if footprint is not None and on_host(footprint).size and on_host(footprint).all():
         size, footprint = on_host(footprint).shape, None

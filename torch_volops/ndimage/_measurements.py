@@ -1,5 +1,8 @@
 """Components, their boxes and sums, and distances."""
 
+from collections.abc import Sequence
+from math import hypot
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -11,10 +14,10 @@ from .._api.pooling import adaptive_max_pool3d
 from .._api.regions import connected_components3d
 from ._arguments import Image, Output, on_host, real, repeated, require, whole
 from ._serving import served
-from ._windows import connectivity_of, on_axis, structure_of
+from ._slabs import in_c_order
+from ._windows import connectivity_of, structure_of
 
 _MOST_LABELS = 2**20
-_PIECE = 1 << 15  # stays in the cache
 
 
 def _as_mask(x: Tensor) -> Tensor:
@@ -28,7 +31,13 @@ def label(input: Image, structure: Any = None, output: Any = None) -> Any:
     connectivity = connectivity_of(input, structure_of(input, structure, 0, None))
     require(connectivity, "the structure is not a usual one")
     input.leave_to_scipy(input.x.numel() >= 2**31 - 2, "the input is too large")
-    numbers, counts = connected_components3d(_as_mask(input.x), connectivity or 6)
+    # SciPy numbers the components as it meets them, and goes along the output's shortest stride.
+    along = int(np.argmin(output.strides)) - output.ndim if isinstance(output, np.ndarray) else -1
+    require(along >= -input.ndim, "output has the wrong shape")
+    numbers, counts = connected_components3d(
+        _as_mask(input.x).movedim(along, -1), connectivity or 6
+    )
+    numbers = numbers.movedim(-1, along)
     output, count = Output(input, output, None, numbers.dtype), int(counts)
     is_integer = not output.dtype.is_floating_point and output.dtype != torch.bool
     require(is_integer and count <= torch.iinfo(output.dtype).max, "output cannot hold the labels")
@@ -51,46 +60,40 @@ def find_objects(input: Image, max_label: Any = 0) -> Any:
 
 
 class _Groups:
-    """SciPy's `labels` and `index`."""
+    """The sums that SciPy's `labels` and `index` ask for, in float64 and with its bits."""
 
     def __init__(self, image: Image, labels: Any, index: Any) -> None:
-        image.leave_to_scipy(labels is None, "NumPy sums a whole array")
-        image.leave_if_not_finite(image.x)
         self.image, self.is_single = image, labels is None or index is None or np.isscalar(index)
+        x = image.x.detach()
+        image.leave_to_scipy(labels is None, "NumPy sums a whole array")
+        # NumPy sums one group in pairs, and in the input's dtype. Only exact sums agree with that.
+        image.leave_to_scipy(self.is_single and x.is_floating_point(), "NumPy sums one label")
         if labels is None:
-            self.labels, index = torch.ones_like(image.x, dtype=torch.bool), 1
+            labels, index = torch.ones_like(x, dtype=torch.bool), 1
         elif index is None:
             given = image.alike(labels)
-            self.labels, index = given > 0 if given.is_signed() else given.bool(), 1
+            labels, index = given > 0 if given.is_signed() else given.bool(), 1
         else:
-            self.labels = image.alike(labels)
+            labels = image.alike(labels).detach()
+        image.leave_if_not_finite(labels)
         rows = on_host(index)
         require(rows.dtype.kind in "iu" and rows.size > 0, "the index is not integers")
         require(self.is_single or rows.ndim > 0, "the index is an array of no dimensions")
         whole(rows.min(), 0)
-        self.count = whole(rows.max(), 0, _MOST_LABELS) + 1
-        self.rows = torch.from_numpy(rows.astype(np.int64)).to(image.device)
-        if self.labels.is_floating_point():
-            image.leave_if_not_finite(self.labels)
-
-    def sums(self, values: Tensor) -> tuple[Tensor, Tensor]:
-        """Of the values in each group, in float64, and of ones."""
-        table = label_statistics3d(self.labels, values.detach(), num_labels=self.count)
-        assert table.mean is not None
-        sums = torch.where(table.count > 0, table.mean * table.count, 0)[self.rows]
-        if not values.is_floating_point():
-            self.image.leave_to_scipy(sums.abs().max() > 2**44, "a sum is too large to be exact")
-            sums = sums.round()
-        return sums, table.count[self.rows]
+        count = whole(rows.max(), 0, _MOST_LABELS) + 1
+        table = torch.ops.volops._label_sums3d(in_c_order(labels.cpu()), in_c_order(x.cpu()), count)
+        table = table[torch.from_numpy(rows.astype(np.int64))].to(image.device)
+        image.leave_to_scipy(self.is_single and table.abs().max() > 2**44, "a sum is too large")
+        self.counts, self.sums, *self.moments = table.unbind(-1)
 
     def back(self, values: Tensor) -> Any:
-        return values if self.image.is_tensor else values.numpy()[()]
+        return values.contiguous() if self.image.is_tensor else np.array(values.numpy())[()]
 
 
 @served
 def sum_labels(input: Image, labels: Any = None, index: Any = None) -> Any:
     groups, dtype = _Groups(input, labels, index), input.x.dtype
-    sums, _ = groups.sums(input.x)
+    sums = groups.sums
     if groups.is_single:  # it has the dtype of NumPy's sum
         is_unsigned = not dtype.is_signed and dtype != torch.bool and not input.is_tensor
         sums = sums.to(
@@ -105,8 +108,7 @@ served(sum_labels, "sum")
 @served
 def mean(input: Image, labels: Any = None, index: Any = None) -> Any:
     groups = _Groups(input, labels, index)
-    sums, counts = map(groups.back, groups.sums(input.x))
-    return sums / counts
+    return groups.back(groups.sums) / groups.back(groups.counts)
 
 
 @served
@@ -117,13 +119,9 @@ def center_of_mass(input: Image, labels: Any = None, index: Any = None) -> Any:
         input.leave_if_not_finite(centre)
         return tuple(input.back(centre))
     groups = _Groups(input, labels, index)
-    require(groups.rows.dim() <= 1, "the index has several dimensions")
-    mass, centres = groups.back(groups.sums(x)[0]), []
-    for axis in input.axes(None):
-        places = torch.arange(x.shape[axis], dtype=torch.float64, device=x.device)
-        weighted = x.to(torch.float64, copy=True).mul_(places.view(on_axis(axis, -1, 1)))
-        centres.append(groups.back(groups.sums(weighted)[0]) / mass)
-        del weighted
+    require(groups.sums.dim() <= 1, "the index has several dimensions")
+    mass = groups.back(groups.sums)
+    centres = [groups.back(groups.moments[axis]) / mass for axis in input.axes(None)]
     return tuple(centres) if groups.is_single else list(zip(*centres, strict=True))
 
 
@@ -150,32 +148,28 @@ def distance_transform_edt(
         outputs.append(Output(input, given, shape, dtype))
         require(outputs[-1].dtype == dtype, "an output has the wrong dtype")
     require(return_distances or return_indices, "it asks for nothing")
-    volops, arguments = torch.ops.volops, (_as_mask(input.x), input.for_volume(steps, steps[0]))
-    if return_indices:
-        lengths, flat = volops._double_distances3d_with_indices(*arguments)
+    mask, spacing = _as_mask(input.x), input.for_volume(steps, steps[0])
+    if not return_indices and (input.is_tensor or _squares_are_exact(spacing, mask.shape)):
+        lengths, nearest = torch.ops.volops._double_distances3d(mask, spacing), None
     else:
-        lengths = volops._double_distances3d(*arguments)
+        lengths, nearest = torch.ops.volops._nearest_background3d(
+            in_c_order(mask.cpu()), spacing, bool(return_indices)
+        )
     input.leave_if_not_finite(lengths[0, 0, 0])  # with no background, SciPy measures to a corner
     results = [(outputs[0], lengths)] if return_distances else []
-    if return_indices:
-        results.append((outputs[1], _unravelled(flat, input.shape)))
-    delivered = [output.deliver(result) for output, result in results]
+    if nearest is not None and return_indices:
+        if lengths[0, 0, 0].isinf():
+            nearest.fill_(-1)
+        results.append((outputs[1], nearest[3 - input.ndim :]))
+    delivered = [output.deliver(result.to(input.device)) for output, result in results]
     returned = [
         value for value, (output, _) in zip(delivered, results, strict=True) if output.given is None
     ]
     return tuple(returned) if len(returned) == 2 else next(iter(returned), None)
 
 
-def _unravelled(flat: Tensor, shape: tuple[int, ...]) -> Tensor:
-    """On the CPU, NumPy divides a vector of ints at once, which torch does not."""
-    indices = flat.new_empty((len(shape), *shape), dtype=torch.int32)
-    if not flat.is_cpu:
-        return indices.copy_(torch.stack(torch.unravel_index(flat.view(shape), shape)))
-    places, parts = flat.view(-1).numpy(), indices.view(len(shape), -1).numpy()
-    for start in range(0, len(places), _PIECE):
-        rest: Any = places[start : start + _PIECE].astype(np.min_scalar_type(-len(places) - 1))
-        for axis in range(len(shape) - 1, 0, -1):
-            before = rest // shape[axis]
-            parts[axis, start : start + _PIECE], rest = rest - before * shape[axis], before
-        parts[0, start : start + _PIECE] = rest
-    return indices
+def _squares_are_exact(spacing: list[float], size: Sequence[int]) -> bool:
+    """Then the quicker algorithm of `distance_transform3d` has SciPy's bits too."""
+    steps = [step * 256 for step in spacing]
+    is_short = hypot(*map(mul, steps, size)) < 2**26
+    return is_short and all(step.is_integer() for step in steps)

@@ -2,13 +2,15 @@
 
 import pkgutil
 from collections.abc import Callable
-from functools import partial, update_wrapper, wraps
+from functools import partial
 from inspect import Signature, signature
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
+from .._core.torch_internals import is_watched
+from .._routing.patching import standing_in_for
 from .._routing.tally import Unserved, require, serve_or_leave
 from .._routing.volumes import LEAST_VOXELS
 from ._arguments import Image
@@ -64,7 +66,7 @@ def _run(original: Function, least: int | None, args: Any, kwargs: Any) -> Any:
 def standalone(original: Function) -> Function:
     """What torch_volops.ndimage has under SciPy's name."""
 
-    @wraps(original)
+    @standing_in_for(original)
     def function(*args: Any, **kwargs: Any) -> Any:
         return _run(original, None, args, kwargs)
 
@@ -85,11 +87,11 @@ class Replacement:
     least = LEAST_VOXELS
 
     def __init__(self, original: Function) -> None:
-        update_wrapper(self, original)
+        standing_in_for(original)(self)
         self.original = original
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if not self.is_on:
+        if not self.is_on or is_watched():
             return self.original(*args, **kwargs)
         if args and _is_lazy(args[0]):  # SciPy would read it too, and once is enough
             args = np.asarray(args[0]), *args[1:]

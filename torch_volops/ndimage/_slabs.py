@@ -27,6 +27,11 @@ def along(axis: int, function: Callable[[Tensor], Tensor]) -> Step:
     return Step(function, int(axis == 0))
 
 
+def in_c_order(x: Tensor) -> Tensor:
+    """Our copy transposes in blocks, which torch's does not."""
+    return x if x.is_contiguous() else replication_pad3d(x, 0)
+
+
 def fits_one_call(output: Output) -> bool:
     """Whether an op's own result can be the caller's, with no copy before or after."""
     x = output.image.x
@@ -50,23 +55,22 @@ def run(output: Output, steps: Sequence[Step], *others: Tensor) -> Any:
         for step in steps:
             x = step.function(x, *others)
         return output.deliver(x if steps else x.clone())
-    missing = (None,) * (3 - len(output.shape))
-    result = (
-        x.new_empty(output.shape, dtype=output.dtype) if output.target is None else output.target
-    )
-    result = result[missing]
+    result = output.volume()
     for step in steps or [Step(lambda slab: slab)]:
         # A slab may be overwritten by its own result, but not by another's.
-        is_own = x.data_ptr() == result.data_ptr() and x.stride() == result.stride()
-        if _overlap(x, result) and (step.reach or not is_own or x.itemsize != result.itemsize):
+        if overlap(x, result) and (step.reach or not is_same_view(x, result)):
             x = x.clone()
-        _sweep(step, x, [v.clone() if _overlap(v, result) else v for v in others], result)
+        _sweep(step, x, [v.clone() if overlap(v, result) else v for v in others], result)
         x = result
     return output.deliver(result)
 
 
-def _overlap(a: Tensor, b: Tensor) -> bool:
+def overlap(a: Tensor, b: Tensor) -> bool:
     return np.may_share_memory(a.numpy(), b.numpy())
+
+
+def is_same_view(a: Tensor, b: Tensor) -> bool:
+    return (a.data_ptr(), a.stride(), a.itemsize) == (b.data_ptr(), b.stride(), b.itemsize)
 
 
 def padded(x: Tensor, pads: Sequence[tuple[int, int]], border: str, fill: float) -> Tensor:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.ndimage import generate_binary_structure
 from torch import Tensor
@@ -64,7 +63,7 @@ def connectivity_of(image: Image, structure: Footprint) -> int | None:
 def converted(function: Callable[[Tensor], Tensor], output: Output) -> Callable[[Tensor], Tensor]:
     """Runs a filter in a dtype that suits the output."""
     dtype = output.working_dtype()
-    require(output.dtype in (dtype, torch.float32), "output is another integer dtype")
+    output.require_no_wrapping()
     return lambda x: function(x.to(dtype))
 
 

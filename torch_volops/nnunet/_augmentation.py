@@ -9,9 +9,10 @@ from torch import Tensor
 
 from .._api.filters import gaussian_blur3d
 from .._api.measures import label_statistics3d
-from .._api.warping import grid_sample3d
 from .._routing.masks import morph
+from .._routing.plateaus import leave_plateaus
 from .._routing.tally import require
+from .._routing.torch_sampling import grid_sample_as_torch
 from .._routing.volumes import box_of, plain
 
 _MOST_LABELS = 2**15
@@ -25,32 +26,42 @@ OPERATORS = {
 }
 
 
-def _warp(transform: Any, x: Tensor, grid: Any, mode: str, border: str, value: float) -> Tensor:
+def _warp(transform: Any, x: Tensor, grid: Any, mode: str, border: str, fill: float = 0) -> Tensor:
     require(grid is not None, "it only crops")
-    require(x.dim() in (3, 4) and mode != "bicubic", "the mode is not one of ours")
-    is_flat = x.dim() == 3  # as with thick slices, which the loader makes channels
-    result = grid_sample3d(
-        x[:, None] if is_flat else x,
-        torch.nn.functional.pad(grid, (0, 1))[None] if is_flat else grid,
-        mode,
-        transform._get_grid_sample_padding_mode(border),
-        transform.align_corners,
-        fill=value if border == "constant" else 0,
-    )
-    return result[:, 0] if is_flat else result
+    require(x.is_cpu and x.dim() in (3, 4) and mode != "bicubic", "the mode is not one of ours")
+    rules = mode, transform._get_grid_sample_padding_mode(border), transform.align_corners, fill
+    if x.dim() == 4:
+        return grid_sample_as_torch(x[None], grid[None], *rules)[0]
+    # The loader makes thick slices channels.
+    points = torch.nn.functional.pad(grid, (0, 1))[None, None]
+    return grid_sample_as_torch(x[None, :, None], points, *rules)[0, :, 0]
 
 
 def warp_image(original: Any, self: Any, img: Tensor, **params: Any) -> Tensor:
-    border = self.padding_mode_image, self.padding_value_image
-    return _warp(self, img, params["grid"], self.mode_image, *border)
+    """As the original, it moves the padding's value to 0 and back."""
+    require(params["grid"] is not None and img.is_floating_point(), "it only crops")
+    if img.dim() == 3 and img.is_cpu:  # torch's 2D kernel rounds as suits the processor
+        leave_plateaus(img)
+    level = float(self.padding_value_image) if self.padding_mode_image == "constant" else 0
+    x = img - level if level else img
+    result = _warp(self, x, params["grid"], self.mode_image, self.padding_mode_image)
+    return result.add_(level) if level else result
 
 
 def warp_labels(original: Any, self: Any, segmentation: Tensor, **params: Any) -> Tensor:
     require(self.seg_tiebreak == "nearest", "ties follow another rule")
     require(self.padding_value_seg >= 0 or segmentation.is_signed(), "the padding is negative")
     mode = "labels" if self.mode_seg == "bilinear" else self.mode_seg
-    border = self.border_mode_seg, self.padding_value_seg
-    return _warp(self, segmentation.contiguous(), params["grid"], mode, *border)
+    fill = self.padding_value_seg if self.border_mode_seg == "constant" else 0
+    return _warp(self, segmentation.contiguous(), params["grid"], mode, self.border_mode_seg, fill)
+
+
+def _blurred(module: Any, img: Any, sigma: Any, axis: Any, truncate: float = 6) -> Tensor:
+    x, length = plain(img, 4), module._compute_kernel_size(sigma, truncate)
+    require(x.dtype == torch.float32 and sigma > 0, "it is not float32, or sigma is not positive")
+    require(axis in range(3) and length // 2 < x.shape[1 + axis], "an axis is short")
+    sigmas = [float(sigma) * (a == axis) for a in range(3)]
+    return gaussian_blur3d(x, sigmas, truncate=length // 2 / float(sigma), padding_mode="reflect")
 
 
 def blur(
@@ -61,17 +72,13 @@ def blur(
     force_use_fft: Any = None,
     truncate: float = 6,
 ) -> Tensor:
-    x = plain(img, 4)
-    length = sys.modules[original.__module__]._compute_kernel_size(sigma, truncate)
-    require(x.dtype == torch.float32 and sigma > 0, "it is not float32, or sigma is not positive")
-    require(dim_to_blur in range(3) and length // 2 < x.shape[1 + dim_to_blur], "an axis is short")
-    sigmas = [float(sigma) * (axis == dim_to_blur) for axis in range(3)]
-    return gaussian_blur3d(x, sigmas, truncate=length // 2 / float(sigma), padding_mode="reflect")
+    leave_plateaus(plain(img, 4))
+    return _blurred(sys.modules[original.__module__], img, sigma, dim_to_blur, truncate)
 
 
 def blur_without_trials(original: Any, self: Any, img: Any, sigma: Any, dim_to_blur: Any) -> Tensor:
-    """The original first races a convolution against an FFT, and here both would be ours."""
-    return blur(original, img, sigma, dim_to_blur)
+    """The original races a convolution against an FFT, so even its own last bits are not fixed."""
+    return _blurred(sys.modules[original.__module__], img, sigma, dim_to_blur)
 
 
 def _operate(stages: list[bool], mask: Any, structure: Any) -> Any:

@@ -51,6 +51,7 @@ def convert_logits(
     """Lets nnU-Net do all else, with a resampling step that already gives the labels."""
     module = importlib.import_module("nnunetv2.preprocessing.resampling.default_resampling")
     resampling = configuration_manager.resampling_fn_probabilities
+    require(getattr(predicted_logits, "is_cpu", True), "a tensor is not on the CPU")
     require(not return_probabilities, "it keeps the probabilities")
     is_cropped = any(args[1:]) or kwargs.get("use_cropped_logits_resampling")
     require(not is_cropped, "it resamples crops, in TotalSegmentator's way")

@@ -1,17 +1,17 @@
-"""nnU-Net's default resampling of images, labels and logits."""
+"""nnU-Net's default resampling of images, labels and logits, with the bits of its own."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .._api.pooling import max_pool3d, min_pool3d
-from .._api.resizing import resize3d, resize_labels3d
 from .._core.arguments import tensor
 from .._routing.tally import require
 
-_MODES = {0: "nearest-exact", 1: "linear", 3: "spline"}
+_ORDERS = {0, 1, 3}
 
 
 def _nearest_voxels(length: int, out: int) -> Tensor:
@@ -33,24 +33,25 @@ def kept(size: Sequence[int], x: Tensor, axis: int | None) -> list[int]:
     return [x.shape[1 + a] if a == axis else int(length) for a, length in enumerate(size)]
 
 
-def resample_image(
-    x: Tensor, size: Sequence[int], order: int, axis: int | None, order_z: int
-) -> Tensor:
-    if order == 0:
-        result = with_nearest(x, size, [a for a in range(3) if a != axis])
-    else:
-        result = resize3d(x, kept(size, x, axis), mode=_MODES[order])
-    if order == 3 and result.shape != x.shape:
-        # A spline overshoots, so each channel, or each slice, is clipped to its own range.
-        whole = [1 if a == axis else length for a, length in enumerate(x.shape[1:])]
-        result.clamp_(min_pool3d(x, whole), max_pool3d(x, whole))
-    if axis is None:
-        return result
-    return (
-        resize3d(result, size, mode=_MODES[order_z])
-        if order_z
-        else with_nearest(result, size, [axis])
-    )
+def _scales(x: Tensor, size: Sequence[int]) -> list[float]:
+    return [length / out for length, out in zip(x.shape, size, strict=True)]
+
+
+def _zoom(x: Tensor, size: Sequence[int], dims: int, order: int, dtype: torch.dtype) -> Tensor:
+    """SciPy's, with `grid_mode`, along the last `dims` axes."""
+    rule = dims, order, "replicate", 0.0, dtype
+    return torch.ops.volops._spline_zoom3d(x, size, _scales(x, size), [0.0] * 3, True, *rule)
+
+
+def _resize(x: Tensor, size: Sequence[int], dims: int, order: int, dtype: torch.dtype) -> Tensor:
+    """scikit-image's, which clips each volume, or each slice, to its own range."""
+    result = _zoom(x, size, dims, order, dtype)
+    if order == 3 or dtype == torch.float64:  # rounding undoes a linear sum's excess
+        whole = [1] * (3 - dims) + list(x.shape[-dims:])
+        lowest, highest = min_pool3d(x, whole), max_pool3d(x, whole)
+        require(lowest.isfinite().all() & highest.isfinite().all(), "a value is not finite")
+        result.clamp_(lowest.to(dtype), highest.to(dtype))
+    return result
 
 
 def resample(
@@ -67,18 +68,37 @@ def resample(
     size, axis = [int(length) for length in new_shape], axis if do_separate_z else None
     require(data.ndim == 4 and len(size) == 3 and data.size > 0, "it is not three-dimensional")
     require(list(data.shape[1:]) != size, "the size stays")
-    require(axis is not None or not do_separate_z, "the separate axis is not named")
-    x, orders = tensor("data", data), (order, order_z if do_separate_z else 0)
+    require(axis in range(3) or not do_separate_z, "the separate axis is not named")
+    x, order_z = tensor("data", data), order_z if do_separate_z else 0
+    first, dims = (0, 3) if axis is None else (int(axis), 2)
+    within = kept(size, x, axis)
+    order_z *= within != size
+    order *= within != list(x.shape[1:])  # SciPy then copies
     if is_seg:
-        require(orders[0] <= 1 and orders[1] <= 0, "the order is not one of ours")
+        require(order in (0, 1) and order_z == 0, "the order is not one of ours")
         require(not x.is_floating_point() or torch.equal(x.round(), x), "a label is no integer")
-        result = resize_labels3d(x, kept(size, x, axis)) if order else x
-        result = with_nearest(result, size, range(3))
-    else:
-        require(set(orders) <= set(_MODES), "the order is not one of ours")
-        # nnU-Net truncates integers, where rounding in float32 would show.
-        require(x.is_floating_point(), "the image is of integers")
-        result = resample_image(
-            x.float() if x.itemsize == 2 and order == 3 else x, size, order, axis, order_z
-        )
-    return result.numpy().astype(dtype_out or data.dtype, copy=False)
+    require({order, order_z} <= _ORDERS, "the order is not one of ours")
+    # nnU-Net computes in float64, and casts once.
+    is_last_cast = x.is_floating_point() and dtype_out is None and not order_z
+    dtype = x.dtype if is_last_cast else torch.float64
+    slices = [within[first], *within[:first], *within[first + 1 :]]
+
+    def resampled(volume: Tensor) -> Tensor:
+        if order:
+            volume = volume.movedim(first, 0)
+            if is_seg:
+                volume = torch.ops.volops._zoom_labels3d(
+                    volume, slices, _scales(volume, slices), dims
+                )
+            else:
+                volume = _resize(volume, slices, dims, order, dtype)
+            volume = volume.movedim(0, first)
+        volume = with_nearest(volume[None], within if order_z else size, range(3))[0]
+        return _zoom(volume, size, 3, order_z, torch.float64) if order_z else volume
+
+    if len(x) == 1:
+        return resampled(x[0])[None].numpy().astype(dtype_out or data.dtype, "C", copy=False)
+    result = np.empty((len(x), *size), dtype_out or data.dtype)
+    for channel, volume in zip(result, x, strict=True):
+        channel[...] = resampled(volume).numpy()
+    return result

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .. import nnunet
 from .._api.regions import keep_largest3d, remove_small3d
-from .._routing.patching import Adapter, Expected, Patch, call_in_spawned_workers
+from .._routing.patching import Adapter, Patch, call_in_spawned_workers
 from .._routing.tally import require
 from .._routing.volumes import erase_lost, plain
 
@@ -60,20 +60,17 @@ def _remove_small(
 
 _MODULE = "totalsegmentator.postprocessing"
 _ADAPTER = Adapter(
-    __name__,
-    "TotalSegmentator 2.18.0",
+    ["totalsegmentator"],
     [
         Patch(
             f"{_MODULE}:keep_largest_blob_multilabel",
-            "data class_map rois debug quiet",
             _keep_largest,
-            [Expected(f"{_MODULE}:keep_largest_blob", "data debug")],
+            [f"{_MODULE}:keep_largest_blob"],
         ),
         Patch(
             f"{_MODULE}:remove_small_blobs_multilabel",
-            "data class_map rois interval debug quiet",
             _remove_small,
-            [Expected(f"{_MODULE}:remove_small_blobs", "img interval debug")],
+            [f"{_MODULE}:remove_small_blobs"],
         ),
     ],
 )
@@ -83,8 +80,10 @@ _ADAPTER = Adapter(
 def enable() -> None:
     """Replaces its functions, and nnU-Net's and SciPy's, here and in workers started from now on.
 
+    A release that has not been tested runs its own code, after one line of notice.
+
     Raises:
-        ImportError: a library is missing, or its functions are not the expected ones.
+        ImportError: a library is missing.
     """
     _ADAPTER.apply()
     nnunet.enable()

@@ -1,22 +1,20 @@
-// Copies a piece of some lines to float64, with its border, and slides the kernel over the copy.
-// Along D and H the lines are neighbours along W, so that either way one flat loop does the sums.
-#include <vector>
+// Symmetric kernels and box means along lines. A result takes the place of the first value that it
+// read, which no later one needs.
+#include <algorithm>
 
-#include "cpu/common/tiling.h"
+#include "cpu/common/strips.h"
 
 namespace volops::VOLOPS_ISA::correlate::lines {
 namespace {
 
-// Along W, a piece of one line is copied at once, and otherwise a shorter one of many. Both fit in
-// L2.
-constexpr int64_t kPieceOfOne = 2048, kPieceOfMany = 128, kLines = 256, kRowsInTurn = 16;
+using V = Vector<double>;
 
 // Several sums hide the latency of each. GCC would keep one vector of that length in memory.
 struct Sums {
-  Vector<double> a, b, c, d;
+  V a, b, c, d;
 
   static Sums at(const double* from) {
-    const auto part = [=](int i) { return load<Vector<double>>(from + i * kLanes<double>); };
+    const auto part = [=](int i) { return load<V>(from + i * kLanes<double>); };
     return {part(0), part(1), part(2), part(3)};
   }
   Sums operator+(const Sums& other) const {
@@ -26,106 +24,70 @@ struct Sums {
   void operator+=(const Sums& other) { *this = *this + other; }
 };
 constexpr int64_t kCount = 4 * kLanes<double>;
+static_assert(kCount <= kSpareValues);
 
-void slide(const CorrelationRule& rule, const double* centre, int64_t step, int64_t count,
-           double* sums) {
-  for (int64_t i = 0; i < count; i += kCount) {
-    const auto [a, b, c, d] = rule.sum([=](int k) { return Sums::at(centre + i + k * step); });
-    store(sums + i, a);
-    store(sums + i + kLanes<double>, b);
-    store(sums + i + 2 * kLanes<double>, c);
-    store(sums + i + 3 * kLanes<double>, d);
+Strip slide(Strip strip, const double* weights, int64_t radius) {
+  const Strip results = strip.from(-radius);
+  for (int64_t i = 0; i < strip.length * strip.pitch; i += kCount) {
+    const auto [a, b, c, d] =
+        symmetric_sum(weights, radius, [=](int64_t k) { return Sums::at(strip[k] + i); });
+    store(results.values + i, a);
+    store(results.values + i + kLanes<double>, b);
+    store(results.values + i + 2 * kLanes<double>, c);
+    store(results.values + i + 3 * kLanes<double>, d);
   }
+  return results;
 }
 
-template <class T>
-class Correlator {
- public:
-  explicit Correlator(const CorrelationJob& job) : job_(job), dim_(Dim(D + job.rule.axis)) {
-    const int64_t length = job.source.size[dim_];
-    for (int k = 0; k < job.rule.radius; ++k) {
-      before_.push_back(voxel_at(job.rule.border, int64_t(-1 - k), length));
-      after_.push_back(voxel_at(job.rule.border, length + k, length));
+// One sum runs along the whole line, as in SciPy. What rounding leaves in it shows further on.
+Strip average(Strip strip, const LineWindow& window) {
+  const Strip means = strip.from(-window.before);
+  const int64_t size = window.before + 1 + window.after, pitch = strip.pitch;
+  double* __restrict const sums = strip[strip.length + window.after];
+  std::fill_n(sums, pitch, 0);
+  for (int64_t i = 0; i < size; ++i) {
+    for (int64_t k = 0; k < pitch; ++k) sums[k] += means[i][k];
+  }
+  for (int64_t i = 0; i < strip.length; ++i) {
+    double* const leaving = means[i];
+    const double* const entering = i + 1 < strip.length ? means[i + size] : leaving;
+    for (int64_t k = 0; k < pitch; ++k) {
+      const double sum = sums[k];
+      sums[k] = sum + (entering[k] - leaving[k]);
+      leaving[k] = sum / double(size);
     }
   }
+  return means;
+}
 
-  // `from` and `to` are the starts of the first of `count` lines.
-  void operator()(const T* from, T* to, int64_t count, Range piece) {
-    const CorrelationRule& rule = job_.rule;
-    const Range padded{piece.first - rule.radius, piece.end + rule.radius},
-        real{greater<int64_t>(padded.first, 0), lesser(padded.end, job_.source.size[dim_])};
-    values_.resize(padded.size() * count + kCount);
-    sums_.resize(piece.size() * count + kCount);
-    const auto read = [&](Range voxels, int64_t place) {
-      for_each(job_.source, from, voxels, count, &values_[(place - padded.first) * count],
-               [](T voxel, double& value) { value = promote(voxel); });
-    };
-    read(real, real.first);
-    for (const Range side : {Range{padded.first, real.first}, Range{real.end, padded.end}}) {
-      for (int64_t place = side.first; place < side.end; ++place) {
-        const int64_t voxel = place < 0 ? before_[-1 - place] : after_[place - real.end];
-        voxel < 0 ? void(std::fill_n(&values_[(place - padded.first) * count], count, rule.fill))
-                  : read({voxel, voxel + 1}, place);
-      }
-    }
-    slide(rule, &values_[rule.radius * count], count, piece.size() * count, sums_.data());
-    for_each(job_.target, to, piece, count, sums_.data(),
-             [](T& voxel, double sum) { voxel = CorrelationRule::stored<T>(sum); });
-  }
-
- private:
-  template <class Voxel, class F>
-  void for_each(const View& view, Voxel* start, Range places, int64_t count, double* copy,
-                F f) const {
-    const int64_t rows = dim_ == W ? 1 : places.size(), length = dim_ == W ? places.size() : count;
-    for (int64_t row = 0; row < rows; ++row, copy += length) {
-      Voxel* const voxels = start + (places.first + row) * view.stride[dim_];
-      const auto walk = [&](auto step) {
-        for (int64_t i = 0; i < length; ++i) f(voxels[i * step], copy[i]);
-      };
-      view.stride[W] == 1 ? walk(Constant<1>{}) : walk(view.stride[W]);
-    }
-  }
-
-  const CorrelationJob& job_;
-  Dim dim_;
-  std::vector<int64_t> before_, after_;  // the voxels that the border repeats, outwards
-  std::vector<double> values_, sums_;
-};
-
-template <class T>
-void correlate_all(Context& context, const CorrelationJob& job) {
-  const View &source = job.source, &target = job.target;
-  const int dim = D + job.rule.axis;
-  // How far a task reaches along each dimension, and how many there are.
-  int64_t extent[] = {1, 1, 1, dim == W ? kRowsInTurn : 1, kLines}, tasks[5], all = 1;
-  extent[dim] = dim == W ? kPieceOfOne : kPieceOfMany;
-  for (int d = 0; d < 5; ++d) all *= tasks[d] = ceil_div(target.size[d], extent[d]);
-  parallel(context, all, target.numel() * (2 + job.rule.radius / 2),
-           [&](int64_t first, int64_t end) {
-             Correlator<T> correlate(job);
-             for (int64_t task = first; task < end; ++task) {
-               int64_t at[5], rest = task;
-               for (int d = 4; d >= 0; rest /= tasks[d--]) at[d] = rest % tasks[d] * extent[d];
-               const int64_t start = std::exchange(at[dim], 0);
-               const auto offset = [&](const View& view) {
-                 return view.offset(at[N], at[C], at[D], at[H], at[W]);
-               };
-               const Range piece{start, lesser(start + extent[dim], target.size[dim])};
-               const int64_t lines = dim == W ? 1 : lesser(kLines, target.size[W] - at[W]),
-                             rows = dim == W ? lesser(kRowsInTurn, target.size[H] - at[H]) : 1;
-               for (int64_t row = 0; row < rows; ++row, ++at[H]) {
-                 correlate(reinterpret_cast<const T*>(source.data) + offset(source),
-                           reinterpret_cast<T*>(target.data) + offset(target), lines, piece);
-               }
-             }
-           });
+LinePass pass_of(const LineFilter& filter) {
+  return {filter, [=](Strip strip) {
+            return filter.weights ? slide(strip, filter.weights, filter.before)
+                                  : average(strip, filter);
+          }};
 }
 
 }  // namespace
 
+void run(Context& context, const LineFiltersJob& job) {
+  std::vector<LinePass> passes;
+  for (int i = 0; i < job.count; ++i) passes.push_back(pass_of(job.filters[i]));
+  filter_lines(context, {job.source, job.dtype}, {job.target, job.target_dtype}, passes);
+}
+
 void run(Context& context, const CorrelationJob& job) {
-  with_number(job.dtype, [&](auto value) { correlate_all<decltype(value)>(context, job); });
+  const CorrelationRule& rule = job.rule;
+  const LinePass pass =
+      pass_of({{rule.axis, rule.radius, rule.radius, rule.border, rule.fill}, rule.weights});
+  for (int64_t volume = 0; volume < job.source.size[N] * job.source.size[C]; ++volume) {
+    const auto one = [&](View view) {
+      view.data += view.offset<int64_t>(volume / view.size[C], volume % view.size[C], 0, 0, 0) *
+                   job.dtype.bytes;
+      view.size[N] = view.size[C] = 1;
+      return Array{view, job.dtype};
+    };
+    filter_lines(context, one(job.source), one(job.target), {pass});
+  }
 }
 
 }  // namespace volops::VOLOPS_ISA::correlate::lines

@@ -88,6 +88,12 @@ VOLOPS_INLINE bool any_bit(Bytes v) { return !_mm256_testz_si256(__m256i(v), __m
 VOLOPS_INLINE Floats round_down(Floats v) { return _mm256_floor_ps(v); }
 VOLOPS_INLINE Vector<double> round_down(Vector<double> v) { return _mm256_floor_pd(v); }
 
+// GCC converts each half on its own.
+VOLOPS_INLINE Vector<double> widened(Vector<float, 4> v) { return _mm256_cvtps_pd(v); }
+VOLOPS_INLINE Vector<double> widened(Vector<int32_t, 4> v) {
+  return _mm256_cvtepi32_pd(__m128i(v));
+}
+
 VOLOPS_INLINE Floats square_root(Floats v) { return _mm256_sqrt_ps(v); }
 VOLOPS_INLINE Vector<double> square_root(Vector<double> v) { return _mm256_sqrt_pd(v); }
 

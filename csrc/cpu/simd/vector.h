@@ -35,6 +35,12 @@ VOLOPS_INLINE void prefetch(const char* base, int64_t offset) {
   __builtin_prefetch(beyond(base, offset));
 }
 
+// A set's header may have a quicker form.
+template <class V>
+VOLOPS_INLINE Vector<double> widened(V v) {
+  return __builtin_convertvector(v, Vector<double>);
+}
+
 // Lanes of `mask` are all ones or all zeros.
 template <class V, class Mask>
 VOLOPS_INLINE V choose(Mask mask, V yes, V no) {

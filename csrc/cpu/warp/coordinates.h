@@ -70,7 +70,10 @@ class Coordinates {
       with_float(rule_.field.dtype,
                  [&](auto value) { read<decltype(value)>(rule_.field.view, axis, x); });
     if (rule_.is_grid) {
-      for (int i = 0; i < count_; i += kCount) store(x + i, along.from_grid(at(axis, i)));
+      // Torch measures a point from the mirror and back, even one that lies inside.
+      const Real mirror = rule_.as_torch && rule_.border == Border::kSymmetric ? -0.5 : 0;
+      for (int i = 0; i < count_; i += kCount)
+        store(x + i, along.from_grid(at(axis, i)) - mirror + mirror);
       return;
     }
     const MatrixRow<Real> row(rule_, axis, n_);

@@ -42,6 +42,32 @@ VOLOPS_FLATTEN void copy_nearest(const WarpJob& job, const Points<Real>& points)
   }
 }
 
+// nnU-Net's loader interpolates 1000 times each label's indicator with torch, and compares those in
+// float16. So labels that are nearly level tie.
+template <class Bits, class Real>
+[[gnu::noinline]] Bits label_in_float16(const Bits (&corners)[8], const Slots<Real> (&slots)[3],
+                                        LabelOrder order) {
+  const auto score = [&](Bits label) {
+    Real indicator[8];
+    for (int k = 0; k < 8; ++k) indicator[k] = corners[k] == label ? 1000 : 0;
+    return float(interpolate(true, indicator, slots));
+  };
+  const auto rounded = [&](Bits label) { return round_to<Float16>(score(label)).bits; };
+  const Bits nearest = corner_at(corners, slots[0].upper, slots[1].upper, slots[2].upper);
+  if (score(nearest) > 1000 * kMajority) return nearest;
+  Bits best = nearest;
+  uint16_t most = rounded(nearest);
+  for (const Bits label : corners) {
+    if (label == nearest || label == best) continue;
+    const uint16_t own = rounded(label);
+    if (own > most || (own == most && best != nearest && order(label) < order(best))) {
+      best = label;
+      most = own;
+    }
+  }
+  return best;
+}
+
 template <class Bits, class Real>
 VOLOPS_FLATTEN void copy_winners(const WarpJob& job, const Points<Real>& points) {
   const CornerSteps steps = points.steps();
@@ -61,7 +87,9 @@ VOLOPS_FLATTEN void copy_winners(const WarpJob& job, const Points<Real>& points)
             for (int k = 0; k < 8; ++k)
               corners[k] =
                   inside || is_real(own, k) ? from[points.offsets()[i + lane] + steps[k]] : fill;
-            labels[i + lane] = differences(corners) ? label_at(corners, own, order) : corners[0];
+            labels[i + lane] = !differences(corners) ? corners[0]
+                               : job.rule.as_torch   ? label_in_float16(corners, own, order)
+                                                     : label_at(corners, own, order);
           }
         },
         [&](int i) { std::fill_n(labels + i, kLanes<Real>, fill); });

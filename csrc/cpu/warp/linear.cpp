@@ -10,6 +10,7 @@ VOLOPS_FLATTEN void interpolate_run(const WarpJob& job, const Points<Real>& poin
   const CornerSteps steps = points.steps();
   const Real fill = Real(job.rule.fill);
   const int differentiated = job.rule.differentiated;
+  const bool as_torch = job.rule.as_torch;
   alignas(64) Real values[kRun];
   for (int64_t c = 0; c < job.source.size[C]; ++c) {
     const T* const from = reinterpret_cast<const T*>(job.source.data) +
@@ -21,7 +22,7 @@ VOLOPS_FLATTEN void interpolate_run(const WarpJob& job, const Points<Real>& poin
           const V added = inside || fill == 0
                               ? V{}
                               : filling(slots[0], slots[1], slots[2], fill, differentiated);
-          store(values + i, interpolate(corners, slots[0], slots[1], slots[2]) + added);
+          store(values + i, interpolate(as_torch, corners, slots) + added);
         },
         [&](int i) { store(values + i, V{} + (differentiated ? 0 : fill)); });
     T* const to = reinterpret_cast<T*>(job.target.data) +

@@ -115,6 +115,18 @@ VOLOPS_INLINE auto lane_of(const Slots<V>& slots, int i) {
                      slots.upper[i] != 0};
 }
 
+// Torch weighs each corner on its own. That lets a sum of ones exceed 1, where ours cannot.
+template <class V, class Weight>
+VOLOPS_INLINE V interpolate(bool as_torch, const V (&corners)[8], const Slots<Weight> (&slots)[3]) {
+  const auto& [d, h, w] = slots;
+  if (!as_torch) return interpolate(corners, d, h, w);
+  V sum{};
+  VOLOPS_UNROLL
+  for (int k = 0; k < 8; ++k)
+    sum += corners[k] * (w.weight[k % 2] * h.weight[k / 2 % 2] * d.weight[k / 4]);
+  return sum;
+}
+
 // Whether the channels of a voxel lie together and fill a vector of any instruction set.
 inline bool has_vector_channels(const Problem& problem, const WarpRule& rule) {
   return problem.channels_last && problem.source.stride[C] == 1 && problem.source.size[C] >= 8 &&

@@ -11,6 +11,7 @@ VOLOPS_FLATTEN void interpolate_run(const WarpJob& job, const Points<Sum<T>>& po
   const CornerSteps steps = points.steps();
   const int64_t channels = job.source.size[C];
   const Real fill = Real(job.rule.fill);
+  const bool as_torch = job.rule.as_torch;
   const T* const from =
       reinterpret_cast<const T*>(job.source.data) + points.n() * job.source.stride[N];
   T* const to = reinterpret_cast<T*>(job.target.data) +
@@ -34,7 +35,7 @@ VOLOPS_FLATTEN void interpolate_run(const WarpJob& job, const Points<Sum<T>>& po
                       ? load_promoted<T>(reinterpret_cast<const char*>(first + steps[k] + c))
                       : V{};
             store_rounded<T>(reinterpret_cast<char*>(to + (i + lane) * channels + c),
-                             interpolate(corners, own[0], own[1], own[2]) + added[lane]);
+                             interpolate(as_torch, corners, own) + added[lane]);
           });
         }
       },
