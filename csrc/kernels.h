@@ -36,7 +36,8 @@ struct LinearJob : Problem {
 struct ArgmaxJob : Problem {
   LinearRule rule;
   int label_bytes;
-  bool rounds;  // compares half logits as they would be stored after resizing
+  bool rounds;             // compares half logits as they would be stored after resizing
+  bool settles_near_ties;  // on the CPU, in every dtype and with SciPy's arithmetic
 };
 
 // Indices are flat within a channel, and -1 is skipped.

@@ -105,6 +105,15 @@ def test_exported_programs_survive_saving(spec):
     assert_like_torch(torch.export.load(file).module()(x), thrice(spec)(x))
 
 
+@pytest.mark.parametrize(("kernel", "stride", "dilation"), [(3, 2, 1), (2, 3, 1), (4, 3, 2)])
+def test_strict_export_keeps_same_padding_true_at_other_sizes(kernel, stride, dilation):
+    layer = tv.MaxPool3d(kernel, stride, "same", dilation, return_indices=True)
+    axes = dict.fromkeys([2, 3, 4], torch.export.Dim.DYNAMIC)
+    program = torch.export.export(layer, (torch.randn(SHAPE),), dynamic_shapes=(axes,), strict=True)
+    x = torch.randn(*SHAPE[:2], 10, 11, 12)
+    torch.testing.assert_close(program.module()(x), layer(x), rtol=0, atol=0)
+
+
 @every_op
 def test_symbolic_trace(spec):
     x = torch.randn(SHAPE)

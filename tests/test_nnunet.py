@@ -34,12 +34,6 @@ def logits():
     return volumes.brain_logits(COARSE, 8)[0]
 
 
-def assert_labels_agree(actual, expected, share=1e-4):
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-    assert len(np.unique(expected)) > 2
-    assert (np.asarray(actual) != np.asarray(expected)).mean() <= share
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_resampling_has_nnunets_bits(seed):
     rng, labels = random.Random(seed), blobs(seed, size=COARSE).numpy()
@@ -74,12 +68,19 @@ def test_a_nan_stays_put_when_only_the_slice_count_changes():
 
 @pytest.mark.parametrize("regions", [False, True])
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (5, 1, 1)])
-def test_export(logits, regions, spacing):
+@pytest.mark.parametrize("size", [(50, 61, 47), (30, 36, 33), (40, 48, 11)])
+def test_export(logits, regions, spacing, size):
     original = export_prediction.convert_predicted_logits_to_segmentation_with_correct_shape
+    rest = nnunet_parts.export_arguments(8, size, spacing, regions)
     # Close scores, as an untrained network gives, make the rounding to float16 show.
-    scores = (logits if regions else torch.randn_like(logits) / 10 + 1).half()
-    args = scores, *nnunet_parts.export_arguments(8, (50, 61, 47), spacing, regions)
-    assert_labels_agree(_export.convert_logits(original, *args), original(*args))
+    close = logits if regions else torch.randn_like(logits) / 10 + 1
+    level = (blobs(0, 7, COARSE) == torch.arange(8).view(8, 1, 1, 1)) * 9.4 - 4.7
+    for scores in (close.half(), level.half(), level):
+        expected = original(scores, *rest)
+        assert len(np.unique(expected)) > 2
+        np.testing.assert_array_equal(
+            _export.convert_logits(original, scores, *rest), expected, strict=True
+        )
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import torch_volops
 pytestmark = pytest.mark.quick
 
 RELEASES = Path(__file__).parent / "released"
-every_release = pytest.mark.parametrize("release", ["0.1.1", "0.2.0"])
+every_release = pytest.mark.parametrize("release", ["0.1.1", "0.2.0", "0.3.0"])
 needs_their_torch = pytest.mark.skipif(torch.__version__ < "2.13", reason="saved by torch 2.13")
 
 
@@ -80,7 +80,8 @@ def test_exported_programs(release, name):
 
 
 @needs_their_torch
-def test_exported_functions():
-    folder = RELEASES / "0.2.0/functions"
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+def test_exported_functions(release):
+    folder = RELEASES / release / "functions"
     program, stored = torch.export.load(folder / "exported.pt2"), torch.load(folder / "values.pt")
     torch.testing.assert_close(program.module()(stored["input"]), stored["output"])

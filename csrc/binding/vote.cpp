@@ -28,13 +28,14 @@ Tensor argmax(const Tensor& logits, const Ints& output_size, const Scales& scale
                torch::headeronly::toString(logits.scalar_type()));
   VOLOPS_CHECK(call.channels() <= INT32_MAX, "logits must have under 2^31 classes, got ",
                call.channels());
-  const LinearRule rule = vote_rule(volume, output_size, scales, mode, align_corners);
+  const Volume geometry{volume.size, round_logits ? kFloat64 : volume.dtype};  // as in SciPy
+  const LinearRule rule = vote_rule(geometry, output_size, scales, mode, align_corners);
   Ints shape = call.shape(output_size_of(rule));
   if (shape.size() > 3) shape[shape.size() - 4] = 1;
   const Tensor labels = call.allocate_shape(shape, label_type(call.channels(), dtype));
   return produce(call, labels, [&](const Problem& problem) {
-    call.run(call.kernels().argmax,
-             {problem, rule, int(labels.element_size()), round_logits && volume.dtype.bytes == 2});
+    call.run(call.kernels().argmax, {problem, rule, int(labels.element_size()),
+                                     round_logits && volume.dtype.bytes == 2, round_logits});
   });
 }
 

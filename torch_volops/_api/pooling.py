@@ -5,6 +5,7 @@ from typing import Any, Literal, overload
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling, is_exporting
 
 from .._core import shapes
 from .._core.arguments import (
@@ -23,6 +24,8 @@ from .._core.arguments import (
 from .._core.call import call
 from .._core.errors import refuse
 from .._core.registration import define
+from .._core.shapes import Ints
+from .._core.torch_internals import OpOverload
 from .._families import Linear, Select, Unpool
 
 Padding = int | Sequence[int | Sequence[int]] | Literal["same", "valid"]
@@ -38,7 +41,7 @@ define("adaptive_avg_pool3d", Linear(shapes.adaptive_size))
 define("max_unpool3d", Unpool())
 
 
-def _same_padding(input: Tensor, kernel: list[int], steps: list[int], gaps: list[int]) -> list[int]:
+def _same_padding(input: Tensor, kernel: Ints, steps: Ints, gaps: Ints) -> list[int]:
     pads = []
     for n, k, step, gap in zip(
         spatial_size(input), kernel, shapes.per_axis("stride", steps), gaps, strict=True
@@ -49,12 +52,12 @@ def _same_padding(input: Tensor, kernel: list[int], steps: list[int], gaps: list
 
 
 def _pool_arguments(
+    input: Tensor,
     kernel_size: Size,
     stride: Size | None,
     padding: Padding,
     dilation: Size,
     ceil_mode: bool,
-    input: Tensor,
 ) -> tuple[Any, ...]:
     kernel = integers("kernel_size", kernel_size)
     # Each list costs the dispatcher a microsecond, so the usual calls leave out the defaults.
@@ -83,6 +86,33 @@ def _pool_arguments(
         else:
             pads = integers("padding", axes)
     return input, kernel, steps, pads, gaps, ceil_mode
+
+
+def _pool(op: OpOverload, input: Tensor, *options: Any) -> Any:
+    arguments = _pool_arguments(input, *options)
+    if type(options[2]) is str and is_dynamo_compiling() and is_exporting():
+        from torch.fx.experimental.symbolic_shapes import has_static_value  # slow to import
+
+        if not all(map(has_static_value, arguments[3])):
+            return _pool_at_any_size(op, *arguments[:5])
+    return call(op, *arguments)
+
+
+def _pool_at_any_size(
+    op: OpOverload, input: Tensor, kernel: Ints, steps: Ints, pads: Ints, gaps: Ints
+) -> Any:
+    """Strict export would fix the example's "same" pads. At stride 1 they suit every size."""
+    ones = [1, 1, 1]
+    constant = _same_padding(input, kernel, ones, gaps)
+
+    def picked(every: Tensor) -> Tensor:
+        for axis, (n, step) in enumerate(zip(spatial_size(input), steps, strict=True)):
+            places = torch.arange((n + step - 1) // step, device=input.device) * step
+            every = every.index_select(axis - 3, places + (constant[2 * axis] - pads[2 * axis]))
+        return every
+
+    result = op(input, kernel, ones, constant, gaps)
+    return tuple(map(picked, result)) if isinstance(result, tuple) else picked(result)
 
 
 @overload
@@ -156,9 +186,7 @@ def max_pool3d(
         torch.Size([2, 4, 5, 8, 8])
     """
     op = volops.max_pool3d_with_indices if return_indices else volops.max_pool3d
-    return call(
-        op.default, *_pool_arguments(kernel_size, stride, padding, dilation, ceil_mode, input)
-    )
+    return _pool(op.default, input, kernel_size, stride, padding, dilation, ceil_mode)
 
 
 @overload
@@ -227,9 +255,7 @@ def min_pool3d(
         tensor([[[ True,  True, False, False]]])
     """
     op = volops.min_pool3d_with_indices if return_indices else volops.min_pool3d
-    return call(
-        op.default, *_pool_arguments(kernel_size, stride, padding, dilation, ceil_mode, input)
-    )
+    return _pool(op.default, input, kernel_size, stride, padding, dilation, ceil_mode)
 
 
 def _adaptive_size(input: Tensor, output_size: OptionalSize) -> list[int]:

@@ -194,11 +194,9 @@ class Output:
 
     def volume(self) -> Tensor:
         """The array to fill, or a new one."""
-        x, target = self.image.x, self.target
+        target = self.target
         if target is None:  # NumPy asks for huge pages, which torch does not
-            target = torch.from_numpy(
-                np.empty(self.shape, x.new_empty(0, dtype=self.dtype).numpy().dtype)
-            )
+            target = torch.from_numpy(np.empty(self.shape, str(self.dtype).removeprefix("torch.")))
         return target[(None,) * (3 - len(self.shape))]
 
     def leave_if_cval_is_cast(self, cval: Any) -> None:

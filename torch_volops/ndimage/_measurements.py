@@ -34,6 +34,8 @@ def label(input: Image, structure: Any = None, output: Any = None) -> Any:
     # SciPy numbers the components as it meets them, and goes along the output's shortest stride.
     along = int(np.argmin(output.strides)) - output.ndim if isinstance(output, np.ndarray) else -1
     require(along >= -input.ndim, "output has the wrong shape")
+    # If its first numbers overflow the output, it starts again in C order.
+    input.leave_to_scipy(along != -1 and output.itemsize < 4, "the numbering depends on overflow")
     numbers, counts = connected_components3d(
         _as_mask(input.x).movedim(along, -1), connectivity or 6
     )

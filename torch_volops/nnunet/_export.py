@@ -7,10 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._api.resizing import resize3d
 from .._core.arguments import tensor
 from .._routing.tally import require
-from ._resampling import kept, with_nearest
+from ._resampling import kept, with_nearest, zoom
 
 
 class _Overlay:
@@ -29,7 +28,9 @@ def _segment(logits: Tensor, size: list[int], axis: int | None, labels: Any) -> 
         result = torch.zeros(1, *within_slices, dtype=torch.int16)
         # Later regions cover earlier ones.
         for region, label in zip(logits, labels.regions_class_order, strict=True):
-            inside = labels.apply_inference_nonlin(resize3d(region[None], within_slices)) > 0.5
+            inside = (
+                labels.apply_inference_nonlin(zoom(region, within_slices, 3, 1, region.dtype)) > 0.5
+            )
             result.masked_fill_(inside, label)
     else:
         # nnU-Net stores the resampled logits in float16, where near ties go to the lower class.

@@ -37,7 +37,7 @@ def _scales(x: Tensor, size: Sequence[int]) -> list[float]:
     return [length / out for length, out in zip(x.shape, size, strict=True)]
 
 
-def _zoom(x: Tensor, size: Sequence[int], dims: int, order: int, dtype: torch.dtype) -> Tensor:
+def zoom(x: Tensor, size: Sequence[int], dims: int, order: int, dtype: torch.dtype) -> Tensor:
     """SciPy's, with `grid_mode`, along the last `dims` axes."""
     rule = dims, order, "replicate", 0.0, dtype
     return torch.ops.volops._spline_zoom3d(x, size, _scales(x, size), [0.0] * 3, True, *rule)
@@ -45,7 +45,7 @@ def _zoom(x: Tensor, size: Sequence[int], dims: int, order: int, dtype: torch.dt
 
 def _resize(x: Tensor, size: Sequence[int], dims: int, order: int, dtype: torch.dtype) -> Tensor:
     """scikit-image's, which clips each volume, or each slice, to its own range."""
-    result = _zoom(x, size, dims, order, dtype)
+    result = zoom(x, size, dims, order, dtype)
     if order == 3 or dtype == torch.float64:  # rounding undoes a linear sum's excess
         whole = [1] * (3 - dims) + list(x.shape[-dims:])
         lowest, highest = min_pool3d(x, whole), max_pool3d(x, whole)
@@ -94,7 +94,7 @@ def resample(
                 volume = _resize(volume, slices, dims, order, dtype)
             volume = volume.movedim(0, first)
         volume = with_nearest(volume[None], within if order_z else size, range(3))[0]
-        return _zoom(volume, size, 3, order_z, torch.float64) if order_z else volume
+        return zoom(volume, size, 3, order_z, torch.float64) if order_z else volume
 
     if len(x) == 1:
         return resampled(x[0])[None].numpy().astype(dtype_out or data.dtype, "C", copy=False)

@@ -5,20 +5,11 @@
 namespace volops::VOLOPS_ISA {
 namespace {
 
-// Keeps in its last bit whether anything was lost, so that rounding it again is rounding once.
-float rounded_to_odd(double x) {
-  const float near = float(x);
-  const uint32_t towards_zero = bit_cast<uint32_t>(near) - (std::fabs(near) > std::fabs(x));
-  return bit_cast<float>(towards_zero | (near != x));
-}
-
 // `nudge` is what moves an integer away from zero before it is cut off.
 template <class T>
 VOLOPS_INLINE T stored(double x, double nudge) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return T(x);
-  } else if constexpr (!std::is_integral_v<T>) {
-    return round_to<T>(rounded_to_odd(x));
+  if constexpr (!std::is_integral_v<T>) {
+    return narrowed<T>(x);
   } else if constexpr (sizeof(T) >= 4) {
     return round_to<T>(std::trunc(x + std::copysign(nudge, x)));
   } else {

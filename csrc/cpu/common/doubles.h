@@ -8,6 +8,19 @@ namespace volops::VOLOPS_ISA {
 // How a number becomes an integer. Both saturate.
 enum class Rounding { kTowardsZero, kHalvesAway };
 
+// To a floating type, with one rounding.
+template <class T>
+VOLOPS_INLINE T narrowed(double x) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return T(x);
+  } else {
+    // On the way to a half type, float32's last bit keeps whether anything was lost.
+    const float near = float(x);
+    const uint32_t towards_zero = bit_cast<uint32_t>(near) - (std::fabs(near) > std::fabs(x));
+    return round_to<T>(bit_cast<float>(towards_zero | (near != x)));
+  }
+}
+
 // `first` and `step` count elements.
 void read_doubles(const Array& from, int64_t first, int64_t step, int64_t count, double* to);
 void write_doubles(const double* from, Rounding, const Array& to, int64_t first, int64_t step,

@@ -1,6 +1,7 @@
 // The argmax of resized logits. Most segments have one class that may win (candidates.h), and need
 // no sums. In the others, the classes that may win are interpolated in full.
 #include "cpu/vote/candidates.h"
+#include "cpu/vote/near_ties.h"
 
 namespace volops::VOLOPS_ISA::vote::argmax {
 namespace {
@@ -21,9 +22,11 @@ class Chooser {
         source_(job.source, job.dtype.bytes,
                 job.channels_last && job.source.stride[C] == 1 && classes_ >= 4),
         candidates_(job),
-        lines_(4 * classes_) {}
+        lines_(4 * classes_),
+        scores_(classes_) {}
 
   void operator()(const Block& block) {
+    volume_ = block.volume;
     d_.update(job_.rule.axis[0], block.d);
     h_.update(job_.rule.axis[1], block.h);
     w_.update(job_.rule.axis[2], block.w);
@@ -47,6 +50,7 @@ class Chooser {
   using V = Vector<Real>;
   using Classes = Vector<Signed<sizeof(Real)>>;
   using Segment = typename Segments<Real>::Segment;
+  using Column = typename Segments<Real>::Column;
 
   // Reads a row of every class, with zeros after it.
   void read(int64_t n, int64_t d, int64_t h, Rows to) {
@@ -90,30 +94,73 @@ class Chooser {
       const auto& column = w_.columns[segment.first_column + i];
       if (count == 1) {
         write(column.output, planes, rows,
-              [label = Classes{} + candidates_[0]](Real, Real) { return label; });
+              [label = Classes{} + candidates_[0]](int64_t, int64_t) { return label; });
         continue;
       }
+      V magnitude{};
       for (int k = 0; k < count; ++k) {
         VOLOPS_UNROLL
         for (int r = 0; r < 4; ++r) {
           const V voxels =
               load<V>(rows_[r] + candidates_[k] * pitch_ + segment.input * sizeof(Real));
-          lines_[4 * k + r] = column.weight[0] * column.corner(0, voxels) +
-                              column.weight[1] * column.corner(1, voxels);
+          const V left = column.corner(0, voxels), right = column.corner(1, voxels);
+          lines_[4 * k + r] = column.weight[0] * left + column.weight[1] * right;
+          if (job_.settles_near_ties)
+            magnitude = larger(magnitude, larger(larger(left, -left), larger(right, -right)));
         }
       }
-      write(column.output, planes, rows, [&](Real d, Real h) {
-        return !finite || job_.rounds ? best_of<true>(count, d, h) : best_of<false>(count, d, h);
+      write(column.output, planes, rows, [&](int64_t d, int64_t h) {
+        if (finite && job_.settles_near_ties) return settled(count, d, h, column, magnitude);
+        return finite ? best_of<false>(count, d, h) : best_of<true>(count, d, h);
       });
     }
   }
 
+  VOLOPS_INLINE V interpolated(const V* line, int64_t plane, int64_t row) const {
+    const Real d = d_.fractions[plane], h = h_.fractions[row];
+    return (1 - d) * ((1 - h) * line[0] + h * line[1]) + d * ((1 - h) * line[2] + h * line[3]);
+  }
+
+  // Where another class comes within rounding of the best, those are worked out again.
+  VOLOPS_INLINE Classes settled(int count, int64_t d, int64_t h, const Column& column,
+                                V magnitude) {
+    V best = scores_[0] = interpolated(lines_.data(), d, h), second = -INFINITY - V{};
+    Classes label = Classes{} + candidates_[0];
+    for (int k = 1; k < count; ++k) {
+      const V later = scores_[k] = interpolated(&lines_[4 * k], d, h);
+      label = larger(label, (later > best) & candidates_[k]);
+      second = larger(second, smaller(later, best));
+      best = larger(later, best);
+    }
+    const V floor =
+        candidates_.surely_below(best) - magnitude * (16 * std::numeric_limits<Real>::epsilon());
+    const Classes is_near = (second >= floor) & (column.weight[0] + column.weight[1] > 0);
+    for (int lane = 0; any(is_near) && lane < kLanes<Real>; ++lane) {
+      if (is_near[lane]) label[lane] = winner_above(floor[lane], lane, d, h, column.output + lane);
+    }
+    return label;
+  }
+
+  [[gnu::noinline]] int winner_above(Real floor, int lane, int64_t d, int64_t h, int64_t w) const {
+    const StoredLogits logits(job_, volume_,
+                              {d_.targets.first + d, h_.targets.first + h, w_.targets.first + w});
+    int winner = -1;
+    double best = 0;
+    for (int k = 0; k < candidates_.count(); ++k) {
+      if (scores_[k][lane] < floor) continue;
+      if (const double logit = logits[candidates_[k]]; winner < 0 || logit > best) {
+        winner = candidates_[k];
+        best = logit;
+      }
+    }
+    return winner;
+  }
+
   // `Careful` lets the first NaN win, and rounds scores if the job asks for that.
   template <bool Careful>
-  VOLOPS_INLINE Classes best_of(int count, Real d, Real h) const {
+  VOLOPS_INLINE Classes best_of(int count, int64_t d, int64_t h) const {
     const auto score = [&](const V* line) {
-      const V sum =
-          (1 - d) * ((1 - h) * line[0] + h * line[1]) + d * ((1 - h) * line[2] + h * line[3]);
+      const V sum = interpolated(line, d, h);
       if constexpr (Careful && sizeof(Real) == 4) {
         if (job_.rounds)
           return job_.dtype == kFloat16 ? rounded<Float16>(sum) : rounded<BFloat16>(sum);
@@ -140,12 +187,12 @@ class Chooser {
     for (int64_t d = planes.first; d < planes.end; ++d) {
       for (int64_t h = rows.first; h < rows.end; ++h)
         store_labels<Label>(target + (d * plane_step + h * row_step) * sizeof(Label), at, width,
-                            labels_at(d_.fractions[d], h_.fractions[h]));
+                            labels_at(d, h));
     }
   }
 
   const ArgmaxJob& job_;
-  int64_t classes_, pitch_ = 0;
+  int64_t classes_, pitch_ = 0, volume_ = 0;
   Volumes source_;
   SumReader reader_;
   Cells<Real> d_, h_;
@@ -155,6 +202,7 @@ class Chooser {
   char* target_ = nullptr;
   Candidates<Real> candidates_;
   std::vector<V> lines_;  // for each candidate, the four rows interpolated along W
+  std::vector<V> scores_;
 };
 
 }  // namespace

@@ -24,6 +24,10 @@ class Candidates {
   // They ascend.
   int operator[](int k) const { return list_[k]; }
   int count() const { return count_; }
+  // Anything under this cannot tie with `score`, however both round.
+  Vector<Real> surely_below(Vector<Real> score) const {
+    return score - (larger(score, -score) * relative_margin_ + absolute_margin_);
+  }
 
   // `rows` are the four around the segment, with `pitch` bytes from one class to the next. Returns
   // whether all their logits are finite. If not, every class is a candidate.
@@ -35,8 +39,7 @@ class Candidates {
       count_ = list_.size();
       return false;
     }
-    floor -= larger(floor, -floor) * relative_margin_ + absolute_margin_;
-    keep_those_reaching(segment.used ? floor : Limits::infinity() - V{});
+    keep_those_reaching(segment.used ? surely_below(floor) : Limits::infinity() - V{});
     return true;
   }
 
