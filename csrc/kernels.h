@@ -138,8 +138,8 @@ struct ZoomJob : InterpolationJob {
 };
 
 struct PointsJob : InterpolationJob {
-  double matrix[3][4];
-  Array points;  // its channels take the place of the matrix's last rows
+  double matrix[3][5];  // a row has an offset before its entries and one after, summed in order
+  Array points;         // its channels take the place of the matrix's last rows
 };
 
 // The source is dense bytes, and the target has the distances in float64.

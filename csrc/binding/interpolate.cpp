@@ -84,7 +84,7 @@ Tensor sample(const Tensor& input, const Ints& size, const Reals& matrix,
               const std::string& padding_mode, double fill, ScalarType type) {
   Call call("input", input);
   const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill);
-  VOLOPS_CHECK(matrix.size() == 12, "matrix must have 12 values, got ", matrix.size());
+  VOLOPS_CHECK(matrix.size() == 15, "matrix must have 15 values, got ", matrix.size());
   const auto [d, h, w] = per_axis("size", size, 0, kLongestAxis);
   const Ints shape{dims, d, h, w};
   VOLOPS_CHECK(!points || sizes_of(*points) == shape, "points must have shape ", shape, ", got ",

@@ -5,12 +5,15 @@ from math import isfinite, prod
 from typing import Any
 
 import numpy as np
+import scipy
 import torch
 from torch import Tensor
 
 from ._arguments import Output, border_of, fill_of, real, require, whole
 
 _MODES = {0: "nearest", 1: "linear", 3: "spline"}
+# Of an affine map. The order of that sum decides on which side of a tie a point falls.
+_ADDS_THE_OFFSET_FIRST = np.lib.NumpyVersion(scipy.__version__) >= "1.16.0"
 
 
 class Sampler:
@@ -109,8 +112,12 @@ class ArraySampler(Sampler):
     ) -> Tensor:
         if points is not None and not self.is_bounded:
             self.image.leave_if_not_finite(points)
-        entries = np.ravel(matrix).tolist()
-        entries[0] = entries[0] if dims == 3 else 1.0  # each plane of a stack reads its own
+        rows = np.pad(matrix, ((0, 0), (1, 0)))
+        if dims < 3:
+            rows[0, 1] = 1  # each plane of a stack reads its own
+        if _ADDS_THE_OFFSET_FIRST:
+            rows[:, [0, 4]] = rows[:, [4, 0]]
+        entries = rows.ravel().tolist()
         return torch.ops.volops._spline_sample3d(x, size, entries, points, *self._rule(dims))
 
     def along_axes(

@@ -41,9 +41,10 @@ class Sampler {
       return read_doubles(job_.points, given.offset<int64_t>(0, channel, d, h, w), given.stride[W],
                           count_, x_[a]);
     }
-    const double *const row = job_.matrix[a], slope = row[2], first = double(w),
-                        start = row[3] + double(d) * row[0] + double(h) * row[1];
-    for (int i = 0, count = count_; i < count; ++i) x_[a][i] = start + (first + i) * slope;
+    const auto [before, along_d, along_h, along_w, after] = job_.matrix[a];
+    const double start = before + double(d) * along_d + double(h) * along_h, first = double(w);
+    for (int i = 0, count = count_; i < count; ++i)
+      x_[a][i] = start + (first + i) * along_w + after;
   }
 
   template <int Own>
