@@ -13,7 +13,6 @@ from scipy.spatial.transform import Rotation
 import torch_volops
 from benchmarks import report
 from benchmarks.contest import Row
-from benchmarks.jobs.job import Job
 from devkit import volumes
 from devkit.memory import peak_megabytes
 from devkit.timing import race
@@ -63,14 +62,6 @@ def _calls() -> Iterator[tuple[str, str, np.ndarray, dict[str, Any]]]:
     yield "distance_transform_edt", "with indices", mask, {"return_indices": True}
 
 
-def _comparable(result: Any) -> np.ndarray:
-    """Leaves out counts, and indices, which may name another voxel that is as near."""
-    if isinstance(result, list) and isinstance(result[0][0], slice):
-        return np.array([[(part.start, part.stop) for part in box] for box in result])
-    values = np.asarray(result[0] if isinstance(result, tuple) else result)
-    return values.astype(np.int32) if values.dtype == np.uint16 else values
-
-
 def measure(options: Namespace) -> Iterator[Row]:
     for function, note, given, kwargs in _calls():
         name = ", ".join(filter(None, (function, note, str(given.dtype))))
@@ -82,9 +73,7 @@ def measure(options: Namespace) -> Iterator[Row]:
                 who: partial(getattr(module, function), x, **kwargs)
                 for who, module in (("ours", ndimage), ("SciPy", scipy.ndimage))
             }
-            Job(name, calls["ours"], allowed=1e-5).difference(
-                *(_comparable(call()) for call in calls.values())
-            )
+            np.testing.assert_equal(*(call() for call in calls.values()), name)
             megabytes = {who: peak_megabytes(call) for who, call in calls.items()}
             yield {
                 "name": name,

@@ -3,11 +3,8 @@
 from functools import partial
 from types import SimpleNamespace
 
-from batchgeneratorsv2.transforms.spatial.spatial import SpatialTransform
 from nnunetv2.preprocessing.resampling.default_resampling import resample_data_or_seg_to_shape
 from nnunetv2.utilities.label_handling.label_handling import LabelManager
-
-from torch_volops.nnunet import _augmentation
 
 
 def export_arguments(classes, size, spacing=(1, 1, 1), regions=False, resample=None):
@@ -29,16 +26,6 @@ def export_arguments(classes, size, spacing=(1, 1, 1), regions=False, resample=N
             "bbox_used_for_cropping": [[0, n] for n in size],
         },
     )
-
-
-class OurTransform(SpatialTransform):
-    """As after enable(), but leaves nnU-Net's own class as it is."""
-
-    def _apply_to_image(self, img, **params):
-        return _augmentation.warp_image(None, self, img, **params)
-
-    def _apply_to_segmentation(self, segmentation, **params):
-        return _augmentation.warp_labels(None, self, segmentation, **params)
 
 
 def spatial_transform(kind, size, **options):

@@ -166,7 +166,8 @@ def test_enabling():
         import torch
         from devkit import nnunet_parts
         from devkit.recording import volops_calls
-        transform = nnunet_parts.spatial_transform(nnunet_parts.SpatialTransform, (4, 4, 4))
+        from batchgeneratorsv2.transforms.spatial.spatial import SpatialTransform
+        transform = nnunet_parts.spatial_transform(SpatialTransform, (4, 4, 4))
         x = torch.ones(1, 4, 4, 4)
         assert volops_calls(lambda: transform(image=x, segmentation=x.short()))
         # Order 2 stays with nnU-Net.

@@ -16,7 +16,17 @@ from nnunetv2.preprocessing.resampling.resample_torch import resample_torch_forn
 from benchmarks.jobs.job import Job
 from benchmarks.jobs.resizing import COARSE, FINE
 from devkit import nnunet_parts, volumes
-from torch_volops.nnunet import _export, _resampling
+from torch_volops.nnunet import _augmentation, _export, _resampling
+
+
+class _OurTransform(SpatialTransform):
+    """As after enable(), but leaves nnU-Net's own class as it is."""
+
+    def _apply_to_image(self, img: torch.Tensor, **params: Any) -> torch.Tensor:
+        return _augmentation.warp_image(None, self, img, **params)
+
+    def _apply_to_segmentation(self, segmentation: torch.Tensor, **params: Any) -> torch.Tensor:
+        return _augmentation.warp_labels(None, self, segmentation, **params)
 
 
 def _both(name: str, ours: Any, original: Any, *args: Any, **options: Any) -> Job:
@@ -24,6 +34,7 @@ def _both(name: str, ours: Any, original: Any, *args: Any, **options: Any) -> Jo
         f"nnU-Net {name}",
         partial(ours, original, *args, **options),
         {"nnU-Net": partial(original, *args, **options)},
+        allowed=0,
     )
 
 
@@ -63,11 +74,11 @@ def jobs() -> Iterator[Job]:
     patch = volumes.brain(size)[0], volumes.brain_logits(size)[0].argmax(0, keepdim=True).short()
     ours, theirs = (
         partial(_augment, nnunet_parts.spatial_transform(kind, [128] * 3), *patch)
-        for kind in (nnunet_parts.OurTransform, SpatialTransform)
+        for kind in (_OurTransform, SpatialTransform)
     )
     yield Job(
         "nnU-Net SpatialTransform, 32 labels, a sample that is warped",
         ours,
         {"nnU-Net": theirs},
-        1e-3,
+        allowed=0,
     )

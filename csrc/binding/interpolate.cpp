@@ -9,7 +9,7 @@ using Reals = std::vector<double>;
 
 // The last `dims` axes are interpolated, and the others are a stack.
 InterpolationRule rule_for(const Call& call, int64_t dims, int64_t order,
-                           const std::string& padding_mode, double fill) {
+                           const std::string& padding_mode, double fill, bool starts_exactly) {
   VOLOPS_CHECK(dims >= 1 && dims <= 3, "dims must be 1, 2 or 3, got ", dims);
   VOLOPS_CHECK(order == 0 || order == 1 || order == 3, "order must be 0, 1 or 3, got ", order);
   const bool is_bounded = padding_mode == "_bounded";
@@ -17,7 +17,7 @@ InterpolationRule rule_for(const Call& call, int64_t dims, int64_t order,
   const bool pads = order == 3 && (border == Border::kZeros || border == Border::kReplicate);
   const int padding = pads ? kSplinePadding : 0;
   const Triple size = call.single_volume().size;
-  InterpolationRule rule{int(order), {}, fill};
+  InterpolationRule rule{int(order), {}, fill, starts_exactly};
   for (int a = 0; a < 3; ++a) {
     rule.axis[a] = a < 3 - dims
                        ? SplineAxis::skipped(size[a])
@@ -60,9 +60,9 @@ ZoomJob zoom_job(const InterpolationJob& job, const Reals& scales, const Reals& 
 
 Tensor zoom(const Tensor& input, const Ints& size, const Reals& scales, const Reals& shifts,
             bool aligns_edges, int64_t dims, int64_t order, const std::string& padding_mode,
-            double fill, ScalarType type) {
+            double fill, bool starts_exactly, ScalarType type) {
   Call call("input", input);
-  const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill);
+  const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill, starts_exactly);
   return produce(call, allocate(call, size, type), [&](const Problem& problem) {
     call.run(call.cpu_only().zoom,
              zoom_job(job_for(call, problem, rule, type), scales, shifts, aligns_edges));
@@ -71,7 +71,7 @@ Tensor zoom(const Tensor& input, const Ints& size, const Reals& scales, const Re
 
 Tensor zoom_labels(const Tensor& labels, const Ints& size, const Reals& scales, int64_t dims) {
   Call call("labels", labels);
-  const InterpolationRule rule = rule_for(call, dims, 1, "replicate", 0);
+  const InterpolationRule rule = rule_for(call, dims, 1, "replicate", 0, true);
   return produce(call, allocate(call, size, labels.scalar_type()), [&](const Problem& problem) {
     call.run(call.cpu_only().zoom_labels,
              zoom_job({problem, rule, problem.dtype}, scales, {0, 0, 0}, true));
@@ -81,9 +81,9 @@ Tensor zoom_labels(const Tensor& labels, const Ints& size, const Reals& scales, 
 // `points` is (dims, *size). It takes the place of the matrix's last rows.
 Tensor sample(const Tensor& input, const Ints& size, const Reals& matrix,
               std::optional<Tensor> points, int64_t dims, int64_t order,
-              const std::string& padding_mode, double fill, ScalarType type) {
+              const std::string& padding_mode, double fill, bool starts_exactly, ScalarType type) {
   Call call("input", input);
-  const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill);
+  const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill, starts_exactly);
   VOLOPS_CHECK(matrix.size() == 15, "matrix must have 15 values, got ", matrix.size());
   const auto [d, h, w] = per_axis("size", size, 0, kLongestAxis);
   const Ints shape{dims, d, h, w};
@@ -101,7 +101,8 @@ Tensor sample(const Tensor& input, const Ints& size, const Reals& matrix,
 
 void add_interpolation_ops(Registrar& ops) {
   const std::string rule =
-      "int dims, int order, str padding_mode, float fill, ScalarType dtype) -> Tensor";
+      "int dims, int order, str padding_mode, float fill, bool starts_exactly, ScalarType dtype) "
+      "-> Tensor";
   ops.add<&zoom>(
       "_spline_zoom3d",
       "(Tensor input, int[] size, float[] scales, float[] shifts, bool aligns_edges, " + rule);

@@ -90,6 +90,7 @@ struct InterpolationRule {
   int order;
   SplineAxis axis[3];
   double fill;
+  bool starts_exactly;  // the prefilter under a border that repeats the ends, as from SciPy 1.18
 };
 
 // Output o of an axis lies at (o + shift) * scale, or with voxel edges aligned instead of centres.

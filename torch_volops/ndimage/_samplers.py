@@ -5,15 +5,13 @@ from math import isfinite, prod
 from typing import Any
 
 import numpy as np
-import scipy
 import torch
 from torch import Tensor
 
+from .._routing.scipy_arithmetic import ADDS_THE_OFFSET_FIRST, STARTS_SPLINES_EXACTLY
 from ._arguments import Output, border_of, fill_of, real, require, whole
 
 _MODES = {0: "nearest", 1: "linear", 3: "spline"}
-# Of an affine map. The order of that sum decides on which side of a tie a point falls.
-_ADDS_THE_OFFSET_FIRST = np.lib.NumpyVersion(scipy.__version__) >= "1.16.0"
 
 
 class Sampler:
@@ -105,7 +103,7 @@ class ArraySampler(Sampler):
 
     def _rule(self, dims: int) -> tuple[Any, ...]:
         border = "_bounded" if self.is_bounded else self.border
-        return dims, self.order, border, self.cval, self.output.dtype
+        return dims, self.order, border, self.cval, STARTS_SPLINES_EXACTLY, self.output.dtype
 
     def at_points(
         self, x: Tensor, dims: int, size: Sequence[int], matrix: Any, points: Tensor | None = None
@@ -115,7 +113,7 @@ class ArraySampler(Sampler):
         rows = np.pad(matrix, ((0, 0), (1, 0)))
         if dims < 3:
             rows[0, 1] = 1  # each plane of a stack reads its own
-        if _ADDS_THE_OFFSET_FIRST:
+        if ADDS_THE_OFFSET_FIRST:
             rows[:, [0, 4]] = rows[:, [4, 0]]
         entries = rows.ravel().tolist()
         return torch.ops.volops._spline_sample3d(x, size, entries, points, *self._rule(dims))

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._api.pooling import max_pool3d, min_pool3d
 from .._core.arguments import tensor
+from .._routing.scipy_arithmetic import STARTS_SPLINES_EXACTLY
 from .._routing.tally import require
 
 _ORDERS = {0, 1, 3}
@@ -39,7 +40,7 @@ def _scales(x: Tensor, size: Sequence[int]) -> list[float]:
 
 def zoom(x: Tensor, size: Sequence[int], dims: int, order: int, dtype: torch.dtype) -> Tensor:
     """SciPy's, with `grid_mode`, along the last `dims` axes."""
-    rule = dims, order, "replicate", 0.0, dtype
+    rule = dims, order, "replicate", 0.0, STARTS_SPLINES_EXACTLY, dtype
     return torch.ops.volops._spline_zoom3d(x, size, _scales(x, size), [0.0] * 3, True, *rule)
 
 

@@ -11,10 +11,17 @@ namespace {
 
 constexpr double kPole = -0.26794919243112270647, kGain = (1 - kPole) * (1 - 1 / kPole);
 
+struct Ends {
+  bool are_repeated;  // in the line's mirror image
+  bool start_exactly;
+  double pole_across;
+};
+
 // Filters `Count` neighbouring vectors or numbers of a strip, whose recursions hide each other's
-// latency. The line's mirror image either repeats its end voxels or does not.
+// latency.
 template <class V, int Count>
-void filter(Strip strip, int64_t first_line, bool repeats_ends, double pole_across) {
+void filter(Strip strip, int64_t first_line, Ends ends) {
+  const double pole_across = ends.pole_across;
   const int64_t last = strip.length - 1;
   const auto place = [=](int64_t i, int k) {
     return strip[i] + first_line + k * sizeof(V) / sizeof(double);
@@ -34,33 +41,37 @@ void filter(Strip strip, int64_t first_line, bool repeats_ends, double pole_acro
         [&](int k) { state[k] += power * (gained(i, k) + pole_across * gained(last - i, k)); });
   const double echo = 1 - pole_across * pole_across;
   for_each([&](int k) {
-    // SciPy's last term takes the sum so far for the first voxel, which shows on a short axis.
-    state[k] = repeats_ends ? (state[k] + power * (gained(last, k) + pole_across * state[k])) *
-                                      (kPole / echo) +
-                                  gained(0, k)
-                            : state[k] / echo;
+    const auto with_last_term = [&](V first) {
+      return state[k] + power * (gained(last, k) + pole_across * first);
+    };
+    // An older SciPy takes the sum so far for the first voxel, which shows on a short axis.
+    state[k] = !ends.are_repeated   ? state[k] / echo
+               : ends.start_exactly ? gained(0, k) + with_last_term(gained(0, k)) * kPole / echo
+                                    : gained(0, k) + with_last_term(state[k]) * (kPole / echo);
     store(place(0, k), state[k]);
   });
   for (int64_t i = 1; i <= last; ++i)
     for_each([&](int k) { store(place(i, k), state[k] = gained(i, k) + kPole * state[k]); });
   for_each([&](int k) {
-    state[k] = repeats_ends ? state[k] * (kPole / (kPole - 1))
-                            : (kPole * at(last - 1, k) + state[k]) * kPole / (kPole * kPole - 1);
+    state[k] = ends.are_repeated
+                   ? state[k] * (kPole / (kPole - 1))
+                   : (kPole * at(last - 1, k) + state[k]) * kPole / (kPole * kPole - 1);
     store(place(last, k), state[k]);
   });
   for (int64_t i = last - 1; i >= 0; --i)
     for_each([&](int k) { store(place(i, k), state[k] = kPole * (state[k] - at(i, k))); });
 }
 
-LinePass pass_along(int a, const SplineAxis& axis) {
+LinePass pass_along(int a, const SplineAxis& axis, bool starts_exactly) {
   const bool repeats_ends = axis.border == Border::kSymmetric || axis.border == Border::kReplicate;
-  const double pole_across = std::pow(kPole, double(axis.length - !repeats_ends));
+  const Ends ends{repeats_ends, starts_exactly,
+                  std::pow(kPole, double(axis.length - !repeats_ends))};
   return {{a}, [=](Strip strip) {
             int64_t line = 0;
             const auto take = [&](auto value, auto count) {
               constexpr int kLines = count * sizeof(value) / sizeof(double);
               for (; line + kLines <= strip.pitch; line += kLines)
-                filter<decltype(value), count>(strip, line, repeats_ends, pole_across);
+                filter<decltype(value), count>(strip, line, ends);
             };
             take(Vector<double>{}, Constant<6>{});
             take(Vector<double>{}, Constant<2>{});
@@ -98,7 +109,8 @@ void run(Context& context, const CoefficientsJob& job) {
   std::vector<LinePass> passes;
   for (int a = 0; a < 3; ++a) {
     const SplineAxis& axis = job.rule.axis[a];
-    if (axis.order == 3 && axis.length > 1) passes.push_back(pass_along(a, axis));
+    if (axis.order == 3 && axis.length > 1)
+      passes.push_back(pass_along(a, axis, job.rule.starts_exactly));
   }
   const Array source{job.source, job.dtype}, target{job.target, kFloat64};
   const bool copies_first = job.rule.axis[2].padding || passes.empty();
