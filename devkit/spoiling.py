@@ -44,11 +44,8 @@ def spoil_one(rng, arg):
     if rng.random() < 0.1:
         return rng.choice([[], arg[:1], arg[1:], arg * 2])
     i = rng.randrange(len(arg))
-    return [
-        *arg[:i],
-        rng.choice(REALS if isinstance(arg[i], float) else [*NUMBERS, arg[i] + 1]),
-        *arg[i + 1 :],
-    ]
+    spoilt = rng.choice([*NUMBERS, arg[i] + 1]) if type(arg[i]) is int else spoil_one(rng, arg[i])
+    return [*arg[:i], spoilt, *arg[i + 1 :]]
 
 
 def spoil(rng, args):
