@@ -2,8 +2,8 @@
 
 import numpy as np
 
-# Labels may differ at ties, and floats by float32's rounding over several steps.
-LABEL_SHARE, FLOAT_ERROR = 1e-3, 1e-4
+# Blurred noise differs by float32's rounding. As an elastic field, it can move a rare label.
+LABEL_SHARE, FLOAT_ERROR = 1e-5, 1e-4
 
 
 def largest_difference(actual, expected):

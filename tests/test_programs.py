@@ -45,4 +45,5 @@ def test_results_stay_the_librarys_own(program, folder, tmp_path):
     job = importlib.import_module(f"devkit.programs.{name}").job
     expected = job(folder, *options)
     expected.pop("untimed", None)
-    assert largest_difference(actual, expected) < 1e-3
+    blurs_noise = name in ("monai_transforms", "nnunet_loader")
+    assert largest_difference(actual, expected) <= 1e-4 * blurs_noise
