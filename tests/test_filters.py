@@ -11,8 +11,8 @@ from torch.autograd import gradcheck, gradgradcheck
 
 import torch_volops as tv
 from devkit import cases
-from devkit.memory import peak_megabytes
 from tests.marks import needs_tracer, require
+from tests.processes import run_code
 from torch_volops._api.footprints import boxes_of
 
 BORDERS = {"replicate": "nearest", "reflect": "mirror", "symmetric": "reflect", "zeros": "constant"}
@@ -31,8 +31,13 @@ def test_blur_equals_scipys(padding_mode, sigma):
 
 
 def test_blur_needs_a_few_planes():
-    x = torch.randn(200, 200, 200)
-    assert peak_megabytes(lambda: tv.gaussian_blur3d(x, 2)) < x.nbytes / 2**20 + 8
+    # In a fresh process, so that the heap and threads of earlier tests do not count.
+    run_code("""
+        import torch, torch_volops as tv
+        from devkit.memory import peak_megabytes
+        x = torch.randn(200, 200, 200)
+        assert peak_megabytes(lambda: tv.gaussian_blur3d(x, 2)) < x.nbytes / 2**20 + 8
+    """)
 
 
 @pytest.mark.parametrize("kernel", [7, 31])
