@@ -31,7 +31,7 @@ template <class At>
 VOLOPS_INLINE Vector<double> gather_doubles(At at) {
   using T = decltype(at(0));
   using Lane = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, int32_t, Sum<T>>;
-  Vector<Lane, kLanes<double>> lanes;
+  Vector<Lane, kLanes<double>> lanes{};
   VOLOPS_UNROLL
   for (int lane = 0; lane < kLanes<double>; ++lane) {
     if constexpr (std::is_integral_v<T>) {
