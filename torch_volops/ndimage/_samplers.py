@@ -27,21 +27,22 @@ class Sampler:
         rounds = not (self.copies or output.dtype.is_floating_point)
         self.dtype = torch.float64 if rounds else output.working_dtype()
         self.border, self.is_bounded = border_of(mode), mode == "constant"
+        self.padding_mode = "_bounded" if self.is_bounded else self.border  # as the ops name it
         self.fill = fill_of(cval, self.border, self.dtype)
 
     def at_points(
         self, x: Tensor, dims: int, size: Sequence[int], matrix: Any, points: Tensor | None = None
     ) -> Tensor:
         """Along the last `dims` axes of `x`, at `points` of (dims, *size) or by a 3x4 matrix."""
-        border = "_bounded" if self.is_bounded else self.border
         if points is not None:
             points = points if points.is_floating_point() else points.double()
             if dims < 3:
                 points = torch.cat([points.new_zeros(3 - dims, *size), points])
             points = points[None]
         if dims == 3:
-            return self._rounded(self._warp(x[None], matrix, size, border, points)[0])
-        planes = self._warp(x[:, None], matrix, [1, *size[1:]], border, points)  # as channels
+            return self._rounded(self._warp(x[None], matrix, size, self.padding_mode, points)[0])
+        channels = x[:, None]
+        planes = self._warp(channels, matrix, [1, *size[1:]], self.padding_mode, points)
         return self._rounded(planes[:, 0])
 
     def along_axes(
@@ -102,8 +103,14 @@ class ArraySampler(Sampler):
             image.leave_if_not_finite(image.x)
 
     def _rule(self, dims: int) -> tuple[Any, ...]:
-        border = "_bounded" if self.is_bounded else self.border
-        return dims, self.order, border, self.cval, STARTS_SPLINES_EXACTLY, self.output.dtype
+        return (
+            dims,
+            self.order,
+            self.padding_mode,
+            self.cval,
+            STARTS_SPLINES_EXACTLY,
+            self.output.dtype,
+        )
 
     def at_points(
         self, x: Tensor, dims: int, size: Sequence[int], matrix: Any, points: Tensor | None = None
