@@ -52,7 +52,7 @@ def parse() -> argparse.Namespace:
         help="torch eager always runs",
     )
     parser.add_argument("--against", metavar="COMMIT", help="also build and race this commit")
-    parser.add_argument("--variant", help="also race this one, such as select/passes, forced")
+    parser.add_argument("--variant", help="also race this one, such as max_pool/separable, forced")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--batch", type=int, help="of the named workloads, instead of their own")
     parser.add_argument("--threads", type=int, default=2)

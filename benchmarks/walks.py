@@ -54,28 +54,28 @@ WALKS = [
             training,
         )
         for op, variant, training in (
-            ("max_pool3d", "select/long_windows", False),
-            ("avg_pool3d", "blend/long_sums", True),
+            ("max_pool3d", "max_pool/long_windows", False),
+            ("avg_pool3d", "weighted_sum/long_sums", True),
         )
         for axis in (0, 2)
         for lines in (1, 8)
     ),
     Walk(
         "max pool by 140,000, lines",
-        "select/long_windows",
+        "max_pool/long_windows",
         [1, 2, 3, 4],
         lambda lines: _long_window("max_pool3d", 2, lines, 140_000),
     ),
     Walk(
         "average by 140,000, lines",
-        "blend/long_sums",
+        "weighted_sum/long_sums",
         [1, 2, 3, 4],
         lambda lines: _long_window("avg_pool3d", 2, lines, 140_000),
     ),
     *(
         Walk(
             f"Gaussian of {shape}, radius",
-            "blend/lines",
+            "weighted_sum/long_gaussian",
             [2, 4, 8, 16, 32, 64, 128, 255, 256, 512],
             lambda radius, shape=shape: _work("gaussian_blur3d", shape, sigma=radius / 4),
             training,
@@ -88,13 +88,13 @@ WALKS = [
     ),
     Walk(
         "Gaussian of sigma 2, side",
-        "blend/lines",
+        "weighted_sum/long_gaussian",
         [6, 8, 11, 16, 22, 32],
         lambda n: _work("gaussian_blur3d", [n, n, n], sigma=2),
     ),
     Walk(
         "antialiased shrinking, terms",
-        "blend/bands",
+        "weighted_sum/banded_matrix",
         [256, 384, 512, 514, 768],
         lambda k: _work("resize3d", [16, 64, 4 * k], size=(16, 64, 8), antialias=True),
     ),
@@ -120,31 +120,31 @@ WALKS = [
     ),
     Walk(
         "max pool by 2, output row",
-        "select/direct",
+        "max_pool/direct",
         [2, 3, 4, 5, 7],
         lambda n: _work("max_pool3d", _cubes(2 * n), kernel_size=2),
     ),
     Walk(
         "max pool by 3, dilation",
-        "select/direct",
+        "max_pool/direct",
         [1, 2, 3],
         lambda gap: _work("max_pool3d", _cubes(64), kernel_size=3, stride=1, dilation=gap),
     ),
     Walk(
         "channels-last max pool at stride 2, kernel",
-        "select/voxels",
+        "max_pool/channels_last",
         [2, 3, 4, 5],
         lambda k: _work("max_pool3d", _channels(32), LAST, kernel_size=k, stride=2),
     ),
     Walk(
         "max pool by 5 at stride 1, row",
-        "select/bundles",
+        "max_pool/small_volumes",
         [8, 12, 16, 20, 21, 28, 40],
         lambda n: _work("max_pool3d", _cubes(n), kernel_size=5, stride=1, padding=2),
     ),
     Walk(
         "adaptive max pool in bfloat16, output row",
-        "select/short_rows",
+        "max_pool/short_rows",
         [1, 2, 4, 5, 7, 10, 11, 16],
         lambda n: _work(
             "adaptive_max_pool3d", [1, 4, 80, 80, 80], dtype=torch.bfloat16, output_size=n
@@ -152,7 +152,7 @@ WALKS = [
     ),
     Walk(
         "adaptive max pool to rows of 7 in bfloat16, stride along D",
-        "select/short_rows",
+        "max_pool/short_rows",
         [2, 4, 5, 6, 8],
         lambda step: _work(
             "adaptive_max_pool3d",
@@ -163,31 +163,31 @@ WALKS = [
     ),
     Walk(
         "channels-last max pool by 2 in bfloat16, channels",
-        "select_backward/voxels",
+        "max_pool_backward/channels_last",
         [16, 32, 48, 64],
         lambda c: _work("max_pool3d", _channels(c), LAST, torch.bfloat16, kernel_size=2),
     ),
     Walk(
         "max pool by 3 at stride 1, side",
-        "select_backward/passes",
+        "max_pool_backward/separable",
         [6, 7, 10, 16, 28],
         lambda n: _work("max_pool3d", _cubes(n), kernel_size=3, stride=1, padding=1),
     ),
     Walk(
         "max pool by 2, side",
-        "select_backward/small",
+        "max_pool_backward/small_volumes",
         [4, 6, 8, 10, 12],
         lambda n: _work("max_pool3d", _cubes(n), kernel_size=2),
     ),
     Walk(
         "max pool of 4^3 by 2, channels",
-        "select/tiny",
+        "max_pool/scalar",
         [1, 4, 5, 8, 16],
         lambda c: _work("max_pool3d", [1, c, 4, 4, 4], kernel_size=2),
     ),
     Walk(
         "channels-last max pool by kx3x3 at stride 2, k",
-        "select/direct",
+        "max_pool/direct",
         [1, 2, 3],
         lambda depth: _work(
             "max_pool3d",
@@ -199,7 +199,7 @@ WALKS = [
     ),
     Walk(
         "mean of 24^3, volumes",
-        "blend/means",
+        "weighted_sum/global_mean",
         [2, 4, 7, 8, 16, 128],
         lambda c: _work("adaptive_avg_pool3d", [1, c, 24, 24, 24], output_size=1),
     ),
@@ -211,7 +211,7 @@ WALKS = [
     ),
     Walk(
         "average at stride 2, windows on a voxel",
-        "blend/boxes",
+        "weighted_sum/box_mean",
         [4, 7, 8, 12, 32, 64, 65, 256, 257],
         lambda k: _work(
             "avg_pool3d", [1, 1, 16, 64, 2000], kernel_size=(1, 1, 2 * k), stride=(1, 1, 2)
@@ -219,37 +219,37 @@ WALKS = [
     ),
     Walk(
         "average that halves W, terms along D and H",
-        "blend/direct",
+        "weighted_sum/direct",
         [1, 2, 3, 4],
         lambda k: _work("avg_pool3d", _cubes(64), kernel_size=(k, k, 2), stride=(1, 1, 2)),
     ),
     Walk(
         "box mean, kernel",
-        "blend/boxes",
+        "weighted_sum/box_mean",
         [2, 3, 5, 7, 8, 9, 15],
         lambda k: _work("avg_pool3d", _cubes(120), kernel_size=k, stride=1),
     ),
     Walk(
         "Gaussian, radius",
-        "blend/bands",
+        "weighted_sum/banded_matrix",
         [1, 2, 3, 4, 6, 8],
         lambda radius: _work("gaussian_blur3d", _cubes(120), sigma=radius / 4),
     ),
     Walk(
         "channels-last trilinear, channels",
-        "blend/voxels",
+        "weighted_sum/channels_last",
         [12, 15, 16, 24, 32, 48],
         lambda c: _work("upsample_trilinear3d", _channels(c), LAST, scale_factor=0.8),
     ),
     Walk(
         "channels-last average at stride 2, kernel",
-        "blend/voxels",
+        "weighted_sum/channels_last",
         [2, 3, 4],
         lambda k: _work("avg_pool3d", _channels(64), LAST, kernel_size=k, stride=2),
     ),
     Walk(
         "average by 3 at stride 1, row",
-        "blend/bundles",
+        "weighted_sum/small_volumes",
         [8, 12, 18, 24, 30, 31, 44],
         lambda n: _work("avg_pool3d", _cubes(n), kernel_size=3, stride=1, padding=1),
     ),

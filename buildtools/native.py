@@ -121,7 +121,7 @@ class Build:
     def cpu_library(self, package: Path) -> Path:
         binding = [
             self.compile_cpp(source, *torch_flags(self.torch))
-            for source in sorted(self.sources.glob("binding/*.cpp"))
+            for source in sorted(self.sources.glob("ops/*.cpp"))
         ]
         name = "libvolops.dll" if self.system == "win32" else "libvolops.so"
         flags = ["-shared", f"-L{self.torch / 'lib'}", "-ltorch_cpu", *self.link_flags]

@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <random>
 
+#include "geometry/max_pool_ops.h"
+#include "geometry/resize_ops.h"
 #include "kernels.h"
-#include "rules/resize_ops.h"
-#include "rules/select_ops.h"
 
 using namespace volops;
 
@@ -80,27 +80,27 @@ void run_problem(const Kernels& kernels) {
   const Ints kernel = draw_three(1, draw(2, 6)), stride = draw_three(1, 3),
              size = draw_three(1, 30);
   const Ints pad = {draw(0, kernel[0] / 2), draw(0, kernel[1] / 2), draw(0, kernel[2] / 2)};
-  const SelectRule pool =
+  const MaxPoolRule pool =
       (draw(0, 1) ? max_pool_rule : min_pool_rule)(volume, kernel, stride, pad, {1}, draw(0, 1));
   Memory chosen(in[N] * in[C] * pool.axis[0].out * pool.axis[1].out * pool.axis[2].out);
   const Offsets offsets{chosen.data(), 1};
   run("select", pool, false, dtype.floating(),
-      [&](const Problem& p) { serve(kernels.select, SelectJob{p, pool, {}}); });
+      [&](const Problem& p) { serve(kernels.max_pool, MaxPoolJob{p, pool, {}}); });
   run("tracked", pool, false, false,
-      [&](const Problem& p) { serve(kernels.select, SelectJob{p, pool, offsets}); });
+      [&](const Problem& p) { serve(kernels.max_pool, MaxPoolJob{p, pool, offsets}); });
   print_digest("offsets", chosen);
   const LinearRule nearest = nearest_rule(volume, size, {}, draw(0, 1));
   run("remap", nearest, false, false,
-      [&](const Problem& p) { serve(kernels.remap, LinearJob{p, nearest, false}); });
+      [&](const Problem& p) { serve(kernels.gather, LinearJob{p, nearest, false}); });
   if (!dtype.floating()) return;
   run("backward", pool, true, true,
-      [&](const Problem& p) { serve(kernels.select_backward, SelectJob{p, pool, offsets}); });
+      [&](const Problem& p) { serve(kernels.max_pool_backward, MaxPoolJob{p, pool, offsets}); });
   for (const LinearRule& rule :
        {nearest, average_rule(volume, kernel, stride, pad, false, true, {}),
         trilinear_rule(volume, size, {}, draw(0, 1))}) {
     for (bool back : {false, true})
       run("blend", rule, back, true,
-          [&](const Problem& p) { serve(kernels.blend, LinearJob{p, rule, back}); });
+          [&](const Problem& p) { serve(kernels.weighted_sum, LinearJob{p, rule, back}); });
   }
 }
 

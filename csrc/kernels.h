@@ -2,13 +2,13 @@
 #pragma once
 
 #include "core/variant.h"
-#include "rules/correlate.h"
-#include "rules/interpolate.h"
-#include "rules/median.h"
-#include "rules/regions.h"
-#include "rules/rules.h"
-#include "rules/stencil.h"
-#include "rules/warp.h"
+#include "geometry/correlate.h"
+#include "geometry/interpolate.h"
+#include "geometry/median.h"
+#include "geometry/morphology.h"
+#include "geometry/regions.h"
+#include "geometry/rules.h"
+#include "geometry/warp.h"
 
 namespace volops {
 
@@ -22,8 +22,8 @@ struct Problem {
   View source, target;
 };
 
-struct SelectJob : Problem {
-  SelectRule rule;
+struct MaxPoolJob : Problem {
+  MaxPoolRule rule;
   Offsets offsets;  // a second result, if forward is asked for it
 };
 
@@ -68,8 +68,8 @@ struct CorrelationJob : Problem {
   CorrelationRule rule;
 };
 
-struct StencilJob : Problem {
-  StencilRule rule;
+struct MorphologyJob : Problem {
+  MorphologyRule rule;
 };
 
 // The gradient of the coordinates. The target has D, H and W as its channels, with any strides,
@@ -156,26 +156,26 @@ struct LabelSumsJob : Problem {
 
 // Every table that a device has: its job, the constant that a family's choose file defines, and its
 // name in Kernels.
-#define VOLOPS_FOR_EACH_TABLE(X)                 \
-  X(SelectJob, kSelect, select)                  \
-  X(SelectJob, kSelectBackward, select_backward) \
-  X(SelectJob, kSelectIndices, select_indices)   \
-  X(LinearJob, kRemap, remap)                    \
-  X(LinearJob, kBlend, blend)                    \
-  X(IndexJob, kGather, gather)                   \
-  X(IndexJob, kScatter, scatter)                 \
-  X(ArgmaxJob, kArgmax, argmax)                  \
-  X(LinearJob, kLabels, labels)                  \
-  X(WarpJob, kWarp, warp)                        \
-  X(WarpJob, kWarpBackward, warp_backward)       \
-  X(SlopesJob, kWarpSlopes, warp_slopes)         \
-  X(PrefilterJob, kPrefilter, prefilter)         \
-  X(CorrelationJob, kCorrelate, correlate)       \
-  X(StencilJob, kStencil, stencil)               \
-  X(MedianJob, kMedian, median)                  \
-  X(DistanceJob, kDistance, distance)            \
-  X(ComponentsJob, kComponents, components)      \
-  X(StatisticsJob, kStatistics, statistics)      \
+#define VOLOPS_FOR_EACH_TABLE(X)                     \
+  X(MaxPoolJob, kMaxPool, max_pool)                  \
+  X(MaxPoolJob, kMaxPoolBackward, max_pool_backward) \
+  X(MaxPoolJob, kMaxPoolIndices, max_pool_indices)   \
+  X(LinearJob, kGather, gather)                      \
+  X(LinearJob, kWeightedSum, weighted_sum)           \
+  X(IndexJob, kUnpoolBackward, unpool_backward)      \
+  X(IndexJob, kUnpool, unpool)                       \
+  X(ArgmaxJob, kArgmax, argmax)                      \
+  X(LinearJob, kLabels, labels)                      \
+  X(WarpJob, kWarp, warp)                            \
+  X(WarpJob, kWarpBackward, warp_backward)           \
+  X(SlopesJob, kWarpSlopes, warp_slopes)             \
+  X(PrefilterJob, kPrefilter, prefilter)             \
+  X(CorrelationJob, kCorrelate, correlate)           \
+  X(MorphologyJob, kMorphology, morphology)          \
+  X(MedianJob, kMedian, median)                      \
+  X(DistanceJob, kDistance, distance)                \
+  X(ComponentsJob, kComponents, components)          \
+  X(StatisticsJob, kStatistics, statistics)          \
   X(MetricsJob, kMetrics, metrics)
 
 #define VOLOPS_FOR_EACH_CPU_ONLY_TABLE(X)                         \

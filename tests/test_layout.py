@@ -16,7 +16,7 @@ pytestmark = pytest.mark.quick
 
 ROOT = Path(__file__).parents[1]
 SOURCES = ROOT / "csrc"
-LAYERS = {"core": 0, "rules": 1, "kernels.h": 2, "binding": 3, "cpu": 3, "cuda": 3}
+LAYERS = {"core": 0, "geometry": 1, "kernels.h": 2, "ops": 3, "cpu": 3, "cuda": 3}
 # Each part of the package imports only from those before it. The rest, such as adapters, come last.
 PACKAGE = ["_core", "_families", "_api", "_modules", "_checks", "_interop", "_routing"]
 # What each other folder may import, besides itself.

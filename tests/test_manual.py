@@ -117,7 +117,7 @@ def test_benchmark_writes_its_files(tmp_path):
         "--peers",
         "onnxruntime",
         "--variant",
-        "select/passes",
+        "max_pool/separable",
         "--seconds",
         "0",
         "--out",
@@ -125,5 +125,6 @@ def test_benchmark_writes_its_files(tmp_path):
     )
     assert {path.name for path in tmp_path.iterdir()} == {"named.md", "named.json", "named.png"}
     assert (
-        "| onnxruntime, ms | floor, ms | select/passes, ms |" in (tmp_path / "named.md").read_text()
+        "| onnxruntime, ms | floor, ms | max_pool/separable, ms |"
+        in (tmp_path / "named.md").read_text()
     )

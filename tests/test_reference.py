@@ -234,7 +234,7 @@ def test_sums_of_over_512_terms(backend, op, shape, args, bars_lines):
     rng = random.Random(0)
     for dtype in (torch.float32, torch.bfloat16):
         x = cases.draw_values(rng, shape, dtype, False).to(backend)
-        with library.forcing("blend/lines", bars_lines):
+        with library.forcing("weighted_sum/long_gaussian", bars_lines):
             check_case(cases.Case(op, 0, x, args, rng))
 
 
@@ -275,7 +275,7 @@ def test_values_from_0_to_1_stay_there(backend, op):
         if "cubic" in mode or "spline" in mode or case.args.get("divisor_override"):
             continue
         ones = torch.ones_like(case.x, device=backend)
-        with library.forcing("blend/lines", seed % 2 == 0):
+        with library.forcing("weighted_sum/long_gaussian", seed % 2 == 0):
             output = ours(op, case.args_on(backend))(ones)
         assert output.min() >= 0 and output.max() <= 1, case
 

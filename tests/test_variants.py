@@ -35,7 +35,9 @@ def every_variant():
     names = [*backends.CPU, "gpu" if torch.cuda.is_available() else "cuda-on-host"]
     pairs = [(name, variant) for name in names for variant in backends.variants(name)]
     # Only torch_volops.ndimage reaches these, and its tests run on every set of kernels.
-    return [pair for pair in pairs if pair[1] not in ("correlate/lines", "stencil/masks")]
+    return [
+        pair for pair in pairs if pair[1] not in ("correlate/one_dimensional", "morphology/binary")
+    ]
 
 
 def reach(case):
@@ -76,16 +78,16 @@ def test_verbose_mode_names_the_variant_and_why_others_declined():
     assert run_code(code).stderr == ""
     lines = run_code(code, VOLOPS_VERBOSE="1", VOLOPS_CPU_ISA="baseline").stderr.splitlines()
     assert lines[:3] == [
-        "volops::replication_pad3d 2x3x4x5x6 -> 2x3x6x7x8 int16 ncdhw baseline remap/rows",
-        "  remap/permuted needs a source whose adjacent voxels run along another axis than W",
-        "volops::max_pool3d 1x1x4x4x64 -> 1x1x2x2x32 float32 ncdhw baseline select/passes",
+        "volops::replication_pad3d 2x3x4x5x6 -> 2x3x6x7x8 int16 ncdhw baseline gather/row_copies",
+        "  gather/fortran_order needs a source whose adjacent voxels run along another axis than W",
+        "volops::max_pool3d 1x1x4x4x64 -> 1x1x2x2x32 float32 ncdhw baseline max_pool/separable",
     ]
-    assert "  select/direct needs an input without NaN, and without -0 in a half type" in lines
+    assert "  max_pool/direct needs an input without NaN, and without -0 in a half type" in lines
 
 
 def test_a_barred_variant_leaves_its_jobs_to_the_next():
     case = cases.Case("max_pool3d", 0, torch.randn(1, 1, 4, 4, 64), {"kernel_size": 2}, Random(0))
     for bars in (False, True):
-        with library.forcing("select/direct", bars) as jobs:
+        with library.forcing("max_pool/direct", bars) as jobs:
             check_case(case)
             assert (jobs() == 0) == bars

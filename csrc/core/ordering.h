@@ -1,4 +1,4 @@
-// How the select family compares elements.
+// How max pooling compares elements.
 #pragma once
 
 #include "core/dtype.h"

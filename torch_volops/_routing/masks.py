@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .._api.morphology import dilate3d, erode3d
 
-_MOST_TAPS, _LONGEST_REACH = 512, 7  # as in csrc/rules/stencil.h
+_MOST_TAPS, _LONGEST_REACH = 512, 7  # as in csrc/geometry/morphology.h
 
 
 def fits_a_stencil(structure: NDArray[np.bool_]) -> bool:

@@ -18,7 +18,7 @@ from ._serving import served
 from ._slabs import Step, along, fits_one_call, is_same_view, overlap, run, within_border
 from ._windows import Side, box_sides, box_steps, centred, converted, on_axis, reaches_of
 
-_LONGEST_EXACT_RADIUS = 255  # as in csrc/rules/correlate.h
+_LONGEST_EXACT_RADIUS = 255  # as in csrc/geometry/correlate.h
 # Blurring all axes at once first tabulates its weights, which fewer voxels do not repay.
 _LEAST_TO_FUSE = 1 << 15
 

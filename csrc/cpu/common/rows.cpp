@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "cpu/common/streams.h"
+#include "cpu/common/prefetch.h"
 
 namespace volops::VOLOPS_ISA {
 namespace {

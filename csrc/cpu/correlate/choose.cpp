@@ -4,17 +4,17 @@
 namespace volops::VOLOPS_ISA {
 namespace correlate {
 
-VOLOPS_DECLARE_VARIANT(lines, CorrelationJob)
-VOLOPS_DECLARE_VARIANT(lines, LineFiltersJob)
+VOLOPS_DECLARE_VARIANT(one_dimensional, CorrelationJob)
+VOLOPS_DECLARE_VARIANT(one_dimensional, LineFiltersJob)
 
 namespace {
 
 const Variant<CorrelationJob> kVariants[] = {
-    {"correlate/lines", kAnyDtype, always, always, lines::run},
+    {"correlate/one_dimensional", kAnyDtype, always, always, one_dimensional::run},
 };
 
 const Variant<LineFiltersJob> kLineFiltersVariants[] = {
-    {"correlate/several_axes", kAnyDtype, always, always, lines::run},
+    {"correlate/several_axes", kAnyDtype, always, always, one_dimensional::run},
 };
 
 }  // namespace

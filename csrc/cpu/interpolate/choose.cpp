@@ -4,15 +4,15 @@
 namespace volops::VOLOPS_ISA {
 namespace interpolate {
 
-VOLOPS_DECLARE_VARIANT(coefficients, CoefficientsJob)
+VOLOPS_DECLARE_VARIANT(spline_prefilter, CoefficientsJob)
 VOLOPS_DECLARE_VARIANT(zoom, ZoomJob)
-VOLOPS_DECLARE_VARIANT(labels, ZoomJob)
-VOLOPS_DECLARE_VARIANT(points, PointsJob)
+VOLOPS_DECLARE_VARIANT(label_zoom, ZoomJob)
+VOLOPS_DECLARE_VARIANT(map_coordinates, PointsJob)
 
 namespace {
 
 const Variant<CoefficientsJob> kCoefficientsVariants[] = {
-    {"interpolate/coefficients", kAnyDtype, always, always, coefficients::run},
+    {"interpolate/spline_prefilter", kAnyDtype, always, always, spline_prefilter::run},
 };
 
 const Variant<ZoomJob> kZoomVariants[] = {
@@ -20,11 +20,11 @@ const Variant<ZoomJob> kZoomVariants[] = {
 };
 
 const Variant<ZoomJob> kLabelsVariants[] = {
-    {"interpolate/labels", kAnyDtype, always, always, labels::run},
+    {"interpolate/label_zoom", kAnyDtype, always, always, label_zoom::run},
 };
 
 const Variant<PointsJob> kPointsVariants[] = {
-    {"interpolate/points", kAnyDtype, always, always, points::run},
+    {"interpolate/map_coordinates", kAnyDtype, always, always, map_coordinates::run},
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 // the few columns in reach.
 #include <algorithm>
 
-#include "cpu/common/doubles.h"
+#include "cpu/common/as_float64.h"
 
 namespace volops::VOLOPS_ISA::interpolate::zoom {
 namespace {
@@ -46,9 +46,9 @@ void fetch_row(const T* row, int64_t first, int64_t last) {
 }
 
 template <int Taps>
-class Zoomer {
+class TileZoom {
  public:
-  explicit Zoomer(const ZoomJob& job) : job_(job), axis_(job.rule.axis) {}
+  explicit TileZoom(const ZoomJob& job) : job_(job), axis_(job.rule.axis) {}
 
   void operator()(Range d, Range h, Range w) {
     h_.move_to(h, axis_[1], job_.zoom[1]);
@@ -214,7 +214,7 @@ void zoom_tiles(const Context& context, const ZoomJob& job) {
   };
   parallel(context, down * across * groups, Taps * job.target.numel(),
            [&](int64_t first, int64_t end) {
-             Zoomer<Taps> zoom(job);
+             TileZoom<Taps> zoom(job);
              for (int64_t task = first; task < end; ++task)
                zoom(part(D, task % groups, kPlanes), part(H, task / groups / across, height),
                     part(W, task / groups % across, width));

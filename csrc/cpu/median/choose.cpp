@@ -4,12 +4,12 @@
 namespace volops::VOLOPS_ISA {
 namespace median {
 
-VOLOPS_DECLARE_VARIANT(windows, MedianJob)
+VOLOPS_DECLARE_VARIANT(sorting_network, MedianJob)
 
 namespace {
 
 const Variant<MedianJob> kMedianVariants[] = {
-    {"median/windows", kAnyDtype, always, always, windows::run},
+    {"median/sorting_network", kAnyDtype, always, always, sorting_network::run},
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 // np.bincount, on which SciPy's measurements rest, and it leaves no work for a second thread.
 #include <algorithm>
 
-#include "cpu/common/doubles.h"
+#include "cpu/common/as_float64.h"
 
 namespace volops::VOLOPS_ISA::regions::label_sums {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cpu/common/doubles.h"
+#include "cpu/common/as_float64.h"
 
 namespace volops::VOLOPS_ISA::regions::nearest_background {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "cpu/regions/volumes.h"
+#include "cpu/regions/each_volume.h"
 
 namespace volops::VOLOPS_ISA::regions {
 

@@ -21,7 +21,7 @@ const Variant<IndexJob> kScatterVariants[] = {
 }  // namespace unpool
 
 VOLOPS_DECLARE_TABLES
-const Table<IndexJob> kGather = unpool::kGatherVariants;
-const Table<IndexJob> kScatter = unpool::kScatterVariants;
+const Table<IndexJob> kUnpoolBackward = unpool::kGatherVariants;
+const Table<IndexJob> kUnpool = unpool::kScatterVariants;
 
 }  // namespace volops::VOLOPS_ISA

@@ -4,37 +4,40 @@
 namespace volops::VOLOPS_ISA {
 namespace warp {
 
-VOLOPS_DECLARE_VARIANT(copies, WarpJob)
-VOLOPS_DECLARE_VARIANT(voxels, WarpJob)
-VOLOPS_DECLARE_VARIANT(linear, WarpJob)
-VOLOPS_DECLARE_VARIANT(scatter, WarpJob)
-VOLOPS_DECLARE_VARIANT(slopes, SlopesJob)
-VOLOPS_DECLARE_VARIANT(cubic, WarpJob)
-VOLOPS_DECLARE_VARIANT(cubic_scatter, WarpJob)
-VOLOPS_DECLARE_VARIANT(cubic_slopes, SlopesJob)
-VOLOPS_DECLARE_VARIANT(prefilter, PrefilterJob)
+VOLOPS_DECLARE_VARIANT(nearest_or_vote, WarpJob)
+VOLOPS_DECLARE_VARIANT(trilinear_channels_last, WarpJob)
+VOLOPS_DECLARE_VARIANT(trilinear, WarpJob)
+VOLOPS_DECLARE_VARIANT(input_gradient, WarpJob)
+VOLOPS_DECLARE_VARIANT(grid_gradient, SlopesJob)
+VOLOPS_DECLARE_VARIANT(tricubic, WarpJob)
+VOLOPS_DECLARE_VARIANT(tricubic_input_gradient, WarpJob)
+VOLOPS_DECLARE_VARIANT(tricubic_grid_gradient, SlopesJob)
+VOLOPS_DECLARE_VARIANT(spline_prefilter, PrefilterJob)
 
 namespace {
 
 const Variant<WarpJob> kVariants[] = {
-    {"warp/cubic", kAnyDtype, cubic::supports, always, cubic::run},
-    {"warp/copies", kAnyDtype, copies::supports, always, copies::run},
-    {"warp/voxels", kAnyFloat, voxels::supports, always, voxels::run},
-    {"warp/linear", kAnyDtype, linear::supports, always, linear::run},
+    {"warp/tricubic", kAnyDtype, tricubic::supports, always, tricubic::run},
+    {"warp/nearest_or_vote", kAnyDtype, nearest_or_vote::supports, always, nearest_or_vote::run},
+    {"warp/trilinear_channels_last", kAnyFloat, trilinear_channels_last::supports, always,
+     trilinear_channels_last::run},
+    {"warp/trilinear", kAnyDtype, trilinear::supports, always, trilinear::run},
 };
 
 const Variant<WarpJob> kBackwardVariants[] = {
-    {"warp/cubic_scatter", kAnyFloat, cubic_scatter::supports, always, cubic_scatter::run},
-    {"warp/scatter", kAnyFloat, scatter::supports, always, scatter::run},
+    {"warp/tricubic_input_gradient", kAnyFloat, tricubic_input_gradient::supports, always,
+     tricubic_input_gradient::run},
+    {"warp/input_gradient", kAnyFloat, input_gradient::supports, always, input_gradient::run},
 };
 
 const Variant<SlopesJob> kSlopeVariants[] = {
-    {"warp/cubic_slopes", kAnyFloat, cubic_slopes::supports, always, cubic_slopes::run},
-    {"warp/slopes", kAnyFloat, slopes::supports, always, slopes::run},
+    {"warp/tricubic_grid_gradient", kAnyFloat, tricubic_grid_gradient::supports, always,
+     tricubic_grid_gradient::run},
+    {"warp/grid_gradient", kAnyFloat, grid_gradient::supports, always, grid_gradient::run},
 };
 
 const Variant<PrefilterJob> kPrefilterVariants[] = {
-    {"warp/prefilter", kAnyDtype, always, always, prefilter::run},
+    {"warp/spline_prefilter", kAnyDtype, always, always, spline_prefilter::run},
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Loads the eight corners of a vector of points.
 #pragma once
 
-#include "cpu/warp/points.h"
+#include "cpu/warp/cells.h"
 
 namespace volops::VOLOPS_ISA::warp {
 

@@ -4,12 +4,12 @@
 namespace volops::cuda {
 namespace correlate {
 
-VOLOPS_DECLARE_VARIANT(lines, CorrelationJob)
+VOLOPS_DECLARE_VARIANT(one_dimensional, CorrelationJob)
 
 namespace {
 
 const Variant<CorrelationJob> kVariants[] = {
-    {"correlate/lines", kAnyDtype, always, always, lines::run},
+    {"correlate/one_dimensional", kAnyDtype, always, always, one_dimensional::run},
 };
 
 }  // namespace

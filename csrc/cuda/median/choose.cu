@@ -4,12 +4,12 @@
 namespace volops::cuda {
 namespace median {
 
-VOLOPS_DECLARE_VARIANT(windows, MedianJob)
+VOLOPS_DECLARE_VARIANT(selection, MedianJob)
 
 namespace {
 
 const Variant<MedianJob> kMedianVariants[] = {
-    {"median/windows", kAnyDtype, always, always, windows::run},
+    {"median/selection", kAnyDtype, always, always, selection::run},
 };
 
 }  // namespace

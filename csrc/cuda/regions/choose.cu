@@ -4,27 +4,27 @@
 namespace volops::cuda {
 namespace regions {
 
-VOLOPS_DECLARE_VARIANT(distance, DistanceJob)
-VOLOPS_DECLARE_VARIANT(components, ComponentsJob)
-VOLOPS_DECLARE_VARIANT(statistics, StatisticsJob)
-VOLOPS_DECLARE_VARIANT(metrics, MetricsJob)
+VOLOPS_DECLARE_VARIANT(distance_transform, DistanceJob)
+VOLOPS_DECLARE_VARIANT(connected_components, ComponentsJob)
+VOLOPS_DECLARE_VARIANT(label_statistics, StatisticsJob)
+VOLOPS_DECLARE_VARIANT(surface_metrics, MetricsJob)
 
 namespace {
 
 const Variant<DistanceJob> kDistanceVariants[] = {
-    {"regions/distance", kAnyDtype, always, always, distance::run},
+    {"regions/distance_transform", kAnyDtype, always, always, distance_transform::run},
 };
 
 const Variant<ComponentsJob> kComponentsVariants[] = {
-    {"regions/components", kAnyDtype, always, always, components::run},
+    {"regions/connected_components", kAnyDtype, always, always, connected_components::run},
 };
 
 const Variant<StatisticsJob> kStatisticsVariants[] = {
-    {"regions/statistics", kAnyDtype, always, always, statistics::run},
+    {"regions/label_statistics", kAnyDtype, always, always, label_statistics::run},
 };
 
 const Variant<MetricsJob> kMetricsVariants[] = {
-    {"regions/metrics", kAnyDtype, always, always, metrics::run},
+    {"regions/surface_metrics", kAnyDtype, always, always, surface_metrics::run},
 };
 
 }  // namespace

@@ -4,37 +4,39 @@
 namespace volops::cuda {
 namespace warp {
 
-VOLOPS_DECLARE_VARIANT(copies, WarpJob)
-VOLOPS_DECLARE_VARIANT(march, WarpJob)
-VOLOPS_DECLARE_VARIANT(linear, WarpJob)
-VOLOPS_DECLARE_VARIANT(scatter, WarpJob)
-VOLOPS_DECLARE_VARIANT(slopes, SlopesJob)
-VOLOPS_DECLARE_VARIANT(cubic, WarpJob)
-VOLOPS_DECLARE_VARIANT(cubic_scatter, WarpJob)
-VOLOPS_DECLARE_VARIANT(cubic_slopes, SlopesJob)
-VOLOPS_DECLARE_VARIANT(prefilter, PrefilterJob)
+VOLOPS_DECLARE_VARIANT(nearest_or_vote, WarpJob)
+VOLOPS_DECLARE_VARIANT(plane_sweep, WarpJob)
+VOLOPS_DECLARE_VARIANT(trilinear, WarpJob)
+VOLOPS_DECLARE_VARIANT(input_gradient, WarpJob)
+VOLOPS_DECLARE_VARIANT(grid_gradient, SlopesJob)
+VOLOPS_DECLARE_VARIANT(tricubic, WarpJob)
+VOLOPS_DECLARE_VARIANT(tricubic_input_gradient, WarpJob)
+VOLOPS_DECLARE_VARIANT(tricubic_grid_gradient, SlopesJob)
+VOLOPS_DECLARE_VARIANT(spline_prefilter, PrefilterJob)
 
 namespace {
 
 const Variant<WarpJob> kVariants[] = {
-    {"warp/cubic", kAnyDtype, cubic::supports, always, cubic::run},
-    {"warp/march", ~kFloat64.bit(), march::supports, always, march::run},
-    {"warp/copies", kAnyDtype, copies::supports, always, copies::run},
-    {"warp/linear", kAnyDtype, linear::supports, always, linear::run},
+    {"warp/tricubic", kAnyDtype, tricubic::supports, always, tricubic::run},
+    {"warp/plane_sweep", ~kFloat64.bit(), plane_sweep::supports, always, plane_sweep::run},
+    {"warp/nearest_or_vote", kAnyDtype, nearest_or_vote::supports, always, nearest_or_vote::run},
+    {"warp/trilinear", kAnyDtype, trilinear::supports, always, trilinear::run},
 };
 
 const Variant<WarpJob> kBackwardVariants[] = {
-    {"warp/cubic_scatter", kAnyFloat, cubic_scatter::supports, always, cubic_scatter::run},
-    {"warp/scatter", kAnyFloat, scatter::supports, always, scatter::run},
+    {"warp/tricubic_input_gradient", kAnyFloat, tricubic_input_gradient::supports, always,
+     tricubic_input_gradient::run},
+    {"warp/input_gradient", kAnyFloat, input_gradient::supports, always, input_gradient::run},
 };
 
 const Variant<SlopesJob> kSlopeVariants[] = {
-    {"warp/cubic_slopes", kAnyFloat, cubic_slopes::supports, always, cubic_slopes::run},
-    {"warp/slopes", kAnyFloat, slopes::supports, always, slopes::run},
+    {"warp/tricubic_grid_gradient", kAnyFloat, tricubic_grid_gradient::supports, always,
+     tricubic_grid_gradient::run},
+    {"warp/grid_gradient", kAnyFloat, grid_gradient::supports, always, grid_gradient::run},
 };
 
 const Variant<PrefilterJob> kPrefilterVariants[] = {
-    {"warp/prefilter", kAnyDtype, always, always, prefilter::run},
+    {"warp/spline_prefilter", kAnyDtype, always, always, spline_prefilter::run},
 };
 
 }  // namespace

@@ -1,0 +1,49 @@
+#include "cpu/common/as_float64.h"
+
+#include <limits>
+
+namespace volops::VOLOPS_ISA {
+namespace {
+
+// `nudge` is what moves an integer away from zero before it is cut off.
+template <class T>
+VOLOPS_INLINE T stored(double x, double nudge) {
+  if constexpr (!std::is_integral_v<T>) {
+    return narrowed<T>(x);
+  } else if constexpr (sizeof(T) >= 4) {
+    return round_to<T>(std::trunc(x + std::copysign(nudge, x)));
+  } else {
+    // The same, in a form that compilers turn into vector code.
+    constexpr double kLowest = std::numeric_limits<T>::min(),
+                     kHighest = std::numeric_limits<T>::max();
+    return T(int32_t(lesser(greater(kLowest, x + std::copysign(nudge, x)), kHighest)));
+  }
+}
+
+}  // namespace
+
+void read_doubles(const Array& from, int64_t first, int64_t step, int64_t count,
+                  double* __restrict to) {
+  with_number(from.dtype, [&](auto value) {
+    const auto* const values = reinterpret_cast<const decltype(value)*>(from.view.data) + first;
+    const auto walk = [=](auto by) {
+      for (int64_t i = 0; i < count; ++i) to[i] = promote(values[i * by]);
+    };
+    step == 1 ? walk(Constant<1>{}) : walk(step);
+  });
+}
+
+void write_doubles(const double* __restrict from, Rounding rounding, const Array& to, int64_t first,
+                   int64_t step, int64_t count) {
+  const double nudge = rounding == Rounding::kHalvesAway ? 0.5 : 0;
+  with_number(to.dtype, [&](auto value) {
+    using T = decltype(value);
+    T* const values = reinterpret_cast<T*>(to.view.data) + first;
+    const auto walk = [=](auto by) {
+      for (int64_t i = 0; i < count; ++i) values[i * by] = stored<T>(from[i], nudge);
+    };
+    step == 1 ? walk(Constant<1>{}) : walk(step);
+  });
+}
+
+}  // namespace volops::VOLOPS_ISA

@@ -1,0 +1,56 @@
+// A symmetric kernel along one axis, summed in float64 in SciPy's order, and cut off towards zero
+// for integers. Whether a flat 100 becomes 99 there depends on the last bit, so the other weighted
+// sums cannot stand in.
+#pragma once
+
+#include "core/dtype.h"
+#include "geometry/border.h"
+
+namespace volops {
+
+// at(k) gives the value, or a vector of them, k steps from the centre. The weights go outwards.
+template <class I, class At>
+VOLOPS_HD auto symmetric_sum(const double* weights, I radius, At at) {
+  auto total = at(0) * weights[0];
+  for (I k = radius; k > 0; --k) total += (at(-k) + at(k)) * weights[k];
+  return total;
+}
+
+// What each result of a filter along one axis reads.
+struct LineWindow {
+  int axis;
+  int64_t before, after;
+  Border border;
+  double fill;
+};
+
+struct LineFilter : LineWindow {
+  const double* weights;  // of a symmetric kernel, or null for the window's mean
+};
+
+struct CorrelationRule {
+  static constexpr int kLongestRadius = 255;  // the weights must fit in a CUDA kernel's parameters
+
+  int axis, radius;
+  Border border;
+  double fill;
+  double weights[kLongestRadius + 1];  // from the centre outwards
+
+  template <class At>
+  VOLOPS_HD auto sum(At at) const {
+    return symmetric_sum(weights, radius, at);
+  }
+
+  template <class T>
+  VOLOPS_HD static T stored(double total) {
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) < 4) {
+      // The same, in a form that compilers turn into vector code.
+      constexpr int32_t kValues = 1 << 8 * sizeof(T), kLowest = -kValues / 2 * std::is_signed_v<T>;
+      return T(lesser(greater(kLowest, int32_t(total)), kLowest + kValues - 1));
+    } else {
+      return round_to<T>(Sum<T>(std::is_integral_v<T> ? std::trunc(total) : total));
+    }
+  }
+};
+
+}  // namespace volops

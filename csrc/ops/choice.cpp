@@ -1,0 +1,120 @@
+#include "ops/choice.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace volops {
+
+const Kernels* cpu_kernels = nullptr;
+const Kernels* cuda_kernels = nullptr;
+const CpuOnlyKernels* cpu_only_kernels = nullptr;
+const char* (*cuda_probe)(int device) = nullptr;
+Forcing forcing;
+
+namespace {
+
+bool verbose() {
+  static const char* const setting = std::getenv("VOLOPS_VERBOSE");
+  return setting && *setting == '1';
+}
+
+thread_local std::string line, objections;
+
+std::string shape_of(const View& view) {
+  std::string text = std::to_string(view.size[N]);
+  for (Dim dim : {C, D, H, W}) text += "x" + std::to_string(view.size[dim]);
+  return text;
+}
+
+const char* name_of(Dtype dtype) {
+  const NamedDtype* named = kDtypes;
+  while (!(named->dtype == dtype)) ++named;
+  return named->name;
+}
+
+}  // namespace
+
+void require_working_device(int device) {
+  static std::atomic<bool> works[128];  // torch's device indices are signed bytes
+  if (works[device]) return;
+  const char* const fault = cuda_probe(device);
+  works[device] = !fault;
+  if (fault && *fault)
+    fail("the CUDA kernels do not run on device ", device, ": ", fault,
+         ". Rebuild on this machine, with an nvcc that its driver supports (see nvidia-smi) and "
+         "TORCH_CUDA_ARCH_LIST unset: VOLOPS_CUDA=1 pip install --no-build-isolation "
+         "--force-reinstall --no-deps .");
+}
+
+Report::Report(const std::string& op) {
+  if (!verbose()) return;
+  line = "volops::" + op;
+  objections.clear();
+}
+
+Report::~Report() {
+  if (verbose()) std::fprintf(stderr, "%s\n%s", line.c_str(), objections.c_str());
+}
+
+void Report::add(const Kernels& kernels, const Problem& problem) {
+  if (!verbose() || line.find(' ') != line.npos) return;
+  line += " " + shape_of(problem.source) + " -> " + shape_of(problem.target) + " " +
+          name_of(problem.dtype) + (problem.channels_last ? " channels-last " : " ncdhw ") +
+          kernels.name;
+}
+
+void Report::add(const char* variant, Verdict verdict) {
+  if (!verbose()) return;
+  if (verdict) {
+    line += std::string(" ") + variant;
+  } else {
+    objections += std::string("  ") + variant + " needs " + verdict.lacking + "\n";
+  }
+}
+
+Verdict Chooser::overrule(const char* variant, Verdict preference) {
+  if (forcing.variant.empty() || forcing.variant != variant) return preference;
+  return needs(!forcing.bars, "its bar lifted");
+}
+
+void Chooser::report(const char* variant, Verdict verdict) {
+  if (verdict && !forcing.variant.empty() && forcing.variant == variant) ++forcing.jobs;
+  Report::add(variant, verdict);
+}
+
+// Tests also pass the host build of the CUDA kernels.
+VOLOPS_EXPORT void volops_use_cpu_kernels(const Kernels* kernels) {
+  cpu_kernels = kernels;
+  if (kernels->cpu_only) cpu_only_kernels = kernels->cpu_only;
+}
+
+VOLOPS_EXPORT const char* volops_cpu_kernels_in_use() { return cpu_kernels->name; }
+
+// One line for each variant: its name, then its dtypes.
+VOLOPS_EXPORT const char* volops_variants(const Kernels* kernels) {
+  static thread_local std::string text;
+  text.clear();
+  const auto list = [](const auto& table) {
+    for (const auto& variant : table) {
+      text += variant.name;
+      for (const auto& [name, dtype] : kDtypes) {
+        if (variant.dtypes & dtype.bit()) text += std::string(" ") + name;
+      }
+      text += "\n";
+    }
+  };
+#define VOLOPS_LIST_TABLE(Job, constant, member) list(kernels->member);
+  VOLOPS_FOR_EACH_TABLE(VOLOPS_LIST_TABLE)
+  return text.c_str();
+}
+
+// Call while no op runs. An empty name ends the forcing.
+VOLOPS_EXPORT void volops_force_variant(const char* name, bool bars) {
+  forcing.variant = name;
+  forcing.bars = bars;
+  forcing.jobs = 0;
+}
+
+VOLOPS_EXPORT int64_t volops_forced_jobs() { return forcing.jobs; }
+
+}  // namespace volops

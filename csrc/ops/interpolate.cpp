@@ -1,0 +1,115 @@
+// The ops that interpolate one volume with SciPy's arithmetic. They have no derivative.
+#include "ops/registrar.h"
+#include "ops/results.h"
+
+namespace volops {
+namespace {
+
+using Reals = std::vector<double>;
+
+// The last `dims` axes are interpolated, and the others are a stack.
+InterpolationRule rule_for(const Call& call, int64_t dims, int64_t order,
+                           const std::string& padding_mode, double fill, bool starts_exactly) {
+  VOLOPS_CHECK(dims >= 1 && dims <= 3, "dims must be 1, 2 or 3, got ", dims);
+  VOLOPS_CHECK(order == 0 || order == 1 || order == 3, "order must be 0, 1 or 3, got ", order);
+  const bool is_bounded = padding_mode == "_bounded";
+  const Border border = is_bounded ? Border::kReflect : border_named(padding_mode);
+  const bool pads = order == 3 && (border == Border::kZeros || border == Border::kReplicate);
+  const int padding = pads ? kSplinePadding : 0;
+  const Triple size = call.single_volume().size;
+  InterpolationRule rule{int(order), {}, fill, starts_exactly};
+  for (int a = 0; a < 3; ++a) {
+    rule.axis[a] = a < 3 - dims
+                       ? SplineAxis::skipped(size[a])
+                       : SplineAxis{rule.order, border, is_bounded, size[a] + 2 * padding, padding};
+  }
+  return rule;
+}
+
+// A cubic reads its coefficients in the input's place.
+InterpolationJob job_for(Call& call, const Problem& problem, const InterpolationRule& rule,
+                         ScalarType type) {
+  InterpolationJob job{problem, rule, dtype_of("output", type)};
+  if (rule.order < 3) return job;
+  const SplineAxis* const axis = rule.axis;
+  VOLOPS_CHECK(double(axis[0].length) * double(axis[1].length) * double(axis[2].length) < 0x1p52,
+               "input must hold under 2^52 elements for a spline");
+  job.dtype = kFloat64;
+  job.source = View::dense(nullptr, {1, 1, axis[0].length, axis[1].length, axis[2].length}, false);
+  job.source.data = static_cast<char*>(call.scratch(job.source.numel() * sizeof(double)));
+  call.run(call.cpu_only().coefficients,
+           {{problem.dtype, false, problem.source, job.source}, rule});
+  return job;
+}
+
+Tensor allocate(const Call& call, const Ints& size, ScalarType type) {
+  return call.allocate(per_axis("size", size, 0, kLongestAxis), type);
+}
+
+ZoomJob zoom_job(const InterpolationJob& job, const Reals& scales, const Reals& shifts,
+                 bool aligns_edges) {
+  VOLOPS_CHECK(scales.size() == 3 && shifts.size() == 3,
+               "scales and shifts must have 3 values each");
+  ZoomJob zoom{job};
+  for (int a = 0; a < 3; ++a) {
+    VOLOPS_CHECK(std::isfinite(scales[a]), "scales must be finite, got ", scales[a]);
+    zoom.zoom[a] = {scales[a], shifts[a], aligns_edges};
+  }
+  return zoom;
+}
+
+Tensor zoom(const Tensor& input, const Ints& size, const Reals& scales, const Reals& shifts,
+            bool aligns_edges, int64_t dims, int64_t order, const std::string& padding_mode,
+            double fill, bool starts_exactly, ScalarType type) {
+  Call call("input", input);
+  const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill, starts_exactly);
+  return produce(call, allocate(call, size, type), [&](const Problem& problem) {
+    call.run(call.cpu_only().zoom,
+             zoom_job(job_for(call, problem, rule, type), scales, shifts, aligns_edges));
+  });
+}
+
+Tensor zoom_labels(const Tensor& labels, const Ints& size, const Reals& scales, int64_t dims) {
+  Call call("labels", labels);
+  const InterpolationRule rule = rule_for(call, dims, 1, "replicate", 0, true);
+  return produce(call, allocate(call, size, labels.scalar_type()), [&](const Problem& problem) {
+    call.run(call.cpu_only().zoom_labels,
+             zoom_job({problem, rule, problem.dtype}, scales, {0, 0, 0}, true));
+  });
+}
+
+// `points` is (dims, *size). It takes the place of the matrix's last rows.
+Tensor sample(const Tensor& input, const Ints& size, const Reals& matrix,
+              std::optional<Tensor> points, int64_t dims, int64_t order,
+              const std::string& padding_mode, double fill, bool starts_exactly, ScalarType type) {
+  Call call("input", input);
+  const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill, starts_exactly);
+  VOLOPS_CHECK(matrix.size() == 15, "matrix must have 15 values, got ", matrix.size());
+  const auto [d, h, w] = per_axis("size", size, 0, kLongestAxis);
+  const Ints shape{dims, d, h, w};
+  VOLOPS_CHECK(!points || sizes_of(*points) == shape, "points must have shape ", shape, ", got ",
+               sizes_of(*points));
+  return produce(call, allocate(call, size, type), [&](const Problem& problem) {
+    PointsJob job{job_for(call, problem, rule, type)};
+    std::memcpy(job.matrix, matrix.data(), sizeof(job.matrix));
+    if (points) job.points = call.array("points", *points);
+    call.run(call.cpu_only().points, job);
+  });
+}
+
+}  // namespace
+
+void add_interpolation_ops(Registrar& ops) {
+  const std::string rule =
+      "int dims, int order, str padding_mode, float fill, bool starts_exactly, ScalarType dtype) "
+      "-> Tensor";
+  ops.add<&zoom>(
+      "_spline_zoom3d",
+      "(Tensor input, int[] size, float[] scales, float[] shifts, bool aligns_edges, " + rule);
+  ops.add<&zoom_labels>("_zoom_labels3d",
+                        "(Tensor labels, int[] size, float[] scales, int dims) -> Tensor");
+  ops.add<&sample>("_spline_sample3d",
+                   "(Tensor input, int[] size, float[] matrix, Tensor? points, " + rule);
+}
+
+}  // namespace volops
