@@ -4,7 +4,7 @@ CUDA_VENV ?= .venv-cuda
 OLDEST_VENV ?= .venv-oldest
 NEWEST_VENV ?= .venv-newest
 RUN = $(VENV)/bin/python -m
-NATIVE_FILES = $(shell find csrc checks -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+NATIVE_FILES = $(shell find csrc tools -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 CASES ?= 20000
 
 GPU_STAGES = gpu-build gpu-test gpu-sanitize gpu-bench gpu-bench-one gpu-bench-compile
@@ -16,18 +16,18 @@ RELEASE_STAGES = release-systems release-installs release-torches release-gpu-re
 	release-wheel $(RELEASE_STAGES) $(GPU_STAGES)
 
 build: $(VENV)/demo.ready
-	$(RUN) buildtools.package
+	$(RUN) tools.build.package
 
 demo: build
 	$(RUN) examples.demo $(if $(VOLUME),"$(VOLUME)")
 
 test: $(VENV)/bare.ready
-	$(RUN) buildtools.package --tests
+	$(RUN) tools.build.package --tests
 	$(RUN) pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 # For the edit loop: the layout, every variant, and a few random cases of every op.
 quick: $(VENV)/bare.ready
-	$(RUN) buildtools.package --tests
+	$(RUN) tools.build.package --tests
 	$(RUN) ruff check .
 	VOLOPS_TEST_CASES=8 $(RUN) pytest --numprocesses 2 --dist worksteal -m quick $(ARGS)
 
@@ -46,22 +46,22 @@ bench: $(VENV)/bare.ready build
 
 # For example, RELEASES="monai==1.6.3".
 support: $(VENV)/bare.ready
-	$(RUN) buildtools.package --tests
-	$(RUN) checks.support $(RELEASES)
+	$(RUN) tools.build.package --tests
+	$(RUN) tools.release.support $(RELEASES)
 
 sanitize: $(VENV)/dev.ready
-	$(RUN) checks.sanitize $(CASES)
+	$(RUN) tools.release.sanitize $(CASES)
 
 # Needs nvcc but no GPU.
 cuda-check: $(CUDA_VENV)/ready build
-	VOLOPS_CUDA=1 TORCH_CUDA_ARCH_LIST=9.0 $(CUDA_VENV)/bin/python -m checks.cuda_build
+	VOLOPS_CUDA=1 TORCH_CUDA_ARCH_LIST=9.0 $(CUDA_VENV)/bin/python -m tools.release.cuda_build
 
 # The CUDA kernels link against a CUDA torch.
 WHEEL_VENV = $(if $(shell command -v nvcc),$(CUDA_VENV),$(VENV))
 wheel: $(VENV)/release.ready $(if $(shell command -v nvcc),$(CUDA_VENV)/ready)
 	rm -f dist/*linux*.whl
-	$(WHEEL_VENV)/bin/python -m buildtools.wheel linux
-	$(RUN) checks.manylinux dist/*linux*.whl
+	$(WHEEL_VENV)/bin/python -m tools.build.wheel linux
+	$(RUN) tools.release.manylinux dist/*linux*.whl
 
 # Each stage also runs alone.
 release-check: $(RELEASE_STAGES)
@@ -70,16 +70,16 @@ release-wheel: export TORCH_CUDA_ARCH_LIST = 9.0
 release-wheel: wheel
 
 release-systems: $(VENV)/release.ready
-	$(RUN) checks.workflow
-	$(RUN) buildtools.wheel macos build/wheels
-	$(RUN) buildtools.wheel windows build/wheels
+	$(RUN) tools.release.workflow
+	$(RUN) tools.build.wheel macos build/wheels
+	$(RUN) tools.build.wheel windows build/wheels
 
 release-installs: release-wheel $(NEWEST_VENV)/ready
-	PYTHON=$(PYTHON) bash checks/installs.sh $(abspath $(NEWEST_VENV))
+	PYTHON=$(PYTHON) bash tools/release/installs.sh $(abspath $(NEWEST_VENV))
 
 release-torches: release-wheel $(VENV)/bare.ready $(OLDEST_VENV)/ready $(NEWEST_VENV)/ready
-	$(RUN) buildtools.package --tests
-	bash checks/torches.sh $(abspath $(VENV) $(OLDEST_VENV) $(NEWEST_VENV))
+	$(RUN) tools.build.package --tests
+	bash tools/release/torches.sh $(abspath $(VENV) $(OLDEST_VENV) $(NEWEST_VENV))
 
 release-gpu-rehearsal: $(CUDA_VENV)/ready
 	rm -rf build/rehearsal && git clone --quiet . build/rehearsal
@@ -87,13 +87,13 @@ release-gpu-rehearsal: $(CUDA_VENV)/ready
 		PYTHON=$(abspath $(CUDA_VENV))/bin/python ARGS="--filter avg-down"
 
 release-portability: $(VENV)/dev.ready
-	$(RUN) checks.portability
+	$(RUN) tools.release.portability
 
 release-toolkits: $(VENV)/dev.ready
-	$(RUN) checks.toolkits
+	$(RUN) tools.release.toolkits
 
 release-faults: $(VENV)/bare.ready
-	$(RUN) checks.planted_faults
+	$(RUN) tools.release.planted_faults
 
 # These install nothing. $(PYTHON) needs a CUDA torch, NumPy and pytest, with nvcc and ninja on PATH.
 # DEVICE=cpu rehearses them without a GPU, with the CUDA kernels' host build in the tests.
@@ -122,7 +122,7 @@ gpu-check:
 	cat results/gpu-check.txt; ! grep -q FAILED results/gpu-check.txt
 
 gpu-build:
-	VOLOPS_CUDA=1 $(PYTHON) -m buildtools.package $(HOST_BUILD)
+	VOLOPS_CUDA=1 $(PYTHON) -m tools.build.package $(HOST_BUILD)
 
 gpu-test:
 	$(PYTHON) -c "import torch; torch.empty(1, device='$(DEVICE)')"
@@ -131,7 +131,7 @@ gpu-test:
 
 gpu-sanitize:
 	PYTORCH_NO_CUDA_MEMORY_CACHING=1 VOLOPS_TEST_CASES=10 $(GPU_SANITIZER) \
-		$(PYTHON) -m pytest tests/test_reference.py tests/test_variants.py -m quick $(GPU_TESTS)
+		$(PYTHON) -m pytest tests/kernels/test_reference.py tests/kernels/test_variants.py -m quick $(GPU_TESTS)
 
 gpu-bench:
 	$(GPU_BENCH) --suites gpu --dtypes float32 bfloat16 --peers enabled --out results/gpu $(ARGS)

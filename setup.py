@@ -11,14 +11,14 @@ from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from buildtools.native import ROOT
-from buildtools.package import build_package
+from tools.build.native import ROOT
+from tools.build.package import build_package
 
 
 class BuildNative(build_ext):
     def run(self) -> None:
         package = (ROOT if self.inplace else Path(self.build_lib).resolve()) / "torch_volops"
-        if built := os.environ.get("VOLOPS_LIBRARIES"):  # by buildtools/wheel.py
+        if built := os.environ.get("VOLOPS_LIBRARIES"):  # by tools/build/wheel.py
             for pattern in ("*.so", "*.dll"):
                 for library in Path(built).glob(pattern):
                     shutil.copy(library, package)

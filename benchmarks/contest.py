@@ -64,7 +64,7 @@ def _built(commit: str) -> Path:
     tree.mkdir(parents=True, exist_ok=True)
     archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=tree, check=True)
-    subprocess.run([sys.executable, "-m", "buildtools.package"], cwd=tree, check=True)
+    subprocess.run([sys.executable, "-m", "tools.build.package"], cwd=tree, check=True)
     return tree
 
 

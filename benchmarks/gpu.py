@@ -6,7 +6,7 @@ from itertools import product
 
 from benchmarks import named, report, sampling
 from benchmarks.contest import LAYOUTS, Row
-from torch_volops._core.arguments import expand
+from torch_volops._torch.core.arguments import expand
 
 
 def measure(options: Namespace) -> Iterator[Row]:

@@ -10,7 +10,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
-from torch_volops._core.arguments import expand
+from torch_volops._torch.core.arguments import expand
 
 _triple = partial(expand, "argument")
 

@@ -13,7 +13,7 @@ import torch
 from benchmarks import contest, report
 from benchmarks.contest import Row
 from benchmarks.workload import Workload
-from torch_volops._core.arguments import expand
+from torch_volops._torch.core.arguments import expand
 
 OPS = [
     *["max_pool3d"] * 3,

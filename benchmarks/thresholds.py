@@ -17,7 +17,7 @@ from benchmarks.walks import WALKS, Walk
 from benchmarks.worker import forced, train
 from devkit.specs import ours
 from devkit.timing import race
-from torch_volops._core import library
+from torch_volops._torch.core import library
 
 CLIFF = 3
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from torch_volops._core import library
+from torch_volops._torch.core import library
 
 HOST_LIBRARY = os.environ.get(
     "VOLOPS_HOST_LIBRARY", str(Path(__file__).parents[1] / "build/host/libvolops_cuda_host.so")

@@ -28,7 +28,7 @@ def path_with(folder):
     return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
 
 
-VOLOPS = [sys.executable, "-c", "from volops_launcher.command import main; exit(main())"]
+VOLOPS = [sys.executable, "-c", "from torch_volops._cli.command import main; exit(main())"]
 
 
 def launch(*args, **environment):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from buildtools.cuda import flags_for
+from tools.build.cuda import flags_for
 
 CUDA_12_0 = [50, 52, 60, 61, 70, 75, 80, 86, 89, 90]
 

@@ -10,7 +10,7 @@ import pytest
 import torch_volops
 from devkit.specs import SPECS
 from tests.processes import run_code
-from torch_volops._core.records import OPS
+from torch_volops._torch.core.records import OPS
 
 pytestmark = pytest.mark.quick
 
@@ -21,14 +21,14 @@ LAYERS = {"core": 0, "geometry": 1, "kernels.h": 2, "ops": 3, "cpu": 3, "cuda": 
 PACKAGE = ["_core", "_families", "_api", "_modules", "_checks", "_interop", "_routing"]
 # What each other folder may import, besides itself.
 FOLDERS = {
-    "buildtools": set(),
-    "torch_volops": {"volops_launcher"},
-    "volops_launcher": {"torch_volops"},
+    "tools.build": set(),
+    "torch_volops": {"torch_volops._cli"},
+    "torch_volops._cli": {"torch_volops"},
     "devkit": {"torch_volops"},
     "examples": {"torch_volops", "devkit"},
     "benchmarks": {"torch_volops", "devkit", "examples"},
-    "checks": {"torch_volops", "devkit", "buildtools"},
-    "tests": {"torch_volops", "devkit", "examples", "buildtools"},
+    "checks": {"torch_volops", "devkit", "tools.build"},
+    "tests": {"torch_volops", "devkit", "examples", "tools.build"},
 }
 
 
@@ -69,9 +69,9 @@ def test_every_public_op_has_a_spec():
 def test_a_family_with_several_results_and_no_axis_rule_needs_only_its_record():
     run_code("""
         import torch
-        from torch_volops._core.records import Overload, find_ops
-        from torch_volops._core.registration import define
-        from torch_volops._families.batching import fold_into_batch
+        from torch_volops._torch.core.records import Overload, find_ops
+        from torch_volops._torch.core.registration import define
+        from torch_volops._torch.families.batching import fold_into_batch
 
         def summarize(x):
             total = x.sum((-3, -2, -1))

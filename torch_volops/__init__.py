@@ -3,8 +3,24 @@
 import os as _os
 import sys as _sys
 
-from . import _interop  # noqa: F401  (it registers kernels)
-from ._api import (
+from ._modules import (
+    AdaptiveAvgPool3d,
+    AdaptiveMaxPool3d,
+    AvgPool3d,
+    FractionalMaxPool2d,
+    FractionalMaxPool3d,
+    MaxPool3d,
+    MaxUnpool3d,
+    MinPool3d,
+    ReflectionPad3d,
+    ReplicationPad3d,
+    Resize3d,
+    UpsamplingNearest3d,
+    UpsamplingTrilinear3d,
+)
+from ._torch import export  # noqa: F401  (it registers kernels)
+from ._torch.core.library import VERSION
+from ._torch.functions import (
     adaptive_avg_pool3d,
     adaptive_max_pool3d,
     avg_pool3d,
@@ -37,23 +53,7 @@ from ._api import (
     upsample_trilinear3d,
     warp3d,
 )
-from ._core.library import VERSION
-from ._modules import (
-    AdaptiveAvgPool3d,
-    AdaptiveMaxPool3d,
-    AvgPool3d,
-    FractionalMaxPool2d,
-    FractionalMaxPool3d,
-    MaxPool3d,
-    MaxUnpool3d,
-    MinPool3d,
-    ReflectionPad3d,
-    ReplicationPad3d,
-    Resize3d,
-    UpsamplingNearest3d,
-    UpsamplingTrilinear3d,
-)
-from ._routing.overrides import disable, enable, enabled, is_enabled
+from ._torch.overrides.dispatcher import disable, enable, enabled, is_enabled
 
 __version__ = VERSION
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from volops_launcher.command import main
+from torch_volops._cli.command import main
 
 if __name__ == "__main__":
     sys.exit(main())

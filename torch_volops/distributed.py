@@ -7,8 +7,8 @@ from torch.distributed.tensor import DTensor, Placement, Replicate, Shard
 from torch.distributed.tensor._op_schema import RuntimeSchemaInfo
 from torch.distributed.tensor.experimental import register_sharding
 
-from ._core.records import OPS, Op, Overload, Role
-from ._core.torch_internals import result_count
+from ._torch.core.records import OPS, Op, Overload, Role
+from ._torch.core.torch_internals import result_count
 
 __all__: list[str] = []
 

@@ -1,4 +1,4 @@
-// Errors. torch_volops/_core/errors.py tells their kinds apart by how the messages start.
+// Errors. torch_volops/_torch/core/errors.py tells their kinds apart by how the messages start.
 #pragma once
 
 #include <array>

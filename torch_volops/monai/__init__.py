@@ -5,7 +5,7 @@ Put `volops run` before the command, or call `enable()` in a script.
 
 from functools import cache
 
-from .._routing.patching import Adapter, Patch, call_in_spawned_workers
+from .._patching.adapter import Adapter, Patch, call_in_spawned_workers
 from . import _labels, _scores, _spatial
 
 __all__ = ["enable"]

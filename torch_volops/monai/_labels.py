@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.measures import label_statistics3d
-from .._api.regions import connected_components3d, fill_holes3d
-from .._api.resizing import resize_argmax3d
-from .._routing.tally import require
-from .._routing.volumes import CONNECTIVITIES, box_of, plain, statistics_of_all
+from .._patching.operands import CONNECTIVITIES, box_of, plain, statistics_of_all
+from .._patching.tally import require
+from .._torch.functions.measures import label_statistics3d
+from .._torch.functions.regions import connected_components3d, fill_holes3d
+from .._torch.functions.resizing import resize_argmax3d
 
 _MOST_LABELS = 2**16
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.measures import label_statistics3d
-from .._api.regions import distance_transform3d
-from .._routing.masks import morph
-from .._routing.tally import require
-from .._routing.volumes import box_of, plain
+from .._native.morphology import morph
+from .._patching.operands import box_of, plain
+from .._patching.tally import require
+from .._torch.functions.measures import label_statistics3d
+from .._torch.functions.regions import distance_transform3d
 
 _CROSS = (np.indices((3, 3, 3)) != 1).sum(0) <= 1
 # MONAI's k-d tree takes about 1 us for a surface voxel, in which we measure this many of the box.

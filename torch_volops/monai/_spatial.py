@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid
 
-from .._routing.plateaus import leave_plateaus
-from .._routing.tally import require
-from .._routing.torch_sampling import grid_sample_as_torch
-from .._routing.volumes import plain
+from .._patching.operands import plain
+from .._patching.tally import require
+from .._torch.overrides.plateaus import leave_plateaus
+from .._torch.overrides.torch_sampling import grid_sample_as_torch
 
 _FLOATS = (torch.float32, torch.float64)
 _POINTS_IN_CACHE = 1 << 17

@@ -14,8 +14,8 @@ try:
 except ImportError as error:
     raise ImportError("torch_volops.ndimage needs SciPy, from the `ndimage` extra") from error
 
-from .._routing.patching import swap_in_modules
-from .._routing.releases import announce_unknown
+from .._patching.adapter import swap_in_modules
+from .._patching.releases import announce_unknown
 from . import _binary, _filters, _grey, _interpolation, _measurements  # noqa: F401
 from ._serving import SERVED, Replacement, standalone
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._core.arrays import from_array
-from .._routing.tally import require
+from .._patching.tally import require
+from .._torch.core.arrays import from_array
 
 BORDERS = {
     "constant": "zeros",

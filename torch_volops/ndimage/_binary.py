@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.regions import fill_holes3d
-from .._routing.masks import fits_a_stencil, morph
+from .._native.morphology import fits_a_stencil, morph
+from .._torch.functions.regions import fill_holes3d
 from ._arguments import Image, Output, require, whole
 from ._serving import served
 from ._slabs import Step, run

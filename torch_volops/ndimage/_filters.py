@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.filters import gaussian_blur3d, median_filter3d
-from .._api.pooling import avg_pool3d
-from .._core.torch_internals import needs_derivative
+from .._torch.core.torch_internals import needs_derivative
+from .._torch.functions.filters import gaussian_blur3d, median_filter3d
+from .._torch.functions.pooling import avg_pool3d
 from ._arguments import Image, Output, border_of, fill_of, real, repeated, require, whole
 from ._serving import served
 from ._slabs import Step, along, fits_one_call, is_same_view, overlap, run, within_border

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from .._api.morphology import dilate3d, erode3d
-from .._api.pooling import max_pool3d, min_pool3d
+from .._torch.functions.morphology import dilate3d, erode3d
+from .._torch.functions.pooling import max_pool3d, min_pool3d
 from ._arguments import Image, Output, border_of, fill_of, on_host, real, repeated, require, whole
 from ._serving import served
 from ._slabs import Step, fits_one_call, run, within_border

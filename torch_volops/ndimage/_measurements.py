@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.measures import label_statistics3d
-from .._api.pooling import adaptive_max_pool3d
-from .._api.regions import connected_components3d
+from .._torch.functions.measures import label_statistics3d
+from .._torch.functions.pooling import adaptive_max_pool3d
+from .._torch.functions.regions import connected_components3d
 from ._arguments import Image, Output, on_host, real, repeated, require, whole
 from ._serving import served
 from ._slabs import in_c_order

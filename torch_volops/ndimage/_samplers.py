@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._routing.scipy_arithmetic import ADDS_THE_OFFSET_FIRST, STARTS_SPLINES_EXACTLY
+from .._patching.scipy_arithmetic import ADDS_THE_OFFSET_FIRST, STARTS_SPLINES_EXACTLY
 from ._arguments import Output, border_of, fill_of, real, require, whole
 
 _MODES = {0: "nearest", 1: "linear", 3: "spline"}

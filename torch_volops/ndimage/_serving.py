@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from .._core.torch_internals import is_watched
-from .._routing.patching import standing_in_for
-from .._routing.tally import Unserved, require, serve_or_leave
-from .._routing.volumes import LEAST_VOXELS
+from .._patching.adapter import standing_in_for
+from .._patching.operands import LEAST_VOXELS
+from .._patching.tally import Unserved, require, serve_or_leave
+from .._torch.core.torch_internals import is_watched
 from ._arguments import Image
 
 Function = Callable[..., Any]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.padding import replication_pad3d
+from .._torch.functions.padding import replication_pad3d
 from ._arguments import Output
 
 _SLAB_BYTES = 1 << 20

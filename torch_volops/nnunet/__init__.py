@@ -5,7 +5,7 @@ Put `volops run` before any nnU-Net command, or call `enable()` in a script.
 
 from functools import cache
 
-from .._routing.patching import Adapter, Patch, call_in_spawned_workers
+from .._patching.adapter import Adapter, Patch, call_in_spawned_workers
 from . import _augmentation, _export, _labels, _resampling
 
 __all__ = ["enable"]

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.filters import gaussian_blur3d
-from .._api.measures import label_statistics3d
-from .._routing.masks import morph
-from .._routing.plateaus import leave_plateaus
-from .._routing.tally import require
-from .._routing.torch_sampling import grid_sample_as_torch
-from .._routing.volumes import box_of, plain
+from .._native.morphology import morph
+from .._patching.operands import box_of, plain
+from .._patching.tally import require
+from .._torch.functions.filters import gaussian_blur3d
+from .._torch.functions.measures import label_statistics3d
+from .._torch.overrides.plateaus import leave_plateaus
+from .._torch.overrides.torch_sampling import grid_sample_as_torch
 
 _MOST_LABELS = 2**15
 

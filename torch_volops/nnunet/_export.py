@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._core.arguments import tensor
-from .._routing.tally import require
+from .._patching.tally import require
+from .._torch.core.arguments import tensor
 from ._resampling import kept, with_nearest, zoom
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._api.measures import label_statistics3d
-from .._api.regions import connected_components3d, keep_largest3d, remove_small3d
-from .._routing.tally import require
-from .._routing.volumes import CONNECTIVITIES, box_of, plain, statistics_of_all
+from .._patching.operands import CONNECTIVITIES, box_of, plain, statistics_of_all
+from .._patching.tally import require
+from .._torch.functions.measures import label_statistics3d
+from .._torch.functions.regions import connected_components3d, keep_largest3d, remove_small3d
 
 _MOST_LABELS = 1023  # the confusion matrix has a row for each pair
 

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._api.pooling import max_pool3d, min_pool3d
-from .._core.arguments import tensor
-from .._routing.scipy_arithmetic import STARTS_SPLINES_EXACTLY
-from .._routing.tally import require
+from .._patching.scipy_arithmetic import STARTS_SPLINES_EXACTLY
+from .._patching.tally import require
+from .._torch.core.arguments import tensor
+from .._torch.functions.pooling import max_pool3d, min_pool3d
 
 _ORDERS = {0, 1, 3}
 

@@ -10,10 +10,10 @@ import numpy as np
 from torch import Tensor
 
 from .. import nnunet
-from .._api.regions import keep_largest3d, remove_small3d
-from .._routing.patching import Adapter, Patch, call_in_spawned_workers
-from .._routing.tally import require
-from .._routing.volumes import erase_lost, plain
+from .._patching.adapter import Adapter, Patch, call_in_spawned_workers
+from .._patching.operands import erase_lost, plain
+from .._patching.tally import require
+from .._torch.functions.regions import keep_largest3d, remove_small3d
 
 __all__ = ["enable"]
 

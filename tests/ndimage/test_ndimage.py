@@ -1,0 +1,297 @@
+"""torch_volops.ndimage gives SciPy's results, on arrays and on tensors."""
+
+import inspect
+import os
+import re
+
+import numpy as np
+import pytest
+import torch
+
+from tests.marks import require
+
+scipys = require("scipy.ndimage")
+
+from devkit.ndimage_draws import DRAWS, draw_call
+from devkit.tolerances import TOLERANCES
+from tests.processes import python
+from torch_volops import ndimage
+from torch_volops._patching.tally import TALLY
+from torch_volops.ndimage import _slabs
+from torch_volops.ndimage._serving import SERVED
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:It is recommended"),
+    pytest.mark.filterwarnings("ignore::RuntimeWarning"),  # of the mean of no voxels
+]
+
+CASES = int(os.environ.get("VOLOPS_TEST_CASES", 40))
+INTERPOLATING = ("affine_transform", "map_coordinates", "zoom", "shift", "rotate")
+SUMMING = (*INTERPOLATING, "gaussian", "uniform", "sum", "mean", "center")
+
+
+def as_arrays(result):
+    if isinstance(result, torch.Tensor):
+        return result.numpy(force=True)[()]
+    return type(result)(map(as_arrays, result)) if isinstance(result, tuple | list) else result
+
+
+def assert_same(actual, expected, context=""):
+    """Arrays have SciPy's very bits, so they survive every cast and comparison."""
+    assert type(actual) is type(expected), context
+    if isinstance(expected, tuple | list):
+        for ours, theirs in zip(actual, expected, strict=True):
+            assert_same(ours, theirs, context)
+    elif isinstance(expected, np.ndarray | np.generic):
+        np.testing.assert_array_equal(actual, expected, str(context), strict=True)
+        assert actual.flags.c_contiguous, context
+    else:
+        assert actual == expected, context
+
+
+def assert_tensor_like_scipy(name, args, kwargs, actual, expected):
+    """Tensors compute in their own precision."""
+    context = name, args[0].dtype, args[0].shape, args[1:], kwargs
+    assert type(actual) is type(expected), context
+    if name == "distance_transform_edt" and not kwargs.get("return_indices"):
+        assert actual.dtype == np.float64, context
+        assert np.allclose(actual, expected, rtol=1e-14, atol=0), context
+        return
+    if not name.startswith(SUMMING):
+        return assert_same(actual, expected, context)
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), context
+    is_narrow = actual.itemsize < 8 or args[0].dtype == np.float32
+    # Each of three axes rounds, and a spline's weights add up to twice their sum.
+    rounding = 6 * TOLERANCES[torch.float32 if is_narrow else torch.float64].summing * 255
+    if actual.dtype.kind == "f" and (kwargs.get("order") != 0 or kwargs.get("cval")):
+        close = np.isclose(actual, expected, rtol=rounding / 255, atol=rounding, equal_nan=True)
+        assert close.all(), (abs(actual - expected).max(), context)
+    elif name in INTERPOLATING and (differs := actual != expected).any():
+        exact = getattr(scipys, name)(*args, **kwargs | {"output": np.float64})[differs]
+        assert (abs(actual[differs] - exact) <= 0.5 + 1e-11).all() and kwargs["order"], context
+    else:
+        assert np.array_equal(actual, expected), context
+
+
+def tensors_follow_their_own_rule(name, x, kwargs):
+    """Where SciPy has a quirk that only arrays copy. The manual lists them."""
+    is_short = any(1 < length < 14 for length in x.shape)
+    if kwargs.get("order") == 3 and kwargs["mode"] == "reflect" and is_short:
+        return True
+    return name in ("shift", "affine_transform") and kwargs["order"] == 0
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("name", DRAWS)
+def test_random_calls(name, backend, monkeypatch, request):
+    monkeypatch.setattr(_slabs, "_SLAB_BYTES", 2000)
+    served = 0
+    for seed in range(max(CASES, 40)):  # a few draws may by chance be mostly SciPy's
+        if seed >= CASES and served >= CASES // 2:
+            break
+        args, kwargs = draw_call(name, f"{seed} {request.node.name}")
+        expected, before = getattr(scipys, name)(*args, **kwargs), TALLY[f"ndimage.{name}", ""]
+        assert_same(getattr(ndimage, name)(*args, **kwargs), expected, (seed, args[1:], kwargs))
+        if TALLY[f"ndimage.{name}", ""] == before:
+            continue
+        served += 1
+        x = torch.tensor(args[0].copy(), device=backend)
+        result = as_arrays(getattr(ndimage, name)(x, *args[1:], **kwargs))
+        is_unsigned_sum = name.startswith("sum") and expected.dtype == np.uint64  # torch's is not
+        if not (is_unsigned_sum or tensors_follow_their_own_rule(name, x, kwargs)):
+            assert_tensor_like_scipy(name, args, kwargs, result, expected)
+    assert served >= CASES // 2
+
+
+@pytest.mark.parametrize("name", [name for name in DRAWS if "output" in SERVED[name][1].parameters])
+def test_an_output_array_is_filled_even_if_it_is_the_input(name, monkeypatch):
+    monkeypatch.setattr(_slabs, "_SLAB_BYTES", 2000)
+    for seed in range(CASES // 2):
+        (x, *args), kwargs = draw_call(name, seed)
+        kwargs.pop("output", None)
+        result = getattr(scipys, name)(x, *args, **kwargs)
+        like = result[0] if name == "label" else result
+        order = np.random.default_rng(seed).permutation(like.ndim)
+        output, expected = (
+            np.zeros_like(like.transpose(order), order="C").transpose(np.argsort(order))
+            for _ in range(2)
+        )
+        returned = getattr(ndimage, name)(x, *args, **kwargs, output=output)
+        theirs = getattr(scipys, name)(x, *args, **kwargs, output=expected)
+        assert returned is output if isinstance(theirs, np.ndarray) else returned == theirs
+        assert np.array_equal(output, expected), (seed, kwargs)
+        if (x.shape, x.dtype) == (output.shape, output.dtype):
+            own, before = x.copy(), TALLY[f"ndimage.{name}", ""]
+            getattr(ndimage, name)(own, *args, **kwargs, output=own)
+            assert TALLY[f"ndimage.{name}", ""] == before or np.array_equal(own, like)
+
+
+def test_it_has_scipys_names_and_signatures():
+    def parameters(signature):
+        return [(p.name, p.kind, p.default) for p in signature.parameters.values()]
+
+    assert set(SERVED) == set(DRAWS)
+    for name in scipys.__all__:
+        theirs = inspect.signature(getattr(scipys, name))
+        assert inspect.signature(getattr(ndimage, name)) == theirs
+        assert name not in SERVED or parameters(SERVED[name][1]) == parameters(theirs)
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "kwargs"),
+    [
+        ("zoom", [1.3], {}),
+        ("shift", [0.7], {"mode": "reflect"}),
+        ("rotate", [20], {"order": 1}),
+        ("gaussian_filter", [1], {"mode": "constant", "cval": 2}),
+        ("uniform_filter", [4], {}),
+        ("median_filter", [3], {"mode": "constant", "cval": 2}),
+        ("grey_opening", [2], {}),
+        ("maximum_filter", [], {"footprint": np.eye(3)[None]}),
+    ],
+)
+def test_tensors_have_gradients(name, args, kwargs):
+    x = torch.randn(3, 4, 5, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(
+        lambda x: getattr(ndimage, name)(x, *args, **kwargs), x, fast_mode=True
+    )
+
+
+def test_matrices_shifts_and_points_have_gradients():
+    x = torch.randn(5, 6, dtype=torch.float64)
+    for function, shape in (
+        (ndimage.affine_transform, (2, 3)),
+        (ndimage.shift, (2,)),
+        (ndimage.map_coordinates, (2, 7)),
+    ):
+        given = torch.rand(shape, dtype=torch.float64, requires_grad=True)
+        assert torch.autograd.gradcheck(lambda v, f=function: f(x, v, mode="mirror"), given)
+
+
+@pytest.mark.parametrize("length", [1, 22])
+@pytest.mark.parametrize(("dtype", "output"), [("f8", "f4"), ("f4", "f8"), ("i8", "f4")])
+def test_the_median_of_a_line_in_another_float_dtype(length, dtype, output):
+    x = np.random.default_rng(0).uniform(0, 200, length).astype(dtype)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, 2, "edge"), 5)
+    actual = ndimage.median_filter(x, 5, output=np.dtype(output), mode="nearest")
+    np.testing.assert_array_equal(actual, np.median(windows, 1).astype(output), strict=True)
+
+
+def test_other_calls_run_scipy_on_arrays_and_raise_on_tensors():
+    x = np.random.default_rng(0).random((6, 7, 8))
+    for name, kwargs in (
+        ("sobel", {}),
+        ("zoom", {"zoom": 2, "order": 5}),
+        ("median_filter", {"size": 2}),
+    ):
+        assert np.array_equal(
+            getattr(ndimage, name)(x, **kwargs), getattr(scipys, name)(x, **kwargs)
+        )
+        with pytest.raises(NotImplementedError, match=name):
+            getattr(ndimage, name)(torch.from_numpy(x), **kwargs)
+    with pytest.raises(RuntimeError, match="boundary mode not supported"):
+        ndimage.gaussian_filter(x, 1, mode="other")
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize(
+    "name", [name for name in DRAWS if not name.startswith(("find", "binary"))]
+)
+def test_what_is_not_finite_spreads_as_in_scipy(name, value):
+    for seed in range(CASES // 2):
+        (x, *args), kwargs = draw_call(name, seed)
+        if x.dtype.kind == "f":
+            x.flat[x.size // 2] = value
+            assert_same(
+                *(getattr(one, name)(x, *args, **kwargs) for one in (ndimage, scipys)), seed
+            )
+
+
+def test_scipys_own_tests_pass():
+    report = python("-m", "tools.release.scipy_suite").stdout
+    assert int(re.findall(r"(\d+) passed", report)[-1]) > 5000
+
+
+@pytest.mark.parametrize("shape", [(35, 70, 9), (3, 5, 1100), (300, 18, 2), (2, 140, 270)])
+def test_masks_and_integers_across_the_kernels_blocks(shape, backend):
+    numbers = np.random.default_rng(0)
+    mask, counts = numbers.random(shape) < 0.97, numbers.integers(-(2**15), 2**15, shape, np.int16)
+    calls = [("gaussian_filter", counts, 1.5), ("uniform_filter", counts, (3, 9, 5))]
+    for size in ((3, 5, 3), (1, 1, 15), (1, 17, 2)):  # the last is too long for a stencil
+        structure = numbers.random(size) < 0.7
+        calls += [("binary_erosion", mask, structure), ("binary_dilation", ~mask, structure)]
+    for name, x, argument in calls:
+        actual = getattr(ndimage, name)(torch.tensor(x, device=backend), argument)
+        assert np.array_equal(actual.cpu(), getattr(scipys, name)(x, argument)), name
+
+
+def test_a_fortran_array_is_smoothed_in_place():
+    x = np.asfortranarray(np.random.default_rng(0).integers(999, size=(20, 31, 42), dtype=np.int16))
+    expected = scipys.gaussian_filter(x, (1, 0.5, 2), mode=("nearest", "mirror", "constant"))
+    assert ndimage.gaussian_filter(x, (1, 0.5, 2), 0, x, ("nearest", "mirror", "constant")) is x
+    assert np.array_equal(x, expected)
+
+
+@pytest.mark.parametrize(
+    "shape", [(37, 70, 300), (2, 1100, 35), (300, 18, 2), (150, 2300), (9000,)]
+)
+@pytest.mark.parametrize("count", [1, 3])
+def test_scipys_bits_across_tiles_and_threads(shape, count, threads):
+    threads(count)
+    field = scipys.gaussian_filter(np.random.default_rng(0).normal(size=shape), 2)
+    x, turn = (field.clip(0) * 900).astype("f4"), np.eye(len(shape)) + 0.05
+    for name, *args in (
+        ("gaussian_filter", x, 2.1),
+        ("gaussian_filter", x.T, 70),
+        ("uniform_filter", x, 6),
+        ("zoom", x, 1.1, None, 3, "nearest"),
+        ("zoom", x.T, 0.3, np.uint8, 1),
+        ("zoom", x, 1.3, None, 1, "mirror"),
+        ("affine_transform", x, turn, -3, None, None, 3, "grid-constant"),
+        ("distance_transform_edt", field > -0.05, 0.7, True, True),
+        ("center_of_mass", x, (field * 50).astype(int), [0, 1, 2]),
+    ):
+        assert_same(getattr(ndimage, name)(*args), getattr(scipys, name)(*args), (name, args[1:]))
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_halves_round_away_from_zero(kind):
+    mask = np.zeros((32, 32, 32), np.int8)
+    mask[10:12], mask[20] = 1, -1
+    shifted = np.asarray(ndimage.shift(kind(mask), (0.5, 0, 0), order=1))
+    assert [(shifted == value).sum() for value in (1, -1)] == [3072, 2048]
+
+
+def test_flat_regions_stay_flat():
+    flat = np.full((40, 40, 40), 255, np.float32)
+    for result in (
+        ndimage.gaussian_filter(flat, 2),
+        ndimage.uniform_filter(flat, 7),
+        ndimage.zoom(flat, 1.4, order=1, mode="nearest"),
+        ndimage.zoom(flat, 1.4, order=3, mode="nearest"),
+    ):
+        assert (result.astype(np.uint8) == 255).all()
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_a_sigma_from_a_header_and_a_sum_of_one(kind):
+    ones = np.ones((7, 7, 1), np.uint8)
+    assert (ndimage.gaussian_filter(kind(ones), np.float32(2.1)) == 1).all()
+    image = np.zeros(ones.shape)
+    image[3, 3] = 1
+    assert ndimage.sum_labels(kind(image), kind(ones), [1]).tolist() == [1.0]
+
+
+def test_cells_grow_as_with_scipy():
+    segmentation = require("skimage.segmentation")
+    cells = np.zeros((40, 41, 42), np.int32)
+    cells[::8, 3::6, 1::10] = np.arange(175).reshape(5, 7, 5) + 1
+    for spacing in (1, np.float32([2.1, 0.7, 0.7])):
+        expected, before = segmentation.expand_labels(cells, 5, spacing), TALLY.copy()
+        ndimage.enable()
+        try:
+            assert np.array_equal(segmentation.expand_labels(cells, 5, spacing), expected)
+        finally:
+            ndimage.disable()
+        assert list(TALLY - before) == [("ndimage.distance_transform_edt", "")]

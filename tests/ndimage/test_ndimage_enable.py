@@ -1,0 +1,106 @@
+"""ndimage.enable() changes who computes, and nothing else."""
+
+import inspect
+import pickle
+import sys
+from functools import partial
+from types import ModuleType, SimpleNamespace
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import torch
+
+from tests.marks import require
+
+scipys = require("scipy.ndimage")
+
+from tests.processes import run_code
+from torch_volops import ndimage
+from torch_volops._patching.tally import TALLY
+
+VOLUME = np.random.default_rng(0).random((40, 40, 40), np.float32)
+
+
+@pytest.fixture
+def importer(monkeypatch):
+    """A module that imported a function before enable(), under a name of its own."""
+    module = ModuleType("importer")
+    module.smooth = scipys.gaussian_filter
+    monkeypatch.setitem(sys.modules, "importer", module)
+    TALLY.clear()
+    yield module
+    ndimage.disable()
+
+
+def test_it_reaches_earlier_importers_and_can_be_undone(importer):
+    original = importer.smooth
+    ndimage.enable()
+    ndimage.enable()
+    ours = importer.smooth
+    assert np.array_equal(ours(VOLUME, 2), original(VOLUME, 2))
+    scipys.label(VOLUME > 0.5)
+    ndimage.disable()
+    ours(VOLUME, 2)
+    assert importer.smooth is original and scipys.gaussian_filter is original
+    assert dict(TALLY) == {("ndimage.gaussian_filter", ""): 1, ("ndimage.label", ""): 1}
+
+
+def test_small_jobs_stay_with_scipy(importer):
+    ndimage.enable()
+    importer.smooth(VOLUME[:9], 2)
+    scipys.map_coordinates(VOLUME, np.ones((3, 5)), order=1)
+    assert [reason for _, reason in TALLY] == ["the input is small", "the output is small"]
+
+
+def test_a_tensor_still_gives_an_array(importer):
+    ndimage.enable()
+    for order in (0, 1):
+        assert type(importer.smooth(torch.from_numpy(VOLUME), 2, order)) is np.ndarray
+    assert TALLY["ndimage.gaussian_filter", ""] == 1
+
+
+def test_a_lazy_array_is_read_once_whoever_computes(importer):
+    proxy = SimpleNamespace(__array__=Mock(return_value=VOLUME))
+    ndimage.enable()
+    for order in (0, 1):
+        importer.smooth(proxy, 2, order)
+    assert (proxy.__array__.call_count, TALLY["ndimage.gaussian_filter", ""]) == (2, 1)
+
+
+def test_functions_from_before_and_after_can_be_pickled(importer):
+    before = partial(importer.smooth, sigma=1)
+    ndimage.enable()
+    for function in (before.func, importer.smooth, ndimage.zoom):
+        assert pickle.loads(pickle.dumps(function)) is function
+
+
+def test_replacements_show_scipys_signatures(importer):
+    expected = inspect.getfullargspec(importer.smooth)
+    ndimage.enable()
+    assert inspect.getfullargspec(importer.smooth) == expected
+    assert inspect.getfullargspec(ndimage.gaussian_filter) == expected
+
+
+def test_a_forked_worker_does_not_hang_after_the_parent_used_threads():
+    run_code("""
+        import multiprocessing, numpy as np, torch
+        from torch_volops import ndimage
+
+        torch.set_num_threads(2)
+        x = np.random.default_rng(0).random((64, 64, 64))
+        expected = ndimage.gaussian_filter(x, 2)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            actual = pool.apply_async(ndimage.gaussian_filter, (x, 2)).get(60)
+        assert np.array_equal(actual, expected)
+    """)
+
+
+def test_scipy_is_optional():
+    run_code("""
+        import sys, pytest
+        sys.modules["scipy"] = None
+        import torch_volops
+        with pytest.raises(ImportError, match="needs SciPy"):
+            from torch_volops import ndimage
+    """)

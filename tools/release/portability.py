@@ -1,0 +1,43 @@
+"""The package passes when built by clang, and the aarch64 kernels give the bits of the x86-64 ones.
+
+Needs clang++, aarch64-linux-gnu-g++ and qemu-aarch64.
+"""
+
+import subprocess
+import sys
+
+from tools.build.native import ROOT, Build
+from tools.release.staging import run_staged, stage_package
+
+
+def digests(build: Build, *emulator: str) -> str:
+    objects = [build.compile_cpp(ROOT / "tools/release/digest.cpp"), *build.cpu_kernels()]
+    program = build.link(build.directory / "digest", objects, "-static")
+    build.run()
+    return subprocess.check_output([*emulator, program], text=True)
+
+
+def main() -> None:
+    clang = Build(ROOT / "build/clang", ["clang++"])
+    clang.cpu_library(stage_package(clang.directory))
+    clang.run()
+    run_staged(
+        clang.directory,
+        "-m",
+        "pytest",
+        str(ROOT / "tests/kernels/test_reference.py"),
+        "--import-mode=append",
+        "-k",
+        "not cuda",
+    )
+
+    native = digests(Build(clang.directory, clang.compiler))
+    if native != digests(
+        Build(ROOT / "build/aarch64", ["aarch64-linux-gnu-g++"], "aarch64"), "qemu-aarch64"
+    ):
+        sys.exit("the aarch64 kernels give other results")
+    print(f"aarch64 agrees on {len(native.splitlines())} results")
+
+
+if __name__ == "__main__":
+    main()

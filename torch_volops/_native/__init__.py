@@ -1,0 +1,1 @@
+"""The native library, its C binding, and the steps that arrays and tensors share."""

@@ -1,0 +1,1 @@
+"""Replaces the functions of other libraries."""
