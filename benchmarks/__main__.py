@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from benchmarks import contest, report
-from torch_volops._torch.core import library
+from torch_volops._native import library
 
 # Modules load on demand, so that a suite needs only its own dependencies.
 SUITES = {

@@ -17,7 +17,7 @@ from benchmarks.walks import WALKS, Walk
 from benchmarks.worker import forced, train
 from devkit.specs import ours
 from devkit.timing import race
-from torch_volops._torch.core import library
+from torch_volops._native import library
 
 CLIFF = 3
 
@@ -28,7 +28,7 @@ def _race(walk: Walk, value: int, seconds: float) -> Row:
     op = ours(work.op, args)
     output = op(x)
     call = partial(train, op, x, work.gradient_for(output)) if walk.training else partial(op, x)
-    if walk.variant and walk.variant.startswith("select_backward"):
+    if walk.variant and walk.variant.startswith("max_pool_backward"):
         output, grad = op(x.requires_grad_()), work.gradient_for(output)
         call = partial(torch.autograd.grad, output, x, grad, retain_graph=True)
     calls = {"ours": call}

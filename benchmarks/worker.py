@@ -45,7 +45,7 @@ def _deterministic(call: Callable[[], Tensor]) -> Tensor:
 
 
 def forced(variant: str, call: Callable[[], Tensor], bars: bool = False) -> Tensor:
-    from torch_volops._torch.core import library  # an earlier commit's worker has none
+    from torch_volops._native import library  # an earlier commit's worker has none
 
     with library.forcing(variant, bars) as jobs:
         result = call()

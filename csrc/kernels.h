@@ -1,4 +1,4 @@
-// The contract between the binding layer and a device's kernels: pointers and geometry, no tensors.
+// The contract between the ops and a device's kernels: pointers and geometry, no tensors.
 #pragma once
 
 #include "core/variant.h"
@@ -202,12 +202,6 @@ struct Kernels {
 };
 
 }  // namespace volops
-
-#ifdef _WIN32
-#define VOLOPS_EXPORT extern "C" __declspec(dllexport)
-#else
-#define VOLOPS_EXPORT extern "C" __attribute__((visibility("default")))
-#endif
 
 // These declare one device's tables in the current namespace, and gather them.
 #define VOLOPS_DECLARE_TABLES                     \

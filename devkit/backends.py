@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from torch_volops._torch.core import library
+import torch
+
+from torch_volops._native import library
 
 HOST_LIBRARY = os.environ.get(
     "VOLOPS_HOST_LIBRARY", str(Path(__file__).parents[1] / "build/host/libvolops_cuda_host.so")
@@ -54,5 +56,8 @@ def host_launches():
 def variants(name):
     """The variants of the named kernels, with the dtypes that each supports."""
     if name in CPU:
-        return library.variants(library.cpu_kernel_tables()[name])
-    return library.variants(library.cuda_kernel_table(cuda_library(name in HOST)))
+        table = library.cpu_kernel_tables()[name]
+    else:
+        table = library.cuda_kernel_table(cuda_library(name in HOST))
+    listed = library.variants(table).items()
+    return {variant: [getattr(torch, dtype) for dtype in dtypes] for variant, dtypes in listed}

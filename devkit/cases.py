@@ -13,11 +13,19 @@ from devkit.specs import SPECS
 FLOATS = [torch.float32, torch.float32, torch.float64, torch.float16, torch.bfloat16]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.bool]
 UNSIGNED = [torch.uint16, torch.uint32, torch.uint64]
-SELECT, REMAP, BLEND, VOTE, WARP, MEDIAN, REGIONS = (
+MAX_POOL, GATHER, WEIGHTED_SUM, LABEL_RESIZE, WARP, MEDIAN, REGIONS = (
     [name for name, spec in SPECS.items() if spec.family == family]
-    for family in ("select", "remap", "blend", "vote", "warp", "median", "regions")
+    for family in (
+        "max_pool",
+        "gather",
+        "weighted_sum",
+        "label_resize",
+        "warp",
+        "median",
+        "regions",
+    )
 )
-OPS = SELECT + REMAP + BLEND + VOTE + WARP + MEDIAN + REGIONS
+OPS = MAX_POOL + GATHER + WEIGHTED_SUM + LABEL_RESIZE + WARP + MEDIAN + REGIONS
 DTYPES = [*FLOATS[1:], *INTEGERS, *UNSIGNED]
 VIEWS = ["dense"] * 5 + ["sliced", "sliced", "stepped", "permuted", "broadcast"]
 
@@ -131,8 +139,8 @@ def draw_case(op, seed, device="cpu", dtypes=None, volume=12_000):
         shape[-4] = min(shape[-4], 3)
         x = draws.label_map(rng, shape, dtype)
         return Case(op, seed, arrange(rng, x, device), SPECS[op].draw(rng, shape, dtype), rng)
-    x = draw_values(rng, shape, dtype, op in SELECT + REMAP + MEDIAN)
-    if op in VOTE + WARP and rng.random() < 0.6:
+    x = draw_values(rng, shape, dtype, op in MAX_POOL + GATHER + MEDIAN)
+    if op in LABEL_RESIZE + WARP and rng.random() < 0.6:
         # Regions of one value, which take the paths that skip work.
         x = (
             x[(..., *np.ix_(*(np.arange(n) // 4 * 4 for n in shape[-3:])))]

@@ -64,7 +64,7 @@ def spread(matrix):
 def check_linear(case, call):
     x, output = case.x.cpu(), call(case.x)
     matrices = reference.matrices(SPECS[case.op].reference, x, case.args)
-    if case.op in cases.REMAP:
+    if case.op in cases.GATHER:
         assert_same_bits(output, reference.copy_by(matrices, x), case)
     else:
         assert_sum_close(
@@ -86,7 +86,9 @@ def check_case(case):
     if check := OWN_CHECKS.get(case.op):
         result = check(case, call)  # None for a table
         return result is None or assert_layout(result, case.x, case)
-    output, adjoint, bound = (check_select if case.op in cases.SELECT else check_linear)(case, call)
+    output, adjoint, bound = (check_select if case.op in cases.MAX_POOL else check_linear)(
+        case, call
+    )
     assert_layout(output, case.x, case)
     if not case.x.is_floating_point():
         return
@@ -94,7 +96,7 @@ def check_case(case):
     (actual,) = torch.autograd.grad(call(x), x, grad)
     assert_sum_close(actual, adjoint(grad.cpu()), bound(grad.cpu().abs()), case)
     assert_layout(actual, case.x, case)
-    if case.op not in cases.BLEND:
+    if case.op not in cases.WEIGHTED_SUM:
         # Sums of small whole numbers are exact in any order.
         whole = grad.mul(2).round()
         (actual,) = torch.autograd.grad(call(x), x, whole)

@@ -65,7 +65,7 @@ def _reach_every_op(case):
     coordinates = case.coordinates()
     call = ours(case.op, case.args | coordinates)
     output = tree_leaves(call(x))[0]
-    if case.op in cases.SELECT:
+    if case.op in cases.MAX_POOL:
         output = torch.ops.volops.max_unpool3d(*call(x, return_indices=True), x.shape[-3:], 1, 0)
     if output.requires_grad:
         grad = torch.ones_like(output, requires_grad=True)

@@ -13,7 +13,7 @@ import torch_volops
 from devkit import volumes
 from devkit.timing import milliseconds
 from examples.pictures import draw
-from torch_volops._torch.core import library
+from torch_volops._native import library
 
 Pool = Callable[[Tensor], Tensor]
 WINDOW = {"kernel_size": 3, "stride": 1, "padding": 1, "dilation": 2}

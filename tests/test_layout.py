@@ -3,6 +3,7 @@
 import ast
 import re
 from importlib.util import resolve_name
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -16,19 +17,21 @@ pytestmark = pytest.mark.quick
 
 ROOT = Path(__file__).parents[1]
 SOURCES = ROOT / "csrc"
-LAYERS = {"core": 0, "geometry": 1, "kernels.h": 2, "ops": 3, "cpu": 3, "cuda": 3}
-# Each part of the package imports only from those before it. The rest, such as adapters, come last.
-PACKAGE = ["_core", "_families", "_api", "_modules", "_checks", "_interop", "_routing"]
+LAYERS = {"core": 0, "geometry": 1, "kernels.h": 2, "ops": 3, "cpu": 3, "cuda": 3, "bindings": 4}
+# Each part imports only from those before it. The rest, such as adapters, come last.
+PARTS = {
+    ("torch_volops",): ["_native", "_patching", "ndimage", "_cli", "_torch", "_modules"],
+    ("torch_volops", "_torch"): ["core", "families", "functions", "export", "overrides"],
+}
+WITHOUT_TORCH = ["_native", "_patching", "ndimage", "_cli", "nnunet", "totalsegmentator"]
 # What each other folder may import, besides itself.
 FOLDERS = {
-    "tools.build": set(),
-    "torch_volops": {"torch_volops._cli"},
-    "torch_volops._cli": {"torch_volops"},
+    "torch_volops": set(),
     "devkit": {"torch_volops"},
     "examples": {"torch_volops", "devkit"},
     "benchmarks": {"torch_volops", "devkit", "examples"},
-    "checks": {"torch_volops", "devkit", "tools.build"},
-    "tests": {"torch_volops", "devkit", "examples", "tools.build"},
+    "tools": {"torch_volops", "devkit"},
+    "tests": {"torch_volops", "devkit", "examples", "tools"},
 }
 
 
@@ -48,10 +51,16 @@ def imports(folder):
 
 
 def test_no_import_runs_upward():
+    for (own, other), (package, order) in product(imports("torch_volops"), PARTS.items()):
+        depth = len(package)
+        if own[:depth] == tuple(other[:depth]) == package and own[depth] in order:
+            allowed = [*order[: order.index(own[depth]) + 1], "__version__"]
+            assert other[depth:] and other[depth] in allowed, (own, other)
+
+
+def test_the_parts_for_arrays_do_not_import_torch():
     for own, other in imports("torch_volops"):
-        if own[1] in PACKAGE and other[0] == "torch_volops":
-            allowed = PACKAGE[: PACKAGE.index(own[1]) + 1]
-            assert other[1:] and other[1] in allowed, (own, other)
+        assert own[1] not in WITHOUT_TORCH or not {"torch", "_torch"} & set(other), (own, other)
 
 
 def test_folders_keep_to_themselves():
@@ -102,6 +111,11 @@ def test_no_include_runs_upward_or_across():
         own = path.parts[0]
         for other in re.findall(r'#include "([^/"]+)', text):
             assert other == own or LAYERS[other] < LAYERS[own], (path, other)
+
+
+def test_only_its_binding_and_the_cuda_stream_see_torch():
+    users = {path.as_posix() for path, text in files() if "#include <torch" in text}
+    assert users == {"bindings/torch/binding.cpp", "cuda/common/launch.h"}
 
 
 def test_intrinsics_stay_in_their_folder():

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor, nn
 
+from ._native.errors import refuse
 from ._torch.core.arguments import Ratio, Size, fx_leaf, is_sequence
 from ._torch.core.call import call
-from ._torch.core.errors import refuse
 from ._torch.functions import fractional, pooling, resizing
 from ._torch.functions.padding import reflection_pad3d, replication_pad3d
 from ._torch.functions.pooling import WithIndices

@@ -28,6 +28,7 @@ struct Dtype {
 constexpr Dtype kFloat32{Dtype::kFloat, 4}, kFloat64{Dtype::kFloat, 8};
 constexpr Dtype kFloat16{Dtype::kFloat, 2}, kBFloat16{Dtype::kBFloat, 2};
 constexpr Dtype kBool{Dtype::kBool, 1}, kUInt8{Dtype::kUnsigned, 1};
+constexpr Dtype kInt16{Dtype::kSigned, 2}, kInt32{Dtype::kSigned, 4}, kInt64{Dtype::kSigned, 8};
 
 struct NamedDtype {
   const char* name;
@@ -40,13 +41,19 @@ constexpr NamedDtype kDtypes[] = {{"bool", kBool},
                                   {"uint32", {Dtype::kUnsigned, 4}},
                                   {"uint64", {Dtype::kUnsigned, 8}},
                                   {"int8", {Dtype::kSigned, 1}},
-                                  {"int16", {Dtype::kSigned, 2}},
-                                  {"int32", {Dtype::kSigned, 4}},
-                                  {"int64", {Dtype::kSigned, 8}},
+                                  {"int16", kInt16},
+                                  {"int32", kInt32},
+                                  {"int64", kInt64},
                                   {"float16", kFloat16},
                                   {"bfloat16", kBFloat16},
                                   {"float32", kFloat32},
                                   {"float64", kFloat64}};
+
+inline const char* name_of(Dtype dtype) {
+  const NamedDtype* named = kDtypes;
+  while (!(named->dtype == dtype)) ++named;
+  return named->name;
+}
 
 // Sets of dtypes, as the OR of their bits.
 constexpr uint32_t kAnyDtype = ~0u;

@@ -19,6 +19,12 @@
 #define VOLOPS_UNROLL
 #endif
 
+#ifdef _WIN32
+#define VOLOPS_EXPORT extern "C" __declspec(dllexport)
+#else
+#define VOLOPS_EXPORT extern "C" __attribute__((visibility("default")))
+#endif
+
 namespace volops {
 
 template <class T>

@@ -7,11 +7,14 @@
 
 namespace volops {
 
+// A build from source leaves these out where AVX2 runs.
+#ifndef VOLOPS_WITHOUT_BASELINE
 namespace baseline {
 VOLOPS_DECLARE_TABLES
 const CpuOnlyKernels kCpuOnly = VOLOPS_CPU_ONLY_KERNELS;
 const Kernels kKernels = VOLOPS_KERNELS("baseline", &kCpuOnly);
 }  // namespace baseline
+#endif
 
 #ifdef __x86_64__
 namespace avx2 {
@@ -36,7 +39,10 @@ VOLOPS_EXPORT const Kernels* volops_cpu_kernels(const char* name) {
 #ifdef __x86_64__
   if (!strcmp(name, avx2::kKernels.name) && avx2::runs_here()) return &avx2::kKernels;
 #endif
-  return strcmp(name, baseline::kKernels.name) ? nullptr : &baseline::kKernels;
+#ifndef VOLOPS_WITHOUT_BASELINE
+  if (!strcmp(name, baseline::kKernels.name)) return &baseline::kKernels;
+#endif
+  return nullptr;
 }
 
 }  // namespace volops

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "geometry/errors.h"
+#include "geometry/limits.h"
 #include "geometry/rules.h"
 
 namespace volops {
@@ -46,6 +47,16 @@ Meaning named(const char* name, std::string_view value,
   for (const auto& one : meanings)
     allowed += (allowed.empty() ? "'" : ", '") + std::string(one.first) + "'";
   refuse(name, " must be one of ", allowed, ", got '", value, "'");
+}
+
+// From names with commas between them.
+inline std::vector<std::string> names_in(const std::string& text) {
+  std::vector<std::string> names;
+  for (size_t first = 0, end; first <= text.size(); first = end + 1) {
+    end = lesser(text.find(',', first), text.size());
+    names.push_back(text.substr(first, end - first));
+  }
+  return names;
 }
 
 inline Border border_named(std::string_view padding_mode) {

@@ -5,6 +5,7 @@
 
 #include "core/dtype.h"
 #include "geometry/border.h"
+#include "geometry/limits.h"
 
 namespace volops {
 
@@ -29,12 +30,10 @@ struct LineFilter : LineWindow {
 };
 
 struct CorrelationRule {
-  static constexpr int kLongestRadius = 255;  // the weights must fit in a CUDA kernel's parameters
-
   int axis, radius;
   Border border;
   double fill;
-  double weights[kLongestRadius + 1];  // from the centre outwards
+  double weights[kLimits.correlation_radius + 1];  // from the centre outwards
 
   template <class At>
   VOLOPS_HD auto sum(At at) const {

@@ -1,4 +1,4 @@
-// Errors. torch_volops/_torch/core/errors.py tells their kinds apart by how the messages start.
+// Errors. torch_volops/_native/errors.py tells their kinds apart by how the messages start.
 #pragma once
 
 #include <array>
@@ -6,6 +6,8 @@
 #include <sstream>
 #include <stdexcept>
 #include <vector>
+
+#include "core/dtype.h"
 
 namespace volops {
 
@@ -15,6 +17,10 @@ inline std::ostream& operator<<(std::ostream& stream, const Ints& values) {
   stream << '[';
   for (size_t i = 0; i < values.size(); ++i) stream << (i ? ", " : "") << values[i];
   return stream << ']';
+}
+
+inline std::ostream& operator<<(std::ostream& stream, Dtype dtype) {
+  return stream << name_of(dtype);
 }
 
 template <class... Parts>

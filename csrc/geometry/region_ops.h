@@ -18,11 +18,10 @@ inline Spacing spacing_of(const std::vector<double>& steps) {
   return {{steps[0] / unit, steps[1] / unit, steps[2] / unit}, unit};
 }
 
-// Places along an axis take 32 bits.
 inline void require_short_axes(const Volume& in) {
   for (int a = 0; a < 3; ++a)
-    VOLOPS_CHECK(in.size[a] <= 1 << 30, "input must have at most 2^30 voxels in ", kAxisName[a],
-                 ", got ", in.size[a]);
+    VOLOPS_CHECK(in.size[a] <= kLimits.region_axis, "input must have at most ", kLimits.region_axis,
+                 " voxels in ", kAxisName[a], ", got ", in.size[a]);
 }
 
 inline int reach_of(int64_t connectivity) {
@@ -31,9 +30,8 @@ inline int reach_of(int64_t connectivity) {
   return connectivity == 6 ? 1 : connectivity == 18 ? 2 : 3;
 }
 
-// A row takes about 250 bytes while it is made.
 inline void check_rows(int64_t num_labels, int64_t volumes) {
-  constexpr int64_t kMostRows = 1 << 24;
+  constexpr int64_t kMostRows = kLimits.table_rows;
   VOLOPS_CHECK(num_labels >= 1 && num_labels <= kMostRows / greater<int64_t>(volumes, 1),
                "num_labels must be from 1 to ", kMostRows / greater<int64_t>(volumes, 1),
                " for a table with a row for each label of each volume, got ", num_labels);
@@ -52,10 +50,10 @@ inline MetricsRule metrics_rule(const Volume& in, const std::vector<double>& spa
 }
 
 inline MedianRule median_rule(const Ints& kernel_size, const std::string& padding_mode) {
-  constexpr int64_t kMostTaps = 1 << 21;
+  constexpr int64_t kMostTaps = kLimits.median_taps;
   const auto [d, h, w] = per_axis("kernel_size", kernel_size, 1, kMostTaps - 1);
-  VOLOPS_CHECK(d & h & w & 1 && d * h * w <= kMostTaps,
-               "kernel_size must be odd, with at most 2^21 voxels in all, got ", kernel_size);
+  VOLOPS_CHECK(d & h & w & 1 && d * h * w <= kMostTaps, "kernel_size must be odd, with at most ",
+               kMostTaps, " voxels in all, got ", kernel_size);
   return {{d, h, w}, border_named(padding_mode)};
 }
 

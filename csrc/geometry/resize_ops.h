@@ -11,9 +11,8 @@ using Modes = std::array<Resizing, 3>;
 // From one name, or from three with commas between them.
 inline Modes resizing_modes(const std::string& mode) {
   std::vector<Resizing> modes;
-  for (size_t first = 0, end; first <= mode.size(); first = end + 1) {
-    end = lesser(mode.find(',', first), mode.size());
-    modes.push_back(named<Resizing>("mode", std::string_view(mode).substr(first, end - first),
+  for (const std::string& name : names_in(mode)) {
+    modes.push_back(named<Resizing>("mode", name,
                                     {{"nearest", Resizing::kNearest},
                                      {"nearest-exact", Resizing::kNearestExact},
                                      {"linear", Resizing::kLinear},

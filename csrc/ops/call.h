@@ -1,34 +1,30 @@
-// One op call: checks tensors, allocates results and lends kernels what they need from torch.
-// On meta tensors it is a rehearsal, with every check and no kernel. Fake kernels use that.
+// One call of an op: checks its tensors, allocates its results, and runs kernels on its device.
 #pragma once
-
-#include <torch/csrc/stable/tensor.h>
 
 #include "geometry/arguments.h"
 #include "ops/choice.h"
+#include "ops/op.h"
 
 namespace volops {
 
-using torch::headeronly::ScalarType;
-using torch::stable::Tensor;
-
+Ints sizes_of(const Tensor&);
+int64_t numel_of(const Tensor&);
+Array array_of(const Tensor&);
 // Whether torch would call these strides channels-last.
 bool is_channels_last(const Tensor&);
-bool is_rehearsal(const Tensor&);
-Dtype dtype_of(const char* name, ScalarType);
-Ints sizes_of(const Tensor&);
+bool is_dense(const Tensor&, bool channels_last);
 
 class Call final : public Chooser {
  public:
-  // `source` is the op's first tensor. It fixes the device, N, C and whether results are batched.
+  // `source` is the op's first tensor. It fixes N, C and whether results are batched.
   Call(const char* name, const Tensor& source, bool channels_last);
   Call(const char* name, const Tensor& source) : Call(name, source, is_channels_last(source)) {}
 
-  const Kernels& kernels() const { return source_.is_cuda() ? *cuda_kernels : *cpu_kernels; }
+  const Kernels& kernels() const { return is_cuda() ? *cuda_kernels : *cpu_kernels; }
   const CpuOnlyKernels& cpu_only() const { return *cpu_only_kernels; }
   template <class Job>
   void run(const Table<Job>& table, const Job& job) {
-    if (is_rehearsal(source_)) return;
+    if (is_rehearsal()) return;
     Report::add(kernels(), job);
     run_chosen(table, job);
   }
@@ -45,35 +41,36 @@ class Call final : public Chooser {
   // The source's leading dimensions, then `size`.
   Ints shape(const Triple& size) const;
   // A dense result of up to five dimensions. Five take the call's layout.
-  Tensor allocate_shape(const Ints& shape, ScalarType) const;
-  Tensor allocate(const Triple& size, ScalarType type) const {
-    return allocate_shape(shape(size), type);
+  Tensor allocate_shape(const Ints& shape, Dtype) const;
+  Tensor allocate(const Triple& size, Dtype dtype) const {
+    return allocate_shape(shape(size), dtype);
   }
-  Tensor allocate(const Triple& size) const { return allocate(size, source_.scalar_type()); }
+  Tensor allocate(const Triple& size) const { return allocate(size, source_.dtype); }
+  // The gradient of an op whose output was empty.
+  Tensor zeros(const Triple& size) const;
+  // A float64 result as float32.
+  Tensor narrowed(const Tensor& result) const;
   Problem problem(const Tensor& target) const;
 
   void check_shape(const char* name, const Tensor&, const Triple& size) const;
   // Checks a tensor of offsets or indices and returns it dense in the call's layout.
-  Tensor dense_operand(const char* name, const Tensor&, const Triple& size, ScalarType) const;
-  // Checks the device and the storage of any other operand or result.
-  Array array(const char* name, const Tensor&) const;
+  Tensor dense_operand(const char* name, const Tensor&, const Triple& size, Dtype);
   Samples samples(const Tensor&) const;
 
-  int device() const override { return source_.get_device_index(); }
-  int threads() const override;
+  int device() const override { return binding_.device_index; }
+  int threads() const override { return binding_.threads(); }
   void parallel(int64_t count, int64_t grain, Task, void* state) const override;
   void* scratch(int64_t bytes) override;
 
  private:
-  void check_memory(const char* name, const Tensor&) const;
-  Tensor empty(const Ints& sizes, const int64_t* strides, ScalarType, int64_t bytes) const;
+  bool is_cuda() const { return binding_.device == Binding::kCuda; }
+  bool is_rehearsal() const { return binding_.device == Binding::kRehearsal; }
+  [[noreturn]] void fail_to_allocate(int64_t bytes, const Ints& shape) const;
 
   const Tensor& source_;
+  Binding& binding_;
   View view_;
-  Dtype dtype_;
   bool channels_last_;
-  std::optional<torch::stable::accelerator::DeviceGuard> guard_;
-  std::vector<Tensor> scratch_;
 };
 
 }  // namespace volops

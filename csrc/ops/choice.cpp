@@ -8,10 +8,11 @@ namespace volops {
 const Kernels* cpu_kernels = nullptr;
 const Kernels* cuda_kernels = nullptr;
 const CpuOnlyKernels* cpu_only_kernels = nullptr;
-const char* (*cuda_probe)(int device) = nullptr;
-Forcing forcing;
+Forcing& forcing = *new Forcing;  // a thread may run an op during exit
 
 namespace {
+
+const char* (*cuda_probe)(int device) = nullptr;
 
 bool verbose() {
   static const char* const setting = std::getenv("VOLOPS_VERBOSE");
@@ -24,12 +25,6 @@ std::string shape_of(const View& view) {
   std::string text = std::to_string(view.size[N]);
   for (Dim dim : {C, D, H, W}) text += "x" + std::to_string(view.size[dim]);
   return text;
-}
-
-const char* name_of(Dtype dtype) {
-  const NamedDtype* named = kDtypes;
-  while (!(named->dtype == dtype)) ++named;
-  return named->name;
 }
 
 }  // namespace
@@ -46,9 +41,9 @@ void require_working_device(int device) {
          "--force-reinstall --no-deps .");
 }
 
-Report::Report(const std::string& op) {
+Report::Report(const char* op) {
   if (!verbose()) return;
-  line = "volops::" + op;
+  line = std::string("volops::") + op;
   objections.clear();
 }
 
@@ -88,6 +83,11 @@ VOLOPS_EXPORT void volops_use_cpu_kernels(const Kernels* kernels) {
   if (kernels->cpu_only) cpu_only_kernels = kernels->cpu_only;
 }
 
+VOLOPS_EXPORT void volops_use_cuda_kernels(const Kernels* kernels, const char* (*probe)(int)) {
+  cuda_kernels = kernels;
+  cuda_probe = probe;
+}
+
 VOLOPS_EXPORT const char* volops_cpu_kernels_in_use() { return cpu_kernels->name; }
 
 // One line for each variant: its name, then its dtypes.
@@ -105,6 +105,10 @@ VOLOPS_EXPORT const char* volops_variants(const Kernels* kernels) {
   };
 #define VOLOPS_LIST_TABLE(Job, constant, member) list(kernels->member);
   VOLOPS_FOR_EACH_TABLE(VOLOPS_LIST_TABLE)
+#define VOLOPS_LIST_CPU_ONLY_TABLE(Job, constant, member) list(kernels->cpu_only->member);
+  if (kernels->cpu_only) {
+    VOLOPS_FOR_EACH_CPU_ONLY_TABLE(VOLOPS_LIST_CPU_ONLY_TABLE)
+  }
   return text.c_str();
 }
 

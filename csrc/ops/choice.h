@@ -16,7 +16,6 @@ extern const CpuOnlyKernels* cpu_only_kernels;
 
 // Throws, and says how to rebuild, unless the CUDA kernels run on the current device. Asks it once.
 void require_working_device(int device);
-extern const char* (*cuda_probe)(int device);
 
 // Tests and the benchmark can have one variant take every job that it can do, or none.
 struct Forcing {
@@ -24,13 +23,13 @@ struct Forcing {
   bool bars = false;
   std::atomic<int64_t> jobs{0};  // that it finished
 };
-extern Forcing forcing;
+extern Forcing& forcing;
 
 // Under VOLOPS_VERBOSE=1, prints which variants served the op call that it outlives, and why others
 // declined.
 class Report {
  public:
-  explicit Report(const std::string& op);
+  explicit Report(const char* op);
   ~Report();
 
   static void add(const Kernels&, const Problem&);
@@ -54,11 +53,7 @@ class Chooser : public Context {
         if (forcing.variant == variant.name && variant.can_do(job)) first = &variant;
       }
     }
-    try {
-      table.run(*this, job, first);
-    } catch (const std::bad_alloc&) {
-      fail("CPU out of memory. Tried to allocate scratch space");
-    }
+    table.run(*this, job, first);
   }
 };
 

@@ -1,5 +1,5 @@
 // The ops behind the Gaussians and box means of torch_volops.ndimage, which have SciPy's bits.
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
@@ -9,8 +9,9 @@ Tensor correlate(const Tensor& input, const std::vector<double>& weights, int64_
                  const std::string& padding_mode, double fill) {
   Call call("input", input);
   VOLOPS_CHECK(axis >= 0 && axis < 3, "axis must be 0, 1 or 2, got ", axis);
-  VOLOPS_CHECK(!weights.empty() && weights.size() <= CorrelationRule::kLongestRadius + 1,
-               "weights must have from 1 to 256 values, got ", weights.size());
+  VOLOPS_CHECK(!weights.empty() && weights.size() <= kLimits.correlation_radius + 1,
+               "weights must have from 1 to ", kLimits.correlation_radius + 1, " values, got ",
+               weights.size());
   double magnitude = 0;
   for (const double weight : weights) magnitude += std::abs(weight);
   const Dtype dtype = call.volume().dtype;
@@ -25,26 +26,26 @@ Tensor correlate(const Tensor& input, const std::vector<double>& weights, int64_
 
 // Along one axis after another. `reaches` has two values for each. With no `weights` it takes
 // means.
-void filter_lines(const Tensor& input, const Tensor& output, const Ints& axes, const Ints& reaches,
-                  const std::vector<double>& weights, const std::vector<std::string>& padding_modes,
-                  double fill) {
-  constexpr int64_t kLongestReach = 1 << 16;
+std::array<Tensor, 0> filter_lines(const Tensor& input, const Tensor& output, const Ints& axes,
+                                   const Ints& reaches, const std::vector<double>& weights,
+                                   const std::string& padding_modes, double fill) {
   Call call("input", input);
   call.check_shape("output", output, call.single_volume().size);
   const size_t count = axes.size();
-  VOLOPS_CHECK(
-      count >= 1 && count <= 3 && reaches.size() == 2 * count && padding_modes.size() == count,
-      "axes must have 1 to 3 values, each with two reaches and a padding mode, got ", axes);
-  const Array target = call.array("output", output);
+  const std::vector<std::string> modes = names_in(padding_modes);
+  VOLOPS_CHECK(count >= 1 && count <= 3 && reaches.size() == 2 * count && modes.size() == count,
+               "axes must have 1 to 3 values, each with two reaches and a padding mode, got ",
+               axes);
+  const Array target = array_of(output);
   LineFiltersJob job{call.problem(output), target.dtype, int(count)};
   job.target = target.view;
   size_t used = 0;
   for (size_t i = 0; i < count; ++i) {
     const int64_t axis = axes[i], before = reaches[2 * i], after = reaches[2 * i + 1];
     VOLOPS_CHECK(axis >= 0 && axis < 3, "axes must be 0, 1 or 2, got ", axes);
-    VOLOPS_CHECK(lesser(before, after) >= 0 && greater(before, after) <= kLongestReach,
-                 "reaches must be from 0 to 2^16, got ", reaches);
-    job.filters[i] = {{int(axis), before, after, border_named(padding_modes[i]), fill}};
+    VOLOPS_CHECK(lesser(before, after) >= 0 && greater(before, after) <= kLimits.line_filter_reach,
+                 "reaches must be from 0 to ", kLimits.line_filter_reach, ", got ", reaches);
+    job.filters[i] = {{int(axis), before, after, border_named(modes[i]), fill}};
     if (weights.empty()) continue;
     job.filters[i].weights = weights.data() + std::exchange(used, used + before + 1);
     VOLOPS_CHECK(before == after && used <= weights.size(),
@@ -52,18 +53,19 @@ void filter_lines(const Tensor& input, const Tensor& output, const Ints& axes, c
                  weights.size());
   }
   call.run(call.cpu_only().line_filters, job);
+  return {};
 }
 
 }  // namespace
 
-void add_correlation_ops(Registrar& ops) {
+void add_correlation_ops(Registry& ops) {
   ops.add<&correlate>(
       "_correlate3d",
       "(Tensor input, float[] weights, int axis, str padding_mode, float fill) -> Tensor");
   ops.add<&filter_lines>(
       "_filter_lines3d",
       "(Tensor input, Tensor(a!) output, int[] axes, int[] reaches, float[] weights, "
-      "str[] padding_modes, float fill) -> ()");
+      "str padding_modes, float fill) -> ()");
 }
 
 }  // namespace volops

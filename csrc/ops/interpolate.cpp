@@ -1,5 +1,5 @@
 // The ops that interpolate one volume with SciPy's arithmetic. They have no derivative.
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
@@ -28,8 +28,8 @@ InterpolationRule rule_for(const Call& call, int64_t dims, int64_t order,
 
 // A cubic reads its coefficients in the input's place.
 InterpolationJob job_for(Call& call, const Problem& problem, const InterpolationRule& rule,
-                         ScalarType type) {
-  InterpolationJob job{problem, rule, dtype_of("output", type)};
+                         Dtype type) {
+  InterpolationJob job{problem, rule, type};
   if (rule.order < 3) return job;
   const SplineAxis* const axis = rule.axis;
   VOLOPS_CHECK(double(axis[0].length) * double(axis[1].length) * double(axis[2].length) < 0x1p52,
@@ -42,7 +42,7 @@ InterpolationJob job_for(Call& call, const Problem& problem, const Interpolation
   return job;
 }
 
-Tensor allocate(const Call& call, const Ints& size, ScalarType type) {
+Tensor allocate(const Call& call, const Ints& size, Dtype type) {
   return call.allocate(per_axis("size", size, 0, kLongestAxis), type);
 }
 
@@ -60,7 +60,7 @@ ZoomJob zoom_job(const InterpolationJob& job, const Reals& scales, const Reals& 
 
 Tensor zoom(const Tensor& input, const Ints& size, const Reals& scales, const Reals& shifts,
             bool aligns_edges, int64_t dims, int64_t order, const std::string& padding_mode,
-            double fill, bool starts_exactly, ScalarType type) {
+            double fill, bool starts_exactly, Dtype type) {
   Call call("input", input);
   const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill, starts_exactly);
   return produce(call, allocate(call, size, type), [&](const Problem& problem) {
@@ -72,7 +72,7 @@ Tensor zoom(const Tensor& input, const Ints& size, const Reals& scales, const Re
 Tensor zoom_labels(const Tensor& labels, const Ints& size, const Reals& scales, int64_t dims) {
   Call call("labels", labels);
   const InterpolationRule rule = rule_for(call, dims, 1, "replicate", 0, true);
-  return produce(call, allocate(call, size, labels.scalar_type()), [&](const Problem& problem) {
+  return produce(call, allocate(call, size, labels.dtype), [&](const Problem& problem) {
     call.run(call.cpu_only().zoom_labels,
              zoom_job({problem, rule, problem.dtype}, scales, {0, 0, 0}, true));
   });
@@ -81,7 +81,7 @@ Tensor zoom_labels(const Tensor& labels, const Ints& size, const Reals& scales, 
 // `points` is (dims, *size). It takes the place of the matrix's last rows.
 Tensor sample(const Tensor& input, const Ints& size, const Reals& matrix,
               std::optional<Tensor> points, int64_t dims, int64_t order,
-              const std::string& padding_mode, double fill, bool starts_exactly, ScalarType type) {
+              const std::string& padding_mode, double fill, bool starts_exactly, Dtype type) {
   Call call("input", input);
   const InterpolationRule rule = rule_for(call, dims, order, padding_mode, fill, starts_exactly);
   VOLOPS_CHECK(matrix.size() == 15, "matrix must have 15 values, got ", matrix.size());
@@ -92,14 +92,14 @@ Tensor sample(const Tensor& input, const Ints& size, const Reals& matrix,
   return produce(call, allocate(call, size, type), [&](const Problem& problem) {
     PointsJob job{job_for(call, problem, rule, type)};
     std::memcpy(job.matrix, matrix.data(), sizeof(job.matrix));
-    if (points) job.points = call.array("points", *points);
+    if (points) job.points = array_of(*points);
     call.run(call.cpu_only().points, job);
   });
 }
 
 }  // namespace
 
-void add_interpolation_ops(Registrar& ops) {
+void add_interpolation_ops(Registry& ops) {
   const std::string rule =
       "int dims, int order, str padding_mode, float fill, bool starts_exactly, ScalarType dtype) "
       "-> Tensor";

@@ -1,31 +1,26 @@
 // The ops that resize and choose a label. They have no derivative.
 #include "geometry/resize_ops.h"
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
 namespace {
 
-ScalarType label_type(int64_t classes, std::optional<ScalarType> given) {
-  if (!given)
-    return classes <= 0x1p8    ? ScalarType::Byte
-           : classes <= 0x1p15 ? ScalarType::Short
-                               : ScalarType::Int;
-  const Dtype dtype = dtype_of("the labels'", *given);
+Dtype label_type(int64_t classes, std::optional<Dtype> given) {
+  if (!given) return classes <= 0x1p8 ? kUInt8 : classes <= 0x1p15 ? kInt16 : kInt32;
+  const Dtype dtype = *given;
   const int bits = dtype == kBool ? 1 : 8 * dtype.bytes - (dtype.kind == Dtype::kSigned);
   VOLOPS_CHECK(!dtype.floating() && (classes - 1) >> lesser(bits, 32) == 0,
-               "dtype must be an integer type that holds ", classes - 1, ", got ",
-               torch::headeronly::toString(*given));
+               "dtype must be an integer type that holds ", classes - 1, ", got ", *given);
   return *given;
 }
 
 Tensor argmax(const Tensor& logits, const Ints& output_size, const Scales& scales,
-              const std::string& mode, bool align_corners, std::optional<ScalarType> dtype,
+              const std::string& mode, bool align_corners, std::optional<Dtype> dtype,
               bool round_logits) {
   Call call("logits", logits);
   const Volume volume = call.volume();
-  VOLOPS_CHECK(volume.dtype.floating(), "logits must have a floating dtype, got ",
-               torch::headeronly::toString(logits.scalar_type()));
+  VOLOPS_CHECK(volume.dtype.floating(), "logits must have a floating dtype, got ", logits.dtype);
   VOLOPS_CHECK(call.channels() <= INT32_MAX, "logits must have under 2^31 classes, got ",
                call.channels());
   const Volume geometry{volume.size, round_logits ? kFloat64 : volume.dtype};  // as in SciPy
@@ -34,7 +29,7 @@ Tensor argmax(const Tensor& logits, const Ints& output_size, const Scales& scale
   if (shape.size() > 3) shape[shape.size() - 4] = 1;
   const Tensor labels = call.allocate_shape(shape, label_type(call.channels(), dtype));
   return produce(call, labels, [&](const Problem& problem) {
-    call.run(call.kernels().argmax, {problem, rule, int(labels.element_size()),
+    call.run(call.kernels().argmax, {problem, rule, labels.dtype.bytes,
                                      round_logits && volume.dtype.bytes == 2, round_logits});
   });
 }
@@ -53,7 +48,7 @@ Tensor resize_labels(const Tensor& labels, const Ints& output_size, const Scales
 
 }  // namespace
 
-void add_vote_ops(Registrar& ops) {
+void add_label_resize_ops(Registry& ops) {
   const std::string resize =
       std::string(kResizeArguments) + "str mode='linear', bool align_corners=False";
   ops.add<&argmax>(

@@ -1,6 +1,6 @@
 // The ops of gathers and weighted sums. Each rule gives an op and its adjoint.
 #include "geometry/resize_ops.h"
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
@@ -11,7 +11,7 @@ struct LinearOp;
 
 template <class... Args, LinearRule (*MakeRule)(const Volume&, Args...)>
 struct LinearOp<MakeRule> {
-  static void add(Registrar& ops, const std::string& name, const std::string& args) {
+  static void add(Registry& ops, const std::string& name, const std::string& args) {
     ops.add<&forward>(name, "(Tensor input, " + args + ") -> Tensor");
     ops.add<&backward>(
         "_" + name + "_backward",
@@ -34,7 +34,7 @@ struct LinearOp<MakeRule> {
     const Volume volume = call.volume(input_size);
     const LinearRule rule = MakeRule(volume, args...);
     check_gradient(call, grad, volume, output_size_of(rule));
-    if (grad.numel() == 0) return zeros(call, volume.size);
+    if (numel_of(grad) == 0) return call.zeros(volume.size);
     return produce(call, call.allocate(volume.size), [&](const Problem& problem) {
       call.run(call.kernels().weighted_sum, {problem, rule, true});
     });
@@ -43,7 +43,7 @@ struct LinearOp<MakeRule> {
 
 }  // namespace
 
-void add_linear_ops(Registrar& ops) {
+void add_linear_ops(Registry& ops) {
   const std::string resize = kResizeArguments;
   LinearOp<nearest_rule>::add(ops, "upsample_nearest3d", resize + "bool exact=False");
   LinearOp<replication_rule>::add(ops, "replication_pad3d", "SymInt[6] padding");

@@ -1,7 +1,7 @@
 // Max pooling's ops. Their schemas and entry points, private ones included, come from the
 // rule.
 #include "geometry/max_pool_ops.h"
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
@@ -23,7 +23,7 @@ struct MaxPoolOp;
 
 template <class... Args, MaxPoolRule (*MakeRule)(const Volume&, Args...)>
 struct MaxPoolOp<MakeRule> {
-  static void add(Registrar& ops, const std::string& name, const std::string& args) {
+  static void add(Registry& ops, const std::string& name, const std::string& args) {
     ops.add<&values>(name, "(Tensor input, " + args + ") -> Tensor");
     ops.add<&with_indices>(name + "_with_indices",
                            "(Tensor input, " + args + ") -> (Tensor, Tensor)");
@@ -40,54 +40,49 @@ struct MaxPoolOp<MakeRule> {
   }
 
  private:
-  static ScalarType offset_type(const MaxPoolRule& rule) {
+  static Dtype offset_type(const MaxPoolRule& rule) {
     const double taps =
         double(rule.axis[0].kernel) * double(rule.axis[1].kernel) * double(rule.axis[2].kernel);
-    return taps <= 0x1p8    ? ScalarType::Byte
-           : taps <= 0x1p15 ? ScalarType::Short
-           : taps <= 0x1p31 ? ScalarType::Int
-                            : ScalarType::Long;
+    return taps <= 0x1p8 ? kUInt8 : taps <= 0x1p15 ? kInt16 : taps <= 0x1p31 ? kInt32 : kInt64;
   }
 
   static Offsets offsets_in(const Tensor& tensor) {
-    return {static_cast<char*>(const_cast<void*>(tensor.const_data_ptr())),
-            int(tensor.element_size())};
+    return {static_cast<char*>(tensor.data), tensor.dtype.bytes};
   }
 
-  static Tensor checked_offsets(const Call& call, const MaxPoolRule& rule, const Tensor& offsets) {
+  static Tensor checked_offsets(Call& call, const MaxPoolRule& rule, const Tensor& offsets) {
     return call.dense_operand("offsets", offsets, output_size_of(rule), offset_type(rule));
   }
 
-  static Tensor select(Call& call, const MaxPoolRule& rule, Offsets offsets) {
+  static Tensor pool(Call& call, const MaxPoolRule& rule, Offsets offsets) {
     return produce(call, call.allocate(output_size_of(rule)), [&](const Problem& problem) {
       call.run(call.kernels().max_pool, {problem, rule, offsets});
     });
   }
 
   static Tensor decode(Call& call, const MaxPoolRule& rule, const Tensor& offsets) {
-    return produce(
-        call, call.allocate(output_size_of(rule), ScalarType::Long), [&](const Problem& problem) {
-          call.run(call.kernels().max_pool_indices, {problem, rule, offsets_in(offsets)});
-        });
+    return produce(call, call.allocate(output_size_of(rule), kInt64), [&](const Problem& problem) {
+      call.run(call.kernels().max_pool_indices, {problem, rule, offsets_in(offsets)});
+    });
   }
 
   static Tensor values(const Tensor& input, Boxed<Args>... args) {
     Call call("input", input);
-    return select(call, MakeRule(call.volume(), unbox(call, args)...), {});
+    return pool(call, MakeRule(call.volume(), unbox(call, args)...), {});
   }
 
   template <bool Decoded>
-  static std::tuple<Tensor, Tensor> with_choices(const Tensor& input, Boxed<Args>... args) {
+  static std::array<Tensor, 2> with_choices(const Tensor& input, Boxed<Args>... args) {
     Call call("input", input);
     const MaxPoolRule rule = MakeRule(call.volume(), unbox(call, args)...);
     const Tensor offsets = call.allocate(output_size_of(rule), offset_type(rule));
-    const Tensor output = select(call, rule, offsets_in(offsets));
+    const Tensor output = pool(call, rule, offsets_in(offsets));
     return {output, Decoded ? decode(call, rule, offsets) : offsets};
   }
-  static std::tuple<Tensor, Tensor> with_indices(const Tensor& input, Boxed<Args>... args) {
+  static std::array<Tensor, 2> with_indices(const Tensor& input, Boxed<Args>... args) {
     return with_choices<true>(input, args...);
   }
-  static std::tuple<Tensor, Tensor> with_offsets(const Tensor& input, Boxed<Args>... args) {
+  static std::array<Tensor, 2> with_offsets(const Tensor& input, Boxed<Args>... args) {
     return with_choices<false>(input, args...);
   }
 
@@ -98,7 +93,7 @@ struct MaxPoolOp<MakeRule> {
     const MaxPoolRule rule = MakeRule(volume, unbox(call, args)...);
     check_gradient(call, grad, volume, output_size_of(rule));
     const Tensor dense = checked_offsets(call, rule, offsets);
-    if (grad.numel() == 0) return zeros(call, volume.size);
+    if (numel_of(grad) == 0) return call.zeros(volume.size);
     return produce(call, call.allocate(volume.size), [&](const Problem& problem) {
       call.run(call.kernels().max_pool_backward, {problem, rule, offsets_in(dense)});
     });
@@ -126,7 +121,7 @@ struct MaxPoolOp<MakeRule> {
 
 }  // namespace
 
-void add_select_ops(Registrar& ops) {
+void add_max_pool_ops(Registry& ops) {
   const std::string pool =
       "int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool "
       "ceil_mode=False";

@@ -1,6 +1,6 @@
 // The median filter. Its derivatives are those of a gather at its indices.
 #include "geometry/region_ops.h"
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
@@ -12,7 +12,7 @@ Tensor filter(const Tensor& input, const Ints& kernel_size, const std::string& p
   const Triple size = call.volume().size;
   const MedianRule rule = median_rule(kernel_size, padding_mode);
   const Tensor medians = call.allocate(size),
-               result = gives_indices ? call.allocate(size, ScalarType::Long) : medians;
+               result = gives_indices ? call.allocate(size, kInt64) : medians;
   produce(call, medians, [&](const Problem& problem) {
     call.run(call.kernels().median,
              {problem, rule, gives_indices ? elements_of<int64_t>(result) : nullptr});
@@ -27,7 +27,7 @@ Tensor median(const Tensor& input, const Ints& kernel_size, const std::string& p
 
 }  // namespace
 
-void add_median_ops(Registrar& ops) {
+void add_median_ops(Registry& ops) {
   const std::string signature =
       "(Tensor input, int[3] kernel_size=3, str padding_mode='replicate') -> Tensor";
   ops.add<&median<false>>("median_filter3d", signature);

@@ -1,21 +1,20 @@
-// The op behind the adapters' erosion and dilation of masks by small structures.
-#include "ops/registrar.h"
+// The erosion and dilation of masks by small structures.
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
 namespace {
 
-Tensor stencil(const Tensor& input, const Ints& taps, bool every, bool beyond) {
+Tensor erode_or_dilate(const Tensor& input, const Ints& taps, bool every, bool beyond) {
   Call call("input", input);
-  VOLOPS_CHECK(input.scalar_type() == ScalarType::Bool, "input must be bool, got ",
-               torch::headeronly::toString(input.scalar_type()));
-  VOLOPS_CHECK(taps.size() % 3 == 0 && taps.size() <= 3 * MorphologyRule::kMostTaps,
-               "taps must have three ints for each of up to 512, got ", taps.size());
+  VOLOPS_CHECK(input.dtype == kBool, "input must be bool, got ", input.dtype);
+  constexpr int64_t kMostTaps = kLimits.morphology_taps, kReach = kLimits.morphology_reach;
+  VOLOPS_CHECK(taps.size() % 3 == 0 && taps.size() <= 3 * kMostTaps,
+               "taps must have three ints for each of up to ", kMostTaps, ", got ", taps.size());
   MorphologyRule rule{every, beyond, int(taps.size() / 3)};
   for (size_t i = 0; i < taps.size(); ++i) {
-    VOLOPS_CHECK(
-        taps[i] >= -MorphologyRule::kLongestReach && taps[i] <= MorphologyRule::kLongestReach,
-        "taps must be from -7 to 7, got ", taps[i]);
+    VOLOPS_CHECK(taps[i] >= -kReach && taps[i] <= kReach, "taps must be from ", -kReach, " to ",
+                 kReach, ", got ", taps[i]);
     rule.taps[i / 3][i % 3] = int8_t(taps[i]);
   }
   return produce(call, call.allocate(call.volume().size), [&](const Problem& problem) {
@@ -25,8 +24,9 @@ Tensor stencil(const Tensor& input, const Ints& taps, bool every, bool beyond) {
 
 }  // namespace
 
-void add_stencil_ops(Registrar& ops) {
-  ops.add<&stencil>("_stencil3d", "(Tensor input, int[] taps, bool every, bool beyond) -> Tensor");
+void add_morphology_ops(Registry& ops) {
+  ops.add<&erode_or_dilate>("_stencil3d",
+                            "(Tensor input, int[] taps, bool every, bool beyond) -> Tensor");
 }
 
 }  // namespace volops

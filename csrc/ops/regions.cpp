@@ -1,13 +1,13 @@
 // The ops on masks and label maps. They have no derivative.
 #include "geometry/region_ops.h"
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
 namespace {
 
 using Reals = std::vector<double>;
-using Pair = std::tuple<Tensor, Tensor>;
+using Pair = std::array<Tensor, 2>;
 
 Volume labels_of(const Call& call) {
   const Volume volume = call.volume();
@@ -16,7 +16,7 @@ Volume labels_of(const Call& call) {
 }
 
 // The leading dimensions, then these.
-Tensor allocate_table(const Call& call, const Ints& tail, ScalarType type) {
+Tensor allocate_table(const Call& call, const Ints& tail, Dtype type) {
   Ints shape = call.shape({});
   shape.resize(shape.size() - 3);
   shape.insert(shape.end(), tail.begin(), tail.end());
@@ -24,25 +24,25 @@ Tensor allocate_table(const Call& call, const Ints& tail, ScalarType type) {
 }
 
 Pair measure_distances(const Tensor& input, const Reals& spacing, bool is_signed, bool with_indices,
-                       ScalarType type) {
+                       Dtype type) {
   Call call("input", input);
   const Triple size = labels_of(call).size;
   const Spacing steps = spacing_of(spacing);
   const Tensor distances = call.allocate(size, type),
-               indices = with_indices ? call.allocate(size, ScalarType::Long) : distances;
+               indices = with_indices ? call.allocate(size, kInt64) : distances;
   produce(call, distances, [&](const Problem& problem) {
-    call.run(call.kernels().distance, {problem, steps, is_signed, type == ScalarType::Double,
+    call.run(call.kernels().distance, {problem, steps, is_signed, type == kFloat64,
                                        with_indices ? elements_of<int64_t>(indices) : nullptr});
   });
   return {distances, indices};
 }
 
-template <ScalarType Type>
+template <const Dtype& Type>
 Tensor distances(const Tensor& input, const Reals& spacing, bool is_signed) {
   return std::get<0>(measure_distances(input, spacing, is_signed, false, Type));
 }
 
-template <ScalarType Type>
+template <const Dtype& Type>
 Pair distances_with_indices(const Tensor& input, const Reals& spacing, bool is_signed) {
   return measure_distances(input, spacing, is_signed, true, Type);
 }
@@ -52,11 +52,11 @@ Pair nearest_background(const Tensor& mask, const Reals& spacing, bool with_indi
   Call call("mask", mask);
   const auto [d, h, w] = call.single_volume().size;
   VOLOPS_CHECK(
-      mask.element_size() == 1 && mask.is_contiguous() && greater(d, greater(h, w)) <= 1 << 29,
+      mask.dtype.bytes == 1 && is_dense(mask, false) && greater(d, greater(h, w)) <= 1 << 29,
       "mask must be contiguous bytes, with at most 2^29 along each axis");
   spacing_of(spacing);
-  const Tensor distances = call.allocate({d, h, w}, ScalarType::Double),
-               indices = call.allocate_shape({3 * with_indices, d, h, w}, ScalarType::Int);
+  const Tensor distances = call.allocate({d, h, w}, kFloat64),
+               indices = call.allocate_shape({3 * with_indices, d, h, w}, kInt32);
   call.run(call.cpu_only().nearest_background,
            {call.problem(distances),
             {spacing[0], spacing[1], spacing[2]},
@@ -69,8 +69,8 @@ Pair components(const Tensor& input, int64_t connectivity) {
   const Triple size = labels_of(call).size;
   const int reach = reach_of(connectivity);
   const bool is_large = double(size[0]) * double(size[1]) * double(size[2]) >= 0x1p31;
-  const Tensor numbers = call.allocate(size, is_large ? ScalarType::Long : ScalarType::Int),
-               counts = allocate_table(call, {}, ScalarType::Long);
+  const Tensor numbers = call.allocate(size, is_large ? kInt64 : kInt32),
+               counts = allocate_table(call, {}, kInt64);
   produce(call, numbers, [&](const Problem& problem) {
     call.run(call.kernels().components, {problem, ComponentsJob::kNumber, reach, 0,
                                          is_large ? 8 : 4, elements_of<int64_t>(counts)});
@@ -103,7 +103,7 @@ Tensor fill_holes(const Tensor& input, int64_t connectivity) {
 
 Array alike(const Call& call, const char* name, const Tensor& tensor) {
   call.check_shape(name, tensor, call.source_size());
-  return call.array(name, tensor);
+  return array_of(tensor);
 }
 
 Tensor keep_seeded(const Tensor& input, const Tensor& seeds, int64_t connectivity) {
@@ -117,15 +117,15 @@ Tensor keep_seeded(const Tensor& input, const Tensor& seeds, int64_t connectivit
   });
 }
 
-std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor> statistics(
-    const Tensor& labels, std::optional<Tensor> image, int64_t num_labels) {
+std::array<Tensor, 8> statistics(const Tensor& labels, std::optional<Tensor> image,
+                                 int64_t num_labels) {
   Call call("labels", labels, false);
   labels_of(call);
   const Array values = image ? alike(call, "image", *image) : Array{};
   check_rows(num_labels, call.batch() * call.channels());
-  const auto column = [&](ScalarType type) { return allocate_table(call, {num_labels}, type); };
-  const auto triples = [&](ScalarType type) { return allocate_table(call, {num_labels, 3}, type); };
-  constexpr ScalarType kWhole = ScalarType::Long, kReal = ScalarType::Double;
+  const auto column = [&](Dtype type) { return allocate_table(call, {num_labels}, type); };
+  const auto triples = [&](Dtype type) { return allocate_table(call, {num_labels, 3}, type); };
+  constexpr Dtype kWhole = kInt64, kReal = kFloat64;
   const Tensor count = column(kWhole), start = triples(kWhole), stop = triples(kWhole),
                centroid = triples(kReal), mean = column(kReal), deviation = column(kReal),
                lowest = column(kReal), highest = column(kReal);
@@ -149,21 +149,19 @@ Tensor label_sums(const Tensor& labels, const Tensor& image, int64_t num_labels)
   const Array values = alike(call, "image", image);
   check_rows(num_labels, 1);
   const Tensor sums =
-      call.allocate_shape({num_labels, sizeof(LabelSums) / sizeof(double)}, ScalarType::Double);
+      call.allocate_shape({num_labels, sizeof(LabelSums) / sizeof(double)}, kFloat64);
   call.run(call.cpu_only().label_sums,
            {call.problem(sums), num_labels, values, elements_of<LabelSums>(sums)});
   return sums;
 }
 
-std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> metrics(const Tensor& prediction,
-                                                           const Tensor& target,
-                                                           const Reals& spacing, int64_t num_labels,
-                                                           double percentile, double tolerance) {
+std::array<Tensor, 5> metrics(const Tensor& prediction, const Tensor& target, const Reals& spacing,
+                              int64_t num_labels, double percentile, double tolerance) {
   Call call("prediction", prediction, false);
   const MetricsRule rule = metrics_rule(labels_of(call), spacing, percentile, tolerance);
   const Array other = alike(call, "target", target);
   check_rows(num_labels, call.batch() * call.channels());
-  const auto column = [&] { return allocate_table(call, {num_labels}, ScalarType::Double); };
+  const auto column = [&] { return allocate_table(call, {num_labels}, kFloat64); };
   const Tensor dice = column(), hausdorff = column(), ranked = column(), average = column(),
                near = column();
   produce(call, dice, [&](const Problem& problem) {
@@ -178,8 +176,8 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> metrics(const Tensor& predict
   return {dice, hausdorff, ranked, average, near};
 }
 
-template <ScalarType Type>
-void add_distances(Registrar& ops, const std::string& name) {
+template <const Dtype& Type>
+void add_distances(Registry& ops, const std::string& name) {
   const std::string arguments = "(Tensor input, float[] spacing, bool is_signed=False) -> ";
   ops.add<&distances<Type>>(name, arguments + "Tensor");
   ops.add<&distances_with_indices<Type>>(name + "_with_indices", arguments + "(Tensor, Tensor)");
@@ -187,9 +185,9 @@ void add_distances(Registrar& ops, const std::string& name) {
 
 }  // namespace
 
-void add_region_ops(Registrar& ops) {
-  add_distances<ScalarType::Float>(ops, "distance_transform3d");
-  add_distances<ScalarType::Double>(ops, "_double_distances3d");
+void add_region_ops(Registry& ops) {
+  add_distances<kFloat32>(ops, "distance_transform3d");
+  add_distances<kFloat64>(ops, "_double_distances3d");
   ops.add<&nearest_background>(
       "_nearest_background3d",
       "(Tensor mask, float[] spacing, bool with_indices) -> (Tensor, Tensor)");

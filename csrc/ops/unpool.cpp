@@ -1,5 +1,5 @@
 // Unpooling, which follows indices that the user gives and so has no rule.
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
@@ -9,7 +9,7 @@ Tensor scatter(const Tensor& input, const Tensor& indices, const Ints& output_si
   Call call("input", input);
   const Volume volume = call.volume();
   VOLOPS_CHECK(!sum || volume.dtype.floating(), "input must have a floating dtype to be summed");
-  const Tensor dense = call.dense_operand("indices", indices, volume.size, ScalarType::Long);
+  const Tensor dense = call.dense_operand("indices", indices, volume.size, kInt64);
   return produce(call, call.allocate(per_axis("output_size", output_size, 0, kLongestAxis)),
                  [&](const Problem& problem) {
                    follow_indices(call, call.kernels().unpool, problem, dense,
@@ -33,8 +33,8 @@ Tensor unpool_backward(const Tensor& grad, const Tensor& indices, const Ints& in
                        bool channels_last) {
   Call call("grad", grad, channels_last);
   const Triple size = call.volume(input_size).size;
-  const Tensor dense = call.dense_operand("indices", indices, size, ScalarType::Long);
-  if (grad.numel() == 0) return zeros(call, size);
+  const Tensor dense = call.dense_operand("indices", indices, size, kInt64);
+  if (numel_of(grad) == 0) return call.zeros(size);
   return produce(call, call.allocate(size), [&](const Problem& problem) {
     follow_indices(call, call.kernels().unpool_backward, problem, dense, problem.source.voxels());
   });
@@ -42,7 +42,7 @@ Tensor unpool_backward(const Tensor& grad, const Tensor& indices, const Ints& in
 
 }  // namespace
 
-void add_unpool_ops(Registrar& ops) {
+void add_unpool_ops(Registry& ops) {
   ops.add<&unpool>(
       "max_unpool3d",
       "(Tensor input, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> "

@@ -1,9 +1,7 @@
 // The warp family's ops: checks their coordinates, and generates their schemas and entry points.
-#include <torch/csrc/stable/ops.h>
-
 #include "geometry/tricubic.h"
 #include "geometry/warp_ops.h"
-#include "ops/registrar.h"
+#include "ops/registry.h"
 #include "ops/results.h"
 
 namespace volops {
@@ -11,12 +9,11 @@ namespace {
 
 using OptionalTensor = std::optional<Tensor>;
 
-Array coordinates(const Call& call, const char* name, const Tensor& tensor, const Ints& shape) {
+Array coordinates(const char* name, const Tensor& tensor, const Ints& shape) {
   VOLOPS_CHECK(sizes_of(tensor) == shape, name, " must have shape ", shape, ", got ",
                sizes_of(tensor));
-  const Array array = call.array(name, tensor);
-  VOLOPS_CHECK(array.dtype.floating(), name, " must have a floating dtype, got ",
-               torch::headeronly::toString(tensor.scalar_type()));
+  const Array array = array_of(tensor);
+  VOLOPS_CHECK(array.dtype.floating(), name, " must have a floating dtype, got ", tensor.dtype);
   return array;
 }
 
@@ -30,13 +27,13 @@ View as_field(const View& grid, int bytes) {
 
 WarpRule grid_rule(const Call& call, const Volume& in, const Tensor& grid, const std::string& mode,
                    const std::string& padding_mode, bool align_corners, double fill) {
-  VOLOPS_CHECK(grid.dim() == 5, "grid must be (N, D, H, W, 3), got shape ", sizes_of(grid));
-  const Triple out{grid.size(1), grid.size(2), grid.size(3)};
+  VOLOPS_CHECK(grid.dims == 5, "grid must be (N, D, H, W, 3), got shape ", sizes_of(grid));
+  const Triple out{grid.size[1], grid.size[2], grid.size[3]};
   WarpRule rule{};
-  rule.field = coordinates(call, "grid", grid, {call.batch(), out[0], out[1], out[2], 3});
+  rule.field = coordinates("grid", grid, {call.batch(), out[0], out[1], out[2], 3});
   rule.is_grid = true;
   rule.align_corners = align_corners;
-  if (grid.numel() > 0) rule.field.view = as_field(rule.field.view, rule.field.dtype.bytes);
+  if (numel_of(grid) > 0) rule.field.view = as_field(rule.field.view, rule.field.dtype.bytes);
   return warp_rule(rule, in, out, mode, padding_mode, fill);
 }
 
@@ -45,10 +42,10 @@ WarpRule matrix_rule(const Call& call, const Volume& in, OptionalTensor matrix,
                      const std::string& padding_mode, double fill) {
   const Triple out = per_axis("size", size, 0, kLongestAxis);
   WarpRule rule{};
-  if (matrix) rule.matrix = coordinates(call, "matrix", *matrix, {call.batch(), 3, 4});
+  if (matrix) rule.matrix = coordinates("matrix", *matrix, {call.batch(), 3, 4});
   if (displacement)
     rule.field =
-        coordinates(call, "displacement", *displacement, {call.batch(), 3, out[0], out[1], out[2]});
+        coordinates("displacement", *displacement, {call.batch(), 3, out[0], out[1], out[2]});
   return warp_rule(rule, in, out, mode, padding_mode, fill);
 }
 
@@ -89,7 +86,7 @@ template <class... Args, WarpRule (*MakeRule)(const Call&, const Volume&, Args..
 struct WarpOp<MakeRule> {
   // `axes` takes derivatives by the coordinates, as in WarpRule::differentiated. With that, each
   // private op's derivatives are made of the three.
-  static void add(Registrar& ops, const std::string& name, const std::string& args) {
+  static void add(Registry& ops, const std::string& name, const std::string& args) {
     ops.add<&forward>(name, "(Tensor input, " + args + ") -> Tensor");
     ops.add<&derivative>("_" + name + "_derivative",
                          "(Tensor input, int axes, " + args + ") -> Tensor");
@@ -103,7 +100,7 @@ struct WarpOp<MakeRule> {
  private:
   static WarpRule rule_for(const Call& call, const Tensor& source, const Volume& in, int64_t axes,
                            Args... args) {
-    VOLOPS_CHECK(source.dim() == 5, "input must be (N, C, D, H, W), got shape ", sizes_of(source));
+    VOLOPS_CHECK(source.dims == 5, "input must be (N, C, D, H, W), got shape ", sizes_of(source));
     WarpRule rule = MakeRule(call, in, args...);
     const int64_t most = rule.copies() ? 0 : rule.has_taps() ? 511 : 7;
     VOLOPS_CHECK(axes >= 0 && axes <= most, "axes must be from 0 to ", most, " in this mode, got ",
@@ -131,7 +128,7 @@ struct WarpOp<MakeRule> {
     const Volume volume = call.volume(input_size);
     const WarpRule rule = rule_for(call, grad, volume, axes, args...);
     check_gradient(call, grad, volume, size_of(rule));
-    if (grad.numel() == 0) return zeros(call, volume.size);
+    if (numel_of(grad) == 0) return call.zeros(volume.size);
     return produce(call, call.allocate(volume.size),
                    [&](const Problem& problem) { spread(call, problem, rule); });
   }
@@ -143,28 +140,24 @@ struct WarpOp<MakeRule> {
     WarpRule rule = rule_for(call, input, volume, axes, args...);
     rule.drop_wild_fill();
     check_gradient(call, grad, volume, size_of(rule));
-    VOLOPS_CHECK(grad.scalar_type() == input.scalar_type(), "grad must have the input's dtype");
+    VOLOPS_CHECK(grad.dtype == input.dtype, "grad must have the input's dtype");
     const auto [d, h, w] = size_of(rule);
-    const auto allocate = [&, d = d, h = h, w = w](bool in_double) {
-      return call.allocate_shape(
-          rule.is_grid ? Ints{call.batch(), d, h, w, 3} : Ints{call.batch(), 3, d, h, w},
-          in_double ? ScalarType::Double : ScalarType::Float);
-    };
-    const Tensor sums = allocate(rule.in_double);
+    const Tensor sums = call.allocate_shape(
+        rule.is_grid ? Ints{call.batch(), d, h, w, 3} : Ints{call.batch(), 3, d, h, w},
+        rule.in_double ? kFloat64 : kFloat32);
     produce(call, sums, [&](Problem problem) {
-      if (rule.is_grid) problem.target = as_field(problem.target, sums.element_size());
+      if (rule.is_grid) problem.target = as_field(problem.target, sums.dtype.bytes);
       call.run(call.kernels().warp_slopes,
-               {sampling_job(call, problem, rule), call.array("grad", grad).view});
+               {sampling_job(call, problem, rule), array_of(grad).view});
     });
     if (rule.in_double == rule.has_double_operand(volume.dtype)) return sums;
-    Tensor narrowed = allocate(false);  // a long axis must not change the dtype
-    return torch::stable::copy_(narrowed, sums);
+    return call.narrowed(sums);  // a long axis must not change the dtype
   }
 };
 
 }  // namespace
 
-void add_warp_ops(Registrar& ops) {
+void add_warp_ops(Registry& ops) {
   WarpOp<grid_rule>::add(ops, "grid_sample3d",
                          "Tensor grid, str mode='bilinear', str padding_mode='zeros', bool "
                          "align_corners=False, float fill=0.0");

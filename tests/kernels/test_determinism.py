@@ -103,11 +103,7 @@ def test_forked_data_loader_workers():
     torch.testing.assert_close(list(loader), expected, rtol=0, atol=0)
 
 
-def test_environment_forces_an_instruction_set():
-    assert (
-        run_code(
-            "import torch_volops; print(torch_volops._torch.core.library.instruction_set())",
-            VOLOPS_CPU_ISA="baseline",
-        ).stdout
-        == "baseline\n"
-    )
+@pytest.mark.parametrize("name", backends.CPU)
+def test_environment_forces_an_instruction_set(name):
+    code = "from torch_volops._native import library; print(library.instruction_set())"
+    assert run_code(code, VOLOPS_CPU_ISA=name).stdout == f"{name}\n"

@@ -135,7 +135,7 @@ def test_empty_fractional_result():
 @every_op
 def test_bare_volumes(spec):
     x = torch.randn(SHAPE)[:1, :1]
-    if spec.family != "select" or "fractional" not in spec.draw.__name__:
+    if spec.family != "max_pool" or "fractional" not in spec.draw.__name__:
         if spec.equivalent is functional.fractional_max_pool2d:
             pytest.skip("takes images")
         assert torch.equal(spec.function(x[0, 0]), spec.function(x)[0, 0])
@@ -168,7 +168,7 @@ def test_long_sums(backend, size):
 def test_fortran_order(spec):
     x = torch.randn(SHAPE).round()
     permuted = x.permute(4, 3, 2, 1, 0).contiguous().permute(4, 3, 2, 1, 0)
-    if spec.family in ("select", "remap"):
+    if spec.family in ("max_pool", "gather"):
         assert_same_bits(spec.function(permuted), spec.function(x))
     torch.testing.assert_close(*(output_and_gradient(spec.function, t) for t in (permuted, x)))
 
@@ -185,3 +185,13 @@ def test_fortran_order(spec):
 def test_messages(message, call):
     with pytest.raises((TypeError, RuntimeError), match=message):
         call(torch.ones(SHAPE))
+
+
+@pytest.mark.parametrize(
+    "name", ["max_pool3d", "avg_pool3d", "replication_pad3d", "upsample_nearest3d"]
+)
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
+def test_slices_are_not_copied(name, layout):
+    x = torch.empty(1, 5, 129, 200, 200, memory_format=layout).fill_(1)[:, 1:, 1:, :, 2:]
+    output_megabytes = SPECS[name].function(x.to("meta")).nbytes / 2**20
+    assert peak_megabytes(lambda: SPECS[name].function(x)) < output_megabytes + x.nbytes / 2**20 / 4

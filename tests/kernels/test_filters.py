@@ -11,9 +11,10 @@ from torch.autograd import gradcheck, gradgradcheck
 
 import torch_volops as tv
 from devkit import cases
+from devkit.recording import volops_calls
 from tests.marks import needs_tracer, require
 from tests.processes import run_code
-from torch_volops._torch.functions.footprints import boxes_of
+from torch_volops._native.footprints import as_ball, boxes_of, footprint_of
 
 BORDERS = {"replicate": "nearest", "reflect": "mirror", "symmetric": "reflect", "zeros": "constant"}
 
@@ -114,7 +115,7 @@ def test_derivatives(call, device):
 
 def test_a_footprint_is_clipped_to_what_can_reach():
     x, corner = torch.randn(8, 8, 8), torch.zeros(99, 99, 99, dtype=torch.bool)
-    assert boxes_of(tv.ball(100), x.shape) == [((-7, 7),) * 3]
+    assert boxes_of(footprint_of(tv.ball(100), x.shape)) == [((-7, 7),) * 3]
     assert tv.dilate3d(x, tv.ball(100)).eq(x.max()).all()
     corner[0, 0, 0] = True
     assert tv.erode3d(x, corner).eq(math.inf).all()
@@ -143,4 +144,31 @@ def test_balls():
     assert tv.ball(4, np.float32([0.8, 0.8, 0.8])).sum() == 515
     assert tv.ball(0.3, (0.1, 0.2, 0.4)).shape == (7, 3, 1)
     for radius in (5, 10, 20):
-        assert len(boxes_of(tv.ball(radius), [99] * 3)) <= radius**2
+        assert len(boxes_of(footprint_of(tv.ball(radius)))) <= radius**2
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_ball_is_known_by_its_voxels_alone(seed):
+    numbers = np.random.default_rng(seed)
+    spacing = numbers.uniform(0.3, 3, 3) if seed % 2 else numbers.choice([0.5, 1, 1.5, 3], 3)
+    ball = tv.ball(numbers.integers(4, 10), spacing).numpy()
+    steps, radius = as_ball(footprint_of(ball), (99, 99, 99))
+    wider = np.pad(ball, 2)
+    offsets = np.moveaxis(np.indices(wider.shape), 0, -1) - np.array(wider.shape) // 2
+    assert np.array_equal(np.linalg.norm(offsets * steps, axis=-1) < radius, wider)
+
+
+def test_boxes_and_octahedra_are_no_balls():
+    steps = abs(np.indices((19, 19, 19)) - 9).sum(0)
+    for footprint in (steps <= 9, steps >= 0):
+        assert as_ball(footprint_of(footprint), (99, 99, 99)) is None
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8])
+def test_a_mask_under_a_small_footprint_is_read_voxel_by_voxel(dtype):
+    mask, footprint = (torch.rand(2, 9, 10, 40) < 0.5).to(dtype), torch.rand(2, 3, 4) < 0.5
+    for morph in (tv.dilate3d, tv.erode3d):
+        assert volops_calls(partial(morph, mask, footprint)) == {"volops::_stencil3d"}
+        assert torch.equal(
+            morph(mask, footprint).float(), morph(mask.float(), footprint).clip(0, 1)
+        )

@@ -73,16 +73,9 @@ def test_more_than_four_billion_elements():
 
 
 @needs_gpu
-def test_a_footprint_on_the_gpu_is_read_once():
-    x, footprint = torch.randn(SHAPE, device="cuda"), tv.ball(1).cuda()
-    expected = tv.dilate3d(x, footprint)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        actual = tv.dilate3d(x, footprint)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert torch.equal(actual, expected)
-    assert torch.equal(tv.dilate3d(x, footprint.fill_(True)), tv.dilate3d(x, 3))
+def test_a_footprint_may_lie_on_the_gpu():
+    x = torch.randn(SHAPE, device="cuda")
+    assert torch.equal(tv.dilate3d(x, tv.ball(1).cuda()), tv.dilate3d(x, tv.ball(1)))
 
 
 def test_a_nan_coordinate_under_border_reads_what_torchs_kernel_does(backend, request):

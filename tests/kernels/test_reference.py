@@ -18,7 +18,7 @@ from devkit.comparisons import (
     spread,
 )
 from devkit.specs import SPECS, ours
-from torch_volops._torch.core import library
+from torch_volops._native import library
 
 SEEDS = range(int(os.environ.get("VOLOPS_TEST_CASES", "100")))
 
@@ -77,7 +77,7 @@ def test_many_channels_of_small_volumes(backend, op, args):
     for dtype in sorted(dtypes, key=str):
         for layout in (torch.contiguous_format, torch.channels_last_3d):
             shape = (2, 232 // dtype.itemsize, 5, 6, 7)
-            x = cases.draw_values(rng, shape, dtype, op not in cases.BLEND)
+            x = cases.draw_values(rng, shape, dtype, op not in cases.WEIGHTED_SUM)
             check_case(cases.Case(op, 0, x.to(backend, memory_format=layout), args, rng))
 
 
@@ -266,7 +266,7 @@ def test_every_half_value_is_widened_and_rounded_like_torch(backend, dtype):
     torch.testing.assert_close(actual[fits], expected[fits], rtol=0, atol=0, equal_nan=True)
 
 
-@pytest.mark.parametrize("op", cases.BLEND + cases.WARP)
+@pytest.mark.parametrize("op", cases.WEIGHTED_SUM + cases.WARP)
 def test_values_from_0_to_1_stay_there(backend, op):
     """Sums are monotone, so ones are the worst case."""
     for seed in SEEDS:
@@ -280,7 +280,7 @@ def test_values_from_0_to_1_stay_there(backend, op):
         assert output.min() >= 0 and output.max() <= 1, case
 
 
-@pytest.mark.parametrize("op", cases.BLEND + cases.REMAP)
+@pytest.mark.parametrize("op", cases.WEIGHTED_SUM + cases.GATHER)
 def test_nan_and_infinities_stay_within_their_sums(backend, op):
     def check(apply, values, matrices, case):
         values = values.clone()

@@ -184,7 +184,12 @@ def test_memory_is_at_most_four_bytes_a_voxel_beyond_the_result():
 
 @pytest.mark.parametrize(
     "ball",
-    [tv.ball(7), tv.ball(9.5).numpy(), tv.ball(6, np.float32([0.9, 0.6, 0.75])), tv.ball(40)],
+    [
+        tv.ball(7),
+        tv.ball(9.5).numpy(),
+        tv.ball(6, np.float32([0.9, 0.6, 0.75])).clone(),
+        tv.ball(40),
+    ],
     ids=range(4),
 )
 def test_a_large_ball_on_a_mask_gives_the_voxels_of_its_boxes(ball):

@@ -10,40 +10,40 @@ from devkit import backends, cases
 from devkit.comparisons import check_case, check_unpooling
 from devkit.specs import ours
 from tests.processes import run_code
-from torch_volops._torch.core import library
+from torch_volops._native import library
 
 RUNS = 4  # in each dtype
 OPS = {
-    "select": cases.SELECT,
-    "select_backward": cases.SELECT,
-    "remap": cases.REMAP,
-    "blend": cases.BLEND + cases.REMAP,
-    "vote": cases.VOTE,
+    "max_pool": cases.MAX_POOL,
+    "max_pool_backward": cases.MAX_POOL,
+    "gather": cases.GATHER,
+    "weighted_sum": cases.WEIGHTED_SUM + cases.GATHER,
+    "label_resize": cases.LABEL_RESIZE,
     "warp": cases.WARP,
     "unpool": ["max_pool3d"],
     "median": cases.MEDIAN,
     "regions": cases.REGIONS,
 }
+# Each of these is alone in its table, so those tests reach it on every set of kernels.
+IN_NDIMAGES_TESTS = ("correlate", "morphology", "interpolate")
+IN_NDIMAGES_TESTS += ("regions/nearest_background", "regions/label_sums")
 # Every other run takes these arguments, which so few draws might never give.
 TELLING = {
     "warp": {"padding_mode": "zeros", "fill": 1},
-    "vote": {"size": None, "scale_factor": [2.2, 2.0, 1.3], "mode": "linear"},
+    "label_resize": {"size": None, "scale_factor": [2.2, 2.0, 1.3], "mode": "linear"},
 }
 
 
 def every_variant():
     names = [*backends.CPU, "gpu" if torch.cuda.is_available() else "cuda-on-host"]
     pairs = [(name, variant) for name in names for variant in backends.variants(name)]
-    # Only torch_volops.ndimage reaches these, and its tests run on every set of kernels.
-    return [
-        pair for pair in pairs if pair[1] not in ("correlate/one_dimensional", "morphology/binary")
-    ]
+    return [pair for pair in pairs if not pair[1].startswith(IN_NDIMAGES_TESTS)]
 
 
 def reach(case):
     """The calls that a check makes, without its slow reference."""
     call = ours(case.op, case.args_on(case.x.device) | case.coordinates())
-    call(case.x, **({"return_indices": True} if case.op in cases.SELECT else {}))
+    call(case.x, **({"return_indices": True} if case.op in cases.MAX_POOL else {}))
     output = tree_leaves(call(case.x.detach().requires_grad_(case.x.is_floating_point())))[0]
     if output.requires_grad:
         output.backward(output.detach())
@@ -76,11 +76,12 @@ def test_verbose_mode_names_the_variant_and_why_others_declined():
         torch_volops.max_pool3d(torch.full((4, 4, 64), torch.nan), 2)
     """
     assert run_code(code).stderr == ""
-    lines = run_code(code, VOLOPS_VERBOSE="1", VOLOPS_CPU_ISA="baseline").stderr.splitlines()
+    lines = run_code(code, VOLOPS_VERBOSE="1").stderr.splitlines()
+    isa = library.instruction_set()
     assert lines[:3] == [
-        "volops::replication_pad3d 2x3x4x5x6 -> 2x3x6x7x8 int16 ncdhw baseline gather/row_copies",
+        f"volops::replication_pad3d 2x3x4x5x6 -> 2x3x6x7x8 int16 ncdhw {isa} gather/row_copies",
         "  gather/fortran_order needs a source whose adjacent voxels run along another axis than W",
-        "volops::max_pool3d 1x1x4x4x64 -> 1x1x2x2x32 float32 ncdhw baseline max_pool/separable",
+        f"volops::max_pool3d 1x1x4x4x64 -> 1x1x2x2x32 float32 ncdhw {isa} max_pool/separable",
     ]
     assert "  max_pool/direct needs an input without NaN, and without -0 in a half type" in lines
 

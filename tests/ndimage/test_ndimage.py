@@ -32,7 +32,7 @@ SUMMING = (*INTERPOLATING, "gaussian", "uniform", "sum", "mean", "center")
 
 def as_arrays(result):
     if isinstance(result, torch.Tensor):
-        return result.numpy(force=True)[()]
+        return result.numpy(force=True).copy("K")[()]
     return type(result)(map(as_arrays, result)) if isinstance(result, tuple | list) else result
 
 
@@ -44,7 +44,7 @@ def assert_same(actual, expected, context=""):
             assert_same(ours, theirs, context)
     elif isinstance(expected, np.ndarray | np.generic):
         np.testing.assert_array_equal(actual, expected, str(context), strict=True)
-        assert actual.flags.c_contiguous, context
+        assert actual.flags.c_contiguous and actual.flags.owndata, context
     else:
         assert actual == expected, context
 

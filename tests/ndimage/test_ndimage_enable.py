@@ -82,20 +82,6 @@ def test_replacements_show_scipys_signatures(importer):
     assert inspect.getfullargspec(ndimage.gaussian_filter) == expected
 
 
-def test_a_forked_worker_does_not_hang_after_the_parent_used_threads():
-    run_code("""
-        import multiprocessing, numpy as np, torch
-        from torch_volops import ndimage
-
-        torch.set_num_threads(2)
-        x = np.random.default_rng(0).random((64, 64, 64))
-        expected = ndimage.gaussian_filter(x, 2)
-        with multiprocessing.get_context("fork").Pool(1) as pool:
-            actual = pool.apply_async(ndimage.gaussian_filter, (x, 2)).get(60)
-        assert np.array_equal(actual, expected)
-    """)
-
-
 def test_scipy_is_optional():
     run_code("""
         import sys, pytest

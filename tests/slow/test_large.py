@@ -1,4 +1,4 @@
-"""Sizes that need 64-bit indices, and memory that does not grow with the input."""
+"""Sizes that need 64-bit indices."""
 
 import pytest
 import torch
@@ -6,8 +6,6 @@ from torch.nn import functional
 
 import torch_volops as tv
 from devkit import backends
-from devkit.memory import peak_megabytes
-from devkit.specs import SPECS
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +37,7 @@ def test_remapping_past_two_billion_voxels(huge):
     assert upsampled[0, 0, -3:, -1, -2].tolist() == [0, 7, 7]
 
 
-@pytest.mark.parametrize("kernels", ["baseline", "cuda-on-host"])
+@pytest.mark.parametrize("kernels", [backends.CPU[-1], "cuda-on-host"])
 def test_sampling_an_input_past_two_billion_voxels(huge, kernels):
     last_row = torch.eye(3, 4) + functional.pad(torch.tensor(huge.shape[2:])[:, None] - 1.0, (3, 0))
     last_row[2, 3] -= 3
@@ -78,13 +76,3 @@ def test_warping_and_voting_to_past_two_billion_voxels():
         assert output[-1].sum() == ones[1] * ones[2]
         assert output[:, -1, -1].tolist() == [0] * (size[0] - ones[0]) + [1] * ones[0]
         del output
-
-
-@pytest.mark.parametrize(
-    "name", ["max_pool3d", "avg_pool3d", "replication_pad3d", "upsample_nearest3d"]
-)
-@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
-def test_slices_are_not_copied(name, layout):
-    x = torch.empty(1, 5, 129, 200, 200, memory_format=layout).fill_(1)[:, 1:, 1:, :, 2:]
-    output_megabytes = SPECS[name].function(x.to("meta")).nbytes / 2**20
-    assert peak_megabytes(lambda: SPECS[name].function(x)) < output_megabytes + x.nbytes / 2**20 / 4

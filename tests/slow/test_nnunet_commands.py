@@ -28,14 +28,16 @@ CASES = ["brain0", "brain1", "brain2"]
 EXPORT = "nnunetv2.convert_predicted_logits_to_segmentation_with_correct_shape"
 # nnU-Net's search for another trainer would import torchvision, so its own is cut short.
 SHORT_TRAINING = """
-import wrapt
+from torch_volops._patching.imports import when_imported
 
-@wrapt.patch_function_wrapper(
-    "nnunetv2.training.nnUNetTrainer.nnUNetTrainer?", "nnUNetTrainer.initialize"
-)
-def initialize(original, self, args, kwargs):
-    self.num_epochs, self.num_iterations_per_epoch, self.num_val_iterations_per_epoch = 1, 8, 1
-    original()
+def shorten(module):
+    def initialize(self, original=module.nnUNetTrainer.initialize):
+        self.num_epochs, self.num_iterations_per_epoch, self.num_val_iterations_per_epoch = 1, 8, 1
+        original(self)
+
+    module.nnUNetTrainer.initialize = initialize
+
+when_imported("nnunetv2.training.nnUNetTrainer.nnUNetTrainer", shorten)
 """
 
 
@@ -101,9 +103,8 @@ def test_prediction(study, tmp_path):
     words = ["nnUNetv2_predict_from_modelfolder", "-i", study.raw / "imagesTr", "-m", study.model]
     words += ["-f", 0, "-device", "cpu", "-npp", 1, "-nps", 1, "--disable_tta", "-o"]
     assert study.run(*words, tmp_path / "labels")[EXPORT] == 3
-    words = ["-m", "torch_volops.nnunet", *words, tmp_path / "both", "--save_probabilities"]
-    assert (
-        "volops::_spline_zoom3d" in python(*words, VOLOPS_VERBOSE="1", **study.environment).stderr
+    assert "nnunetv2.resample_data_or_seg" in study.run(
+        *words, tmp_path / "both", "--save_probabilities"
     )
     predictor = nnUNetPredictor(use_mirroring=False, device=torch.device("cpu"), allow_tqdm=False)
     predictor.initialize_from_trained_model_folder(str(study.model), [0])

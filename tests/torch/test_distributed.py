@@ -47,7 +47,7 @@ def check_dtensor():
         for name, spec in SPECS.items():
             if "fractional" not in name and spec.family not in (
                 "warp",
-                "vote",
+                "label_resize",
                 "regions",
             ):  # those follow
                 check_sharded(mesh, spec.function, dim, x)

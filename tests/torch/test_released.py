@@ -45,6 +45,17 @@ def test_schemas(release):
     assert released and released <= set(map(str, torch._C._jit_get_all_schemas()))
 
 
+def test_schemas_of_private_ops():
+    """An exported program holds those that its functions and their gradients reach."""
+    released = (RELEASES / "0.3.0/private_ops.txt").read_text().splitlines()
+    assert released and set(released) <= set(map(str, torch._C._jit_get_all_schemas()))
+
+
+def test_a_pickle_names_no_module_that_may_move():
+    for name in [*torch_volops.__all__, "LabelStatistics", "SurfaceMetrics"]:
+        assert getattr(torch_volops, name).__module__ in ("torch_volops", "torch_volops._modules")
+
+
 @every_release
 def test_pickled_layers_and_state(release):
     stored = layers(release)
@@ -63,10 +74,14 @@ def test_pickled_layers_and_state(release):
         "_pooling.max_pool3d",
         "_resizing.replication_pad3d",
         "_warping.warp3d",
+        "_api.footprints.ball",
+        "_api.measures.LabelStatistics",
+        "_api.measures.SurfaceMetrics",
+        "_routing.overrides.enable",
     ],
 )
 def test_functions_pickled_under_their_old_modules(path):
-    module, name = path.split(".")
+    module, name = path.rsplit(".", 1)
     stored = f"ctorch_volops.{module}\n{name}\n.".encode()
     assert pickle.loads(stored) is getattr(torch_volops, name)
 

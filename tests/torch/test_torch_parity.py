@@ -30,7 +30,7 @@ def in_torchs_domain(case):
     if case.op.startswith("upsample"):
         # Torch's own nearest kernels disagree at these.
         ambiguous = {1.3, 2.2} & set(args.get("scale_factor", ())) or (
-            case.op in cases.REMAP and case.x.dtype == torch.float64 and "size" in args
+            case.op in cases.GATHER and case.x.dtype == torch.float64 and "size" in args
         )
         return case.x.dim() == 5 and not ambiguous
     return min(args.get("padding", [0])) >= 0
@@ -49,7 +49,7 @@ TORCHS = [op for op in cases.OPS if SPECS[op].equivalent and op != "resize3d"]
 
 @pytest.mark.parametrize("op", TORCHS)
 def test_random_cases(op, device):
-    dtypes = cases.FLOATS + ([] if op in cases.BLEND else [torch.uint8, torch.int16])
+    dtypes = cases.FLOATS + ([] if op in cases.WEIGHTED_SUM else [torch.uint8, torch.int16])
     drawn = [cases.draw_case(op, seed, device, dtypes) for seed in range(300)]
     accepted = list(filter(in_torchs_domain, drawn))
     assert len(accepted) > 10
@@ -58,11 +58,11 @@ def test_random_cases(op, device):
         theirs = torchs(op, {name: widened(value) for name, value in case.args.items()})
         output, expected = mine(case.x), theirs(x)
         assert_like_torch(output, expected, case)
-        if op not in cases.BLEND:
+        if op not in cases.WEIGHTED_SUM:
             torch.testing.assert_close(output.cpu().to(x), expected, rtol=0, atol=0, equal_nan=True)
-        if op not in cases.BLEND and case.x.dtype == x.dtype:
+        if op not in cases.WEIGHTED_SUM and case.x.dtype == x.dtype:
             assert_same_bits(output, expected, case)
-        if op in cases.SELECT:
+        if op in cases.MAX_POOL:
             indices = theirs(x, return_indices=True)[1]
             assert_same_bits(mine(case.x, return_indices=True)[1], indices, case)
         if case.x.is_floating_point():
@@ -71,9 +71,9 @@ def test_random_cases(op, device):
                 output_and_gradient(theirs, x)[1],
             )
             assert_like_torch(gradient, expected, case)
-            assert op in cases.BLEND or torch.equal(gradient.cpu(), expected.to(gradient.dtype)), (
-                case
-            )
+            assert op in cases.WEIGHTED_SUM or torch.equal(
+                gradient.cpu(), expected.to(gradient.dtype)
+            ), case
 
 
 def assert_as_accurate_as_torch(op):
@@ -92,7 +92,7 @@ def test_averages_are_as_accurate_as_torchs():
     # Torch's AVX2 kernels save a rounding by fusing multiply and add, which ours must not.
     code = f"""
         from tests.torch.test_torch_parity import assert_as_accurate_as_torch
-        for op in {[op for op in TORCHS if op in cases.BLEND]}:
+        for op in {[op for op in TORCHS if op in cases.WEIGHTED_SUM]}:
             assert_as_accurate_as_torch(op)
     """
     run_code(code, ATEN_CPU_CAPABILITY="default")

@@ -62,7 +62,7 @@ class Build:
     system: str = sys.platform
     torch: Path = TORCH  # for that system
     link_flags: Sequence[str] = ()
-    baseline_flags: Sequence[str] = ()
+    skips_baseline: bool = False
     _lines: list[str] = field(default_factory=list)
     _headers: dict[str, str] = field(default_factory=dict)  # precompiled, by folder
 
@@ -104,30 +104,35 @@ class Build:
         return output
 
     def cpu_kernels(self) -> list[Path]:
-        """The objects with no torch in them, baseline first.
+        """The kernels' objects, baseline first.
 
         The linker keeps the first copy of a shared inline function, which must run everywhere.
         """
         dispatch = self.sources / "cpu/dispatch.cpp"
-        objects = [self.compile_cpp(dispatch)]
+        objects = [self.compile_cpp(dispatch, *["-DVOLOPS_WITHOUT_BASELINE"] * self.skips_baseline)]
         for name, flags in INSTRUCTION_SETS[self.machine].items():
+            if name == "baseline" and self.skips_baseline:
+                continue
             header = self.sources / "cpu/simd/system_headers.h"
-            extra = self.baseline_flags if name == "baseline" else ()
-            own = self.precompile(header, f"-DVOLOPS_ISA={name}", *flags, *extra, folder=name)
+            own = self.precompile(header, f"-DVOLOPS_ISA={name}", *flags, folder=name)
             for source in sorted(set(self.sources.glob("cpu/**/*.cpp")) - {dispatch}):
                 objects.append(self.compile_cpp(source, *own, folder=name))
         return objects
 
-    def cpu_library(self, package: Path) -> Path:
-        binding = [
-            self.compile_cpp(source, *torch_flags(self.torch))
-            for source in sorted(self.sources.glob("ops/*.cpp"))
-        ]
-        name = "libvolops.dll" if self.system == "win32" else "libvolops.so"
-        flags = ["-shared", f"-L{self.torch / 'lib'}", "-ltorch_cpu", *self.link_flags]
+    def cpu_libraries(self, package: Path) -> None:
+        """The ops with their C binding, which need no torch, and the binding for torch."""
+        suffix = ".dll" if self.system == "win32" else ".so"
+        sources = [*sorted(self.sources.glob("ops/*.cpp")), self.sources / "bindings/c/binding.cpp"]
+        # They only check and allocate, and at -O3 take twice as long to compile.
+        ops = [self.compile_cpp(source, "-O1") for source in sources]
+        flags = ["-shared", "-pthread", *self.link_flags]
+        self.link(package / f"libvolops{suffix}", ops + self.cpu_kernels(), *flags)
+        source = self.sources / "bindings/torch/binding.cpp"
+        binding = self.compile_cpp(source, "-O1", *torch_flags(self.torch))
+        flags += [f"-L{self.torch / 'lib'}", "-ltorch_cpu"]
         if self.system == "darwin":
             flags.append("-Wl,-rpath,@loader_path/../torch/lib")
-        return self.link(package / name, binding + self.cpu_kernels(), *flags)
+        self.link(package / f"libvolops_torch{suffix}", [binding], *flags)
 
     def host_library(self) -> Path:
         """The CUDA kernels as plain C++, for the tests."""

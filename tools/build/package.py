@@ -10,11 +10,9 @@ from tools.build.native import ROOT, Build
 
 
 def build_package(package: Path) -> None:
-    # With AVX2 the baseline kernels are only a spare, and at -O3 they are half of the build.
-    # At -O1 GCC takes vectors that are filled lane by lane for uninitialised, hence -w.
     has_avx2 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    build = Build(ROOT / "build/native", baseline_flags=["-O1", "-w"] if has_avx2 else [])
-    build.cpu_library(package)
+    build = Build(ROOT / "build/native", skips_baseline=has_avx2)
+    build.cpu_libraries(package)
     if cuda.wanted():
         cuda.cuda_library(build, package)
     else:

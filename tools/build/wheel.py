@@ -51,7 +51,7 @@ def main(name: str, destination: str = "dist") -> None:
         "macos": lambda: _crossing(name, "darwin", "aarch64", "aarch64-macos.11.0"),
         "windows": lambda: _crossing(name, "win32", "x86_64", "x86_64-windows-gnu"),
     }[name]()
-    build.cpu_library(libraries)
+    build.cpu_libraries(libraries)
     build.run()
     with TemporaryDirectory() as scratch:
         # Setuptools would pack whatever an earlier build left in its folder.

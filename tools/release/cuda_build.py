@@ -24,7 +24,8 @@ def main() -> None:
         sys.exit("this check needs nvcc and a CUDA torch")
     build = Build(ROOT / "build/cuda-check")
     package = stage_package(build.directory)
-    shutil.copy(ROOT / "torch_volops/libvolops.so", package)  # it serves any torch
+    for name in ("libvolops.so", "libvolops_torch.so"):  # they serve any torch
+        shutil.copy(ROOT / "torch_volops" / name, package)
     strict = "-Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error"
     cuda.cuda_library(build, package, strict)
     build.run()

@@ -164,7 +164,7 @@ FAULTS = [
 
 def status_of_tests(variant: str, sources: Path) -> int:
     build = Build(sources.parent, flags=["-O1"], sources=sources)
-    build.cpu_library(stage_package(build.directory))
+    build.cpu_libraries(stage_package(build.directory))
     host_library = build.host_library()
     build.run()
     name = "test_variants.py" if "/" in variant else "test_ndimage.py"

@@ -19,7 +19,7 @@ def digests(build: Build, *emulator: str) -> str:
 
 def main() -> None:
     clang = Build(ROOT / "build/clang", ["clang++"])
-    clang.cpu_library(stage_package(clang.directory))
+    clang.cpu_libraries(stage_package(clang.directory))
     clang.run()
     run_staged(
         clang.directory,

@@ -18,7 +18,7 @@ FLAGS = (
 
 def main(cases: str) -> None:
     build = Build(ROOT / "build/sanitize", flags=FLAGS)
-    build.cpu_library(stage_package(build.directory))
+    build.cpu_libraries(stage_package(build.directory))
     host_library = build.host_library()
     build.run()
     # Python is not instrumented, so the runtimes must be loaded ahead of it.

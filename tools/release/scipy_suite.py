@@ -1,19 +1,17 @@
 """Runs the installed SciPy's own tests of ndimage on our functions, at every size."""
 
+import os
 import sys
 from tempfile import TemporaryDirectory
 
 import pytest
-import torch
-
-from torch_volops import ndimage
-from torch_volops._patching.tally import TALLY
-from torch_volops.ndimage._serving import Replacement
 
 
 def main() -> int:
-    torch.set_num_threads(1)
-    Replacement.least = 0
+    os.environ.update(_VOLOPS_ANY_SIZE="1", OMP_NUM_THREADS="1")
+    from torch_volops import ndimage
+    from torch_volops._patching.tally import TALLY
+
     ndimage._enable_from_the_start()
     with TemporaryDirectory() as empty:  # so that our own settings of pytest do not apply
         options = ["-q", "-c", "/dev/null", "--rootdir", empty, *sys.argv[1:]]

@@ -1,7 +1,7 @@
 """Adds releases of other libraries to those that our adapters serve, if the tests pass on them.
 
-`python -m tools.release.support monai==1.6.3 ...` installs each beside the environment, and runs its
-adapter's tests. If they pass, it records the release, and widens its range in the extras and docs.
+`python -m tools.release.support monai==1.6.3 ...` installs each beside the environment, and runs
+its adapter's tests. If they pass, it records the release, and widens its range in extras and docs.
 """
 
 import json

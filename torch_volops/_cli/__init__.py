@@ -1,1 +1,1 @@
-"""The `volops` command. It lies outside torch_volops so that it starts without importing torch."""
+"""The `volops` command. It starts before every launched program, so it imports little."""

@@ -1,18 +1,14 @@
 """Parses `volops ...`, and starts a program whose every Python process loads our hooks."""
 
-import os
-import shutil
-import signal
-import subprocess
-import sys
-import sysconfig
-from collections.abc import Callable
-from itertools import takewhile
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NoReturn
+# What `volops run script.py` does not need is imported later, since that would double its delay.
+from __future__ import annotations
 
-from . import report, signals
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 USAGE = """\
 usage: volops run [--report] [--cuda] COMMAND [ARGUMENTS]
@@ -29,20 +25,21 @@ check     reports the build, and checks each op against torch on each device"""
 def main() -> int:
     match sys.argv[1:]:
         case [] | ["check"]:
-            from .._torch.self_check import main as check
-
-            return check()
+            return __import__("torch_volops._torch.self_check", fromlist=["main"]).main()
         case ["-h" | "--help"] | ["run", "-h" | "--help"]:
             print(USAGE)
             return 0
         case ["run", *words]:
-            options = list(takewhile(("--report", "--cuda").__contains__, words))
-            program, environment = _program(words[len(options) :]), _environment()
+            options = set()
+            while words[:1] in (["--report"], ["--cuda"]):
+                options.add(words.pop(0))
+            (path, arguments), environment = _program(words), _environment()
             if "--cuda" in options:
                 environment["VOLOPS_ENABLE_CUDA"] = "1"
-            if "--report" in options:
-                return _run_and_report(*program, environment)
-            _become(*program, environment)
+            try:
+                return _start(path, arguments, environment, "--report" in options)
+            except OSError as error:
+                _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
     _fail(USAGE, 2)
 
 
@@ -58,6 +55,9 @@ def _program(words: list[str]) -> tuple[str, list[str]]:
         _fail(USAGE, 2)
     if words[0].startswith("-") or (words[0].endswith(".py") and os.path.exists(words[0])):
         return sys.executable, [sys.executable, *words]
+    import shutil
+    import sysconfig
+
     # Our own environment need not be activated.
     folders = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
     path = shutil.which(words[0], path=folders)
@@ -67,45 +67,19 @@ def _program(words: list[str]) -> tuple[str, list[str]]:
 
 
 def _environment() -> dict[str, str]:
-    folders = [str(Path(__file__).parent / "startup"), os.environ.get("PYTHONPATH", "")]
+    folders = [os.path.join(os.path.dirname(__file__), "startup"), os.environ.get("PYTHONPATH", "")]
     # Without huge pages, torch's large results cost more in page faults than in work.
     defaults = {"THP_MEM_ALLOC_ENABLE": "1"}
     return defaults | os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
 
 
-def _become(path: str, arguments: list[str], environment: dict[str, str]) -> NoReturn:
-    if sys.platform == "win32":  # there, exec returns to the shell at once
-        sys.exit(_run(path, arguments, environment))
+def _start(path: str, arguments: list[str], environment: dict[str, str], reports: bool) -> int:
+    if reports or sys.platform == "win32":  # there, exec returns to the shell at once
+        from . import report, signals
+
+        return (report.run if reports else signals.run)(path, arguments, environment)
+    import signal
+
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and that is inherited
         signal.signal(number, signal.SIG_DFL)
-    try:
-        os.execve(path, arguments, environment)
-    except OSError as error:
-        _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
-
-
-def _run(path: str, arguments: list[str], environment: dict[str, str]) -> int:
-    def start(prepare: Callable[[], object] | None) -> subprocess.Popen[bytes]:
-        try:
-            return subprocess.Popen(
-                arguments, executable=path, env=environment, close_fds=False, preexec_fn=prepare
-            )
-        except OSError as error:
-            _fail(f"volops: cannot execute {path}: {error.strerror}", 126)
-
-    return signals.wait_for(start)
-
-
-def _run_and_report(path: str, arguments: list[str], environment: dict[str, str]) -> int:
-    with TemporaryDirectory(prefix="volops-", ignore_cleanup_errors=True) as folder:
-        calls = Path(folder, "calls")
-        calls.touch()
-        status = _run(path, arguments, environment | {"VOLOPS_REPORT": str(calls)})
-        with calls.open() as lines:
-            print(report.table(lines), file=sys.stderr, flush=True)
-    if status < 0:  # end by the same signal
-        if -status != signal.SIGKILL:
-            signal.signal(-status, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [-status])
-        signal.raise_signal(-status)
-    return status
+    os.execve(path, arguments, environment)

@@ -1,7 +1,28 @@
-"""Sums up the lines that torch_volops/_patching/tally.py writes in every process."""
+"""Runs a program, and sums up the lines that _patching/tally.py writes in its every process."""
 
+import signal
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from . import signals
+
+
+def run(path: str, arguments: list[str], environment: dict[str, str]) -> int:
+    with TemporaryDirectory(prefix="volops-", ignore_cleanup_errors=True) as folder:
+        calls = Path(folder, "calls")
+        calls.touch()
+        status = signals.run(path, arguments, environment | {"VOLOPS_REPORT": str(calls)})
+        with calls.open() as lines:
+            print(table(lines), file=sys.stderr, flush=True)
+    if status < 0:  # end by the same signal
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [-status])
+        signal.raise_signal(-status)
+    return status
 
 
 def table(lines: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from subprocess import DEVNULL, PIPE, Popen
 
 _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
@@ -25,19 +26,19 @@ while asked := os.read(0, 1):
     os.write(1, bytes([time.monotonic() - heard.pop(asked[0], -1e9) < 2]))
 """
 
-Start = Callable[[Callable[[], object] | None], Popen[bytes]]
 
-
-def wait_for(start: Start) -> int:
-    """`start` starts the program, and has the child call its argument first."""
+def run(path: str, arguments: list[str], environment: dict[str, str]) -> int:
+    start: Callable[..., Popen[bytes]] = partial(
+        Popen, arguments, executable=path, env=environment, close_fds=False
+    )
     if sys.platform == "win32":  # the console tells the program itself
-        program = start(None)
+        program = start()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         return program.wait()
     awaited = {signal.SIGCHLD, *(signal.Signals[name] for name in _FORWARDED)}
     signal.signal(signal.SIGCHLD, lambda *_: None)  # macOS would drop it, though it is blocked
     before = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    program = start(lambda: signal.pthread_sigmask(signal.SIG_SETMASK, before))
+    program = start(preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, before))
     command = [sys.executable, "-ISc", _WITNESS]
     with Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as witness:
         while program.poll() is None:

@@ -10,8 +10,9 @@ from inspect import signature
 from types import FunctionType, ModuleType
 from typing import Any
 
-from .._torch.core import errors
-from .._torch.core import torch_internals as internals
+from .._native import errors
+from .._native.backend import is_watched
+from .imports import when_imported
 from .releases import LIBRARIES, Library, announce_unknown
 from .tally import Unserved, require, serve_or_leave
 
@@ -36,14 +37,12 @@ class Adapter:
 
     def apply_on_import(self) -> None:
         """Replaces each function once its module is there, if it is the one that was tested."""
-        from wrapt import register_post_import_hook
-
         if not self._is_applied:
             self._is_applied = True
             for package in self.packages:
-                register_post_import_hook(lambda _: announce_unknown(self.packages), package)
+                when_imported(package, lambda _: announce_unknown(self.packages))
             for patch in self.patches:
-                register_post_import_hook(partial(self._replace, patch), patch.path.split(":")[0])
+                when_imported(patch.path.split(":")[0], partial(self._replace, patch))
 
     def _replace(self, patch: Patch, module: ModuleType) -> None:
         paths = patch.path, *patch.needs
@@ -95,7 +94,7 @@ def _replacement(name: str, patch: Patch, original: Any) -> Any:
 
     @standing_in_for(original)
     def replacement(*args: Any, **kwargs: Any) -> Any:
-        if internals.is_watched():
+        if is_watched():
             return original(*args, **kwargs)
         return serve_or_leave(
             name, partial(attempt, args, kwargs), partial(original, *args, **kwargs)

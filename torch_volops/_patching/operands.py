@@ -1,55 +1,62 @@
 """What the adapters share: another library's operands as volumes, and its labels."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from .._torch.core import torch_internals as internals
-from .._torch.core.arrays import from_array
-from .._torch.functions.measures import LabelStatistics, label_statistics3d
-from .._torch.functions.pooling import adaptive_max_pool3d
-from .tally import require
+from .._native import backend, ops
+from .._native.backend import Volume
+from .._native.dtypes import as_dtype
+from .tally import LEAST_VOXELS, require
 
-# A call costs up to 0.2 ms before its kernels, in which the originals do about this many voxels.
-LEAST_VOXELS = 1 << 15
 CONNECTIVITIES = {None: 26, 1: 6, 2: 18, 3: 26}  # from scikit-image's
 
 
-def plain(value: Any, dims: int) -> Tensor:
-    """An array or a tensor of any subclass as a plain tensor, which may share its memory."""
-    if type(value) in (np.ndarray, np.memmap):
-        require(value.dtype.kind in "biuf" and value.itemsize <= 8, "the dtype is not one of ours")
-        value = from_array("array", value)
-    require(isinstance(value, Tensor), "an operand is no array or tensor")
-    is_ordinary = value.layout is torch.strided and internals.can_be_read(value)
-    require(is_ordinary, "a tensor is not an ordinary one")
-    x = value.as_subclass(Tensor)
-    require(x.is_cpu, "a tensor is not on the CPU")
-    require(not internals.needs_derivative(x), "it needs a gradient")
-    require(x.dim() == dims, "it is not three-dimensional")
-    require(x.numel() >= LEAST_VOXELS, "the input is small")
-    return x.detach()
+def _plain(value: Any, dims: int) -> Volume:
+    """An array, or a tensor of any subclass, as a plain one that shares its memory."""
+    x: Any = value
+    if backend.tensors and backend.tensors.holds(value):
+        x = backend.tensors.plain(value)
+        require(x is not None, "a tensor is not an ordinary one")
+        require(x.is_cpu, "a tensor is not on the CPU")
+        require(not backend.tensors.needs_derivative(value), "it needs a gradient")
+    else:
+        require(type(value) in (np.ndarray, np.memmap), "an operand is no array or tensor")
+        x = np.asarray(value)
+    require(as_dtype(x.dtype), "the dtype is not one of ours")
+    require(x.ndim == dims, "it is not three-dimensional")
+    require(prod(x.shape) >= max(LEAST_VOXELS, 1), "the input is small")
+    return x
 
 
-def statistics_of_all(labels: Tensor, most: int) -> LabelStatistics:
-    """For one volume, if every value is a label from 0 to `most`."""
-    largest = adaptive_max_pool3d(labels, 1).item()
+def plain_tensor(value: Any, dims: int) -> Any:
+    """For a step that its library does in torch."""
+    x = _plain(value, dims)
+    assert backend.tensors
+    return x if backend.is_tensor(x) else backend.tensors.from_numpy(x)
+
+
+def plain_array(value: Any, dims: int) -> Any:
+    """For a step that its library does in NumPy. Torch's threads would hang after a fork."""
+    x = _plain(value, dims)
+    require("bfloat" not in str(x.dtype), "the dtype is not one of ours")
+    return backend.backend_of(x).to_numpy(x)
+
+
+def statistics_of_all(labels: Any, most: int) -> ops.Statistics:
+    """For one array, if every value is a label from 0 to `most`."""
+    largest = ops.largest(labels)
     require(0 <= largest <= most, "a label is out of range")
-    table = label_statistics3d(labels, num_labels=int(largest) + 1)
-    require(table.count.sum() == labels.numel(), "a label is negative, or no integer")
+    table = ops.statistics(labels, int(largest) + 1)
+    require(table.sizes.sum() == labels.size, "a label is negative, or no integer")
     return table
 
 
-def box_of(start: Tensor, stop: Tensor) -> tuple[slice, ...]:
-    return tuple(map(slice, start.tolist(), stop.tolist()))
-
-
-def erase_lost(labels: Any, kept: Tensor, applied: Sequence[int] | None) -> None:
+def erase_lost(labels: Any, kept: Any, applied: Sequence[int] | None) -> None:
     """Zeroes the voxels that `kept` lacks in an array, for the `applied` labels or for all."""
-    lost = labels != kept.numpy()
+    lost = labels != kept
     values = labels[lost]
     lost[lost] = ~np.isnan(values) if applied is None else np.isin(values, applied)
     labels[lost] = 0

@@ -10,6 +10,9 @@ from typing import Any
 # Calls by the function's name and why they were left to the original, which is "" if they were not.
 TALLY = Counter[tuple[str, str]]()
 REPORT = os.environ.get("VOLOPS_REPORT")
+# A call costs up to 0.2 ms before its kernels, in which the originals do about this many voxels.
+# The private switch lets other libraries' own tests, whose inputs are small, reach our kernels.
+LEAST_VOXELS = 0 if os.environ.get("_VOLOPS_ANY_SIZE") == "1" else 1 << 15
 
 
 class Unserved(Exception):

@@ -5,18 +5,18 @@ from itertools import product
 
 import torch
 
-import torch_volops
-from torch_volops._torch.checks import CHECKS, check
-from torch_volops._torch.core import library
+from .. import __version__
+from .._native.library import instruction_set
+from .checks import CHECKS, check
+from .core import library
 
 
 def main() -> int:
     devices = ["cpu", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
     print(
-        f"torch_volops {torch_volops.__version__}, torch {torch.__version__}, "
-        f"Python {platform.python_version()}"
+        f"torch_volops {__version__}, torch {torch.__version__}, Python {platform.python_version()}"
     )
-    print(f"CPU: {library.instruction_set()} kernels, {torch.get_num_threads()} threads")
+    print(f"CPU: {instruction_set()} kernels, {torch.get_num_threads()} threads")
     print(f"CUDA: {library.cuda_obstacle or f'kernels loaded, {len(devices) - 1} GPUs visible'}")
     failures = 0
     for device, name in product(devices, CHECKS):

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from .._patching.operands import CONNECTIVITIES, box_of, plain, statistics_of_all
+from .._native import ops
+from .._patching.operands import CONNECTIVITIES, plain_array, plain_tensor, statistics_of_all
 from .._patching.tally import require
-from .._torch.functions.measures import label_statistics3d
-from .._torch.functions.regions import connected_components3d, fill_holes3d
 from .._torch.functions.resizing import resize_argmax3d
 
 _MOST_LABELS = 2**16
@@ -23,7 +21,7 @@ def as_discrete(
     from monai.utils import convert_to_dst_type, convert_to_tensor
 
     require(self.argmax if argmax is None else argmax, "it takes no argmax")
-    x = plain(img, 4)
+    x = plain_tensor(img, 4)
     is_over_channels = self.kwargs.get("dim", 0) == 0 and self.kwargs.get("keepdim", True)
     require(is_over_channels and x.is_floating_point(), "it is not over channels of floats")
     labels = resize_argmax3d(x, x.shape[1:], dtype=torch.int64)
@@ -37,13 +35,12 @@ def _connectivity(given: Any) -> int:
 
 
 def _erase_smaller(
-    array: Any, labels: Tensor, applied: Sequence[int] | None, count: int, connectivity: int
+    array: Any, labels: Any, applied: Sequence[int] | None, count: int, connectivity: int
 ) -> None:
     """Among equal components, NumPy's unstable sort of one label's sizes chooses, as in MONAI."""
-    components, total = connected_components3d(labels, connectivity)
-    table = label_statistics3d(components, labels, num_labels=int(total) + 1)
-    assert table.max is not None
-    sizes, owners = table.count.numpy(), table.max.numpy()[1:]
+    components, total = ops.components(labels, connectivity)
+    table = ops.statistics(components, total + 1, labels)
+    sizes, owners = table.sizes, table.max[1:]
     by_label = np.argsort(owners, kind="stable")
     present, starts = np.unique(owners[by_label], return_index=True)
     is_lost = np.zeros(len(sizes), bool)
@@ -53,7 +50,7 @@ def _erase_smaller(
             is_lost[np.r_[0, numbers][ranking[count:]]] = True
     is_lost[0] = False
     if is_lost.any():
-        for plane, numbers in zip(array, components.numpy(), strict=True):
+        for plane, numbers in zip(array, components, strict=True):
             plane[is_lost.take(numbers)] = 0
 
 
@@ -61,22 +58,21 @@ def keep_largest(original: Any, self: Any, img: Any) -> Any:
     from monai.data import get_track_meta
     from monai.utils import convert_to_dst_type, convert_to_tensor
 
-    channels, applied = len(plain(img, 4)), self.applied_labels
+    channels, applied = len(plain_array(img, 4)), self.applied_labels
     is_one_hot = channels > 1 if self.is_onehot is None else self.is_onehot
     require(self.independent, "the labels are joined")
     require(is_one_hot or channels == 1, "the labels have several channels")
     require(applied is None or all(isinstance(i, int) and i > 0 for i in applied), "0 is a label")
     require(not is_one_hot or max(applied or [0]) < channels, "a channel is missing")
-    require(plain(img, 4).dtype != torch.bfloat16, "the dtype is not one of ours")
     require(isinstance(self.num_components, int) and self.num_components > 0, "it keeps nothing")
     options = self.num_components, _connectivity(self.connectivity)
     img = convert_to_tensor(img, track_meta=get_track_meta())
-    x = plain(img, 4)
+    x = plain_tensor(img, 4)
     if is_one_hot:
         for i in (i for i in range(1, channels) if x[i].sum() > 0) if applied is None else applied:
-            _erase_smaller(x[i].numpy(), torch.from_numpy(x[i].numpy() > 0), None, *options)
+            _erase_smaller(x[i].numpy(), x[i].numpy() > 0, None, *options)
     else:
-        _erase_smaller(x[0].numpy(), x[0], applied, *options)
+        _erase_smaller(x[0].numpy(), x[0].numpy(), applied, *options)
     return convert_to_dst_type(x, img)[0]
 
 
@@ -85,23 +81,23 @@ def fill_holes(
 ) -> Any:
     """Label by label in MONAI's order, since each covers what it encloses, but within its box."""
     require(isinstance(img_arr, np.ndarray), "the input is no array")
-    x, connectivity = plain(img_arr, 4), _connectivity(connectivity or None)
+    x, connectivity = plain_array(img_arr, 4), _connectivity(connectivity or None)
     require(isinstance(applied_labels, tuple | list | None), "the labels are no sequence")
     is_one_hot = len(x) > 1
     if is_one_hot:
         present = [i for i, channel in enumerate(img_arr) if channel.sum() > 0]
     else:
         table = statistics_of_all(x[0], _MOST_LABELS)
-        present = table.count.nonzero()[:, 0].tolist()
+        present = table.sizes.nonzero()[0].tolist()
     labels = set(present if applied_labels is None else applied_labels)
     labels.discard(0)
     rows = range(len(x) if is_one_hot else _MOST_LABELS)
     require(all(isinstance(i, int) and i in rows for i in labels), "a label is out of range")
     for label in labels:
         if is_one_hot:
-            img_arr[label] = fill_holes3d(x[label].bool(), connectivity).numpy()
+            img_arr[label] = ops.fill_holes(x[label] != 0, connectivity)
         elif label in present:
-            box = img_arr[0][box_of(table.start[label], table.stop[label])]
+            box = img_arr[0][table.box(label)]
             mask = box == label
-            box[fill_holes3d(torch.from_numpy(mask), connectivity).numpy() != mask] = label
+            box[ops.fill_holes(mask, connectivity) != mask] = label
     return img_arr

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._native.morphology import morph
-from .._patching.operands import box_of, plain
+from .._native import ops
+from .._native.morphology import under_structure
+from .._patching.operands import plain_array, plain_tensor
 from .._patching.tally import require
-from .._torch.functions.measures import label_statistics3d
 from .._torch.functions.regions import distance_transform3d
 
 _CROSS = (np.indices((3, 3, 3)) != 1).sum(0) <= 1
@@ -20,10 +20,10 @@ _MOST_VOXELS_A_POINT = 200
 
 def dice(original: Any, self: Any, y_pred: Any, y: Any, mask: Any = None) -> Any:
     require(mask is None, "it has a mask")
-    predicted, truth = plain(y_pred, 3), plain(y, 3)
+    predicted, truth = plain_tensor(y_pred, 3), plain_tensor(y, 3)
     require(predicted.dtype == torch.bool and predicted.shape == truth.shape, "the operands differ")
     require(truth.dtype in (torch.bool, torch.float32), "the dtype is not one of ours")
-    table = torch.ops.volops._label_sums3d(predicted, truth, 2)
+    table = ops.label_sums(predicted, truth, 2)
     dtype = torch.float32 if y.is_floating_point() else torch.int64
     counts, sums = table[:, 0].long(), table[:, 1]
     require(sums.sum() > 0, "the truth is empty")
@@ -44,17 +44,14 @@ def mask_edges(
     """Both surfaces, in their common box with a margin of 1."""
     is_usual = crop and spacing is None and always_return_as_numpy is None
     require(is_usual and isinstance(seg_pred, Tensor), "it wants areas, arrays or no crop")
-    maps = plain(seg_pred, 3), plain(seg_gt, 3)
+    maps = plain_array(seg_pred, 3), plain_array(seg_gt, 3)
     require(maps[0].shape == maps[1].shape, "the operands differ")
     require(type(label_idx) is int, "the label is no int")
-    require(all(x.dtype != torch.bfloat16 for x in maps), "the dtype is not one of ours")
-    # NumPy compares a vector at once, which torch does not.
-    masks = [x if x.dtype == torch.bool else torch.from_numpy(x.numpy() == label_idx) for x in maps]
-    table = label_statistics3d(masks[0] | masks[1], num_labels=2)
-    require(table.count[1], "both masks are empty")
-    box = box_of(table.start[1], table.stop[1])
-    padded = (torch.from_numpy(np.pad(mask[box].numpy(), 1)) for mask in masks)
-    return tuple(morph(mask, _CROSS, True, False).bitwise_xor_(mask) for mask in padded)
+    masks = [x if x.dtype == bool else x == label_idx for x in maps]
+    table = ops.statistics(masks[0] | masks[1], 2)
+    require(table.sizes[1], "both masks are empty")
+    padded = (np.pad(mask[table.box(1)], 1) for mask in masks)
+    return tuple(torch.from_numpy(under_structure(m, _CROSS, True, False) ^ m) for m in padded)
 
 
 def surface_distance(
@@ -66,21 +63,21 @@ def surface_distance(
 ) -> Any:
     """In float64, since surface Dice compares distances with thresholds that they often equal."""
     require(type(seg_pred) is Tensor and distance_metric == "euclidean", "it is not the usual kind")
-    sources, targets = plain(seg_pred, 3), plain(seg_gt, 3)
-    require(sources.dtype == targets.dtype == torch.bool, "the operands are not masks")
+    sources, targets = plain_array(seg_pred, 3), plain_array(seg_gt, 3)
+    require(sources.dtype == targets.dtype == bool, "the operands are not masks")
     require(sources.shape == targets.shape, "the operands differ")
-    counts = [np.count_nonzero(mask.numpy()) for mask in (sources, targets)]
+    counts = [np.count_nonzero(mask) for mask in (sources, targets)]
     require(min(counts) > 0, "a surface is empty")
-    require(sources.numel() <= _MOST_VOXELS_A_POINT * sum(counts), "the surfaces are sparse")
+    require(sources.size <= _MOST_VOXELS_A_POINT * sum(counts), "the surfaces are sparse")
     steps = np.broadcast_to(np.asarray(1 if spacing is None else spacing, float), 3).tolist()
-    distances = torch.ops.volops._double_distances3d(~targets, steps)
-    return torch.from_numpy(distances.numpy()[sources.numpy()]).float()
+    distances = ops.distances_in_float64(~targets, steps)
+    return torch.from_numpy(distances[sources]).float()
 
 
 def distance_field(original: Any, self: Any, img: Any) -> Any:
     from monai.utils import convert_to_dst_type
 
-    x = plain(img.detach(), 5)
+    x = plain_tensor(img.detach(), 5)
     require(x.shape[1] == 1 and x.dtype == torch.float32, "it is not one channel of float32")
     field = distance_transform3d(x > 0.5, signed=True).abs_()
     for sample in field:

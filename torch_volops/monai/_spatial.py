@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid
 
-from .._patching.operands import plain
+from .._native.ops import correlate, grid_sample_as_torch
+from .._patching.operands import plain_tensor
+from .._patching.plateaus import leave_plateaus
 from .._patching.tally import require
-from .._torch.overrides.plateaus import leave_plateaus
-from .._torch.overrides.torch_sampling import grid_sample_as_torch
 
 _FLOATS = (torch.float32, torch.float64)
 _POINTS_IN_CACHE = 1 << 17
@@ -70,7 +70,7 @@ def affine_transform(
     from monai.utils import convert_to_dst_type, ensure_tuple
 
     require(isinstance(src, Tensor) and isinstance(theta, Tensor), "an operand is no tensor")
-    x, given = plain(src, 5), self.spatial_size if spatial_size is None else spatial_size
+    x, given = plain_tensor(src, 5), self.spatial_size if spatial_size is None else spatial_size
     size = [int(n) for n in (x.shape[2:] if given is None else ensure_tuple(given))]
     in_voxels = self.reverse_indexing and not self.normalized and not self.zero_centered
     require(in_voxels and theta.shape in ((4, 4), (1, 4, 4)), "the matrix is not 4x4 in voxels")
@@ -105,7 +105,7 @@ def resample(
     from monai.data import get_track_meta
     from monai.utils import convert_to_dst_type, convert_to_tensor, get_equivalent_dtype
 
-    x, points = plain(img, 4), plain(grid, 4)
+    x, points = plain_tensor(img, 4), plain_tensor(grid, 4)
     require(
         self.norm_coords and len(points) >= 3 and not USE_COMPILED, "the grid has another scale"
     )
@@ -131,7 +131,7 @@ def separable_filtering(original: Any, x: Any, kernels: Any, mode: str = "zeros"
     from monai.utils import convert_to_dst_type
 
     require(isinstance(x, Tensor) and mode in ("zeros", "replicate"), "a mode is not one of ours")
-    result, kernels = plain(x, 5), [kernels] * 3 if isinstance(kernels, Tensor) else kernels
+    result, kernels = plain_tensor(x, 5), [kernels] * 3 if isinstance(kernels, Tensor) else kernels
     require(result.dtype in _FLOATS and result.is_contiguous(), "the dtype or layout is not ours")
     require(not torch.is_autocast_enabled("cpu"), "it is under autocast")
     require(len(kernels) == 3 and not any(k.requires_grad for k in kernels), "it needs a gradient")
@@ -143,5 +143,5 @@ def separable_filtering(original: Any, x: Any, kernels: Any, mode: str = "zeros"
     leave_plateaus(result)
     for axis, kernel in enumerate(kernels):
         outwards = kernel[len(kernel) // 2 :].to(result.dtype).tolist()
-        result = torch.ops.volops._correlate3d(result, outwards, axis, mode, 0.0)
+        result = correlate(result, outwards, axis, mode)
     return convert_to_dst_type(result, x)[0]

@@ -3,11 +3,8 @@
 It has every public name of SciPy's. What our kernels do not serve runs SciPy's own function.
 """
 
-import os
 from collections.abc import Callable
 from typing import Any
-
-import torch
 
 try:
     import scipy.ndimage as _scipys
@@ -25,9 +22,6 @@ _FUNCTIONS = {name: standalone(getattr(_scipys, name)) for name in _scipys.__all
 _REPLACEMENTS = [Replacement(getattr(_scipys, name)) for name in SERVED]
 
 globals().update(_FUNCTIONS)
-# OpenMP's threads do not survive a fork, and the child would wait for them for ever.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def __getattr__(name: str) -> Callable[..., Any]:

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from math import inf, isfinite
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from .._native import arrays
+from .._native.backend import Volume, backend_of, is_tensor
+from .._native.dtypes import BOOL, FLOAT32, FLOAT64, Dtype, as_dtype, dtype_of
+from .._native.library import LIMITS
 from .._patching.tally import require
-from .._torch.core.arrays import from_array
 
 BORDERS = {
     "constant": "zeros",
@@ -22,9 +23,18 @@ BORDERS = {
 }
 
 
+def is_array(value: Any) -> bool:
+    """Or a tensor."""
+    return isinstance(value, np.ndarray) or is_tensor(value)
+
+
 def on_host(value: Any) -> Any:
     """A small operand as an array."""
-    return value.numpy(force=True) if isinstance(value, Tensor) else np.asarray(value)
+    return backend_of(value).to_numpy(value)
+
+
+def as_bools(x: Volume) -> Volume:
+    return backend_of(x).cast(x, BOOL)
 
 
 def whole(value: Any, least: float = -inf, most: float = inf) -> int:
@@ -33,7 +43,7 @@ def whole(value: Any, least: float = -inf, most: float = inf) -> int:
 
 
 def real(value: Any, finite: bool = True) -> float:
-    if isinstance(value, Tensor | np.ndarray) and value.ndim == 0:
+    if is_array(value) and value.ndim == 0:
         value = value.item()
     require(isinstance(value, Real | np.bool_), "a number is not real")
     require(not finite or isfinite(value), "a number is not finite")
@@ -42,7 +52,7 @@ def real(value: Any, finite: bool = True) -> float:
 
 def repeated(value: Any, count: int) -> list[Any]:
     """`count` values, from one or from that many."""
-    if isinstance(value, Tensor):
+    if is_tensor(value):
         value = on_host(value)
     values = list(value) if np.iterable(value) and not isinstance(value, str) else [value] * count
     require(len(values) == count, "a sequence has the wrong length")
@@ -54,45 +64,40 @@ def border_of(mode: Any) -> str:
     return BORDERS[mode]
 
 
-def fill_of(cval: Any, border: str, dtype: torch.dtype) -> float:
+def fill_of(cval: Any, border: str, dtype: Dtype) -> float:
     fill = real(cval, finite=False)
     if border != "zeros":
         return 0
-    if dtype.is_floating_point:
-        require(not torch.finfo(dtype).max < abs(fill) < inf, "cval overflows the dtype")
+    if dtype.is_float:
+        require(not dtype.highest < abs(fill) < inf, "cval overflows the dtype")
         return fill
-    info = None if dtype == torch.bool else torch.iinfo(dtype)
-    low, high = (max(info.min, -(2**53)), min(info.max, 2**53)) if info else (0, 1)
+    low, high = max(dtype.lowest, -(2**53)), min(dtype.highest, 2**53)
     require(low <= fill <= high and fill.is_integer(), "cval is no value of the dtype")
     return int(fill)
-
-
-def _is_scipys(dtype: Any) -> bool:
-    return dtype.kind in "biu" or dtype.char in "fd"
 
 
 class Image:
     """A call's input as the volume `x`, whose first axes have length 1 if the input lacks them."""
 
     def __init__(self, given: Any, least: int) -> None:
-        self.is_tensor = isinstance(given, Tensor)
-        self.device = given.device if self.is_tensor else torch.device("cpu")
+        self.is_tensor, self.backend, self.x = is_tensor(given), backend_of(given), given
         self.least = least  # fewer outputs than this are left to SciPy
         values = self.operand(given)
-        self.shape, self.ndim = tuple(values.shape), values.dim()
+        self.shape, self.ndim, self.dtype = tuple(values.shape), values.ndim, dtype_of(values)
         require(1 <= self.ndim <= 3, "the input does not have 1 to 3 dimensions")
-        require(0 < min(self.shape) <= max(self.shape) <= 2**30, "an axis is empty, or too long")
+        fits = 0 < min(self.shape) <= max(self.shape) <= LIMITS.region_axis
+        require(fits, "an axis is empty, or too long")
         self.x = values[(None,) * (3 - self.ndim)]
 
-    def operand(self, value: Any) -> Tensor:
-        if self.is_tensor and isinstance(value, Tensor):
-            require(not value.is_complex(), "the dtype is not one of ours")
-            return value.to(self.device)
-        array = np.asarray(value)
-        require(_is_scipys(array.dtype), "the dtype is not one of ours")
-        return from_array("array", array).to(self.device)
+    def operand(self, value: Any) -> Volume:
+        """In the input's kind, and on its device."""
+        if not (self.is_tensor and is_tensor(value)):
+            value = np.asarray(value)
+            require(value.dtype.char not in "eg", "the dtype is not one of ours")  # nor SciPy's
+        require(as_dtype(value.dtype), "the dtype is not one of ours")
+        return self.backend.beside(value, self.x)
 
-    def alike(self, value: Any) -> Tensor:
+    def alike(self, value: Any) -> Volume:
         """Another operand of the input's shape, as a volume."""
         values = self.operand(value)
         require(values.shape == self.shape, "the operands differ in shape")
@@ -101,20 +106,17 @@ class Image:
     def own_number(self, value: Any) -> Any:
         """A finite number in its own dtype, for where SciPy computes in that."""
         number = real(value)
-        self.leave_to_scipy(isinstance(value, Tensor), "a number is a tensor")
+        self.leave_to_scipy(is_tensor(value), "a number is a tensor")
         return value if isinstance(value, np.generic | np.ndarray) else number
-
-    def back(self, result: Tensor) -> Any:
-        return result if self.is_tensor else result.numpy()
 
     def leave_to_scipy(self, condition: Any, reason: str) -> None:
         """For a quirk of SciPy's, or what it does sooner. A tensor is served all the same."""
         require(self.is_tensor or not condition, reason)
 
-    def leave_if_not_finite(self, values: Tensor) -> None:
+    def leave_if_not_finite(self, values: Volume) -> None:
         """How far NaN spreads in SciPy follows from its algorithms, not from a rule."""
-        if not self.is_tensor and values.is_floating_point():
-            require(isfinite(values.sum()), "a value is not finite")
+        if not self.is_tensor and values.dtype.kind == "f":
+            require(isfinite(np.einsum(values, range(values.ndim), ())), "a value is not finite")
 
     def axes(self, axes: Any) -> list[int]:
         """As axes of the volume, in the order given."""
@@ -139,77 +141,76 @@ class Output:
         image: Image,
         given: Any,
         shape: Sequence[int] | None = None,
-        default: torch.dtype | None = None,
+        default: Dtype | None = None,
     ) -> None:
         self.image, self.shape = image, tuple(image.shape if shape is None else shape)
-        self.given = given if isinstance(given, np.ndarray | Tensor) else None
+        self.given = given if is_array(given) else None
         self.target = None if self.given is None else self._viewed(given)
-        self.dtype = default or image.x.dtype
+        self.dtype = default or image.dtype
         if self.target is not None:
-            self.dtype = self.target.dtype
-        elif isinstance(given, torch.dtype) and image.is_tensor and not given.is_complex:
-            self.dtype = given
+            self.dtype = dtype_of(self.target)
         elif given is not None:
-            is_named = isinstance(given, str) and given in np.sctypeDict and "bool" not in given
-            require(is_named or isinstance(given, type | np.dtype), "output is no dtype or array")
-            require(np.dtype(given).isnative, "the dtype is not one of ours")
-            self.dtype = image.operand(np.empty(0, given)).dtype
+            self.dtype = self._named(given)
 
-    def _viewed(self, given: Any) -> Tensor:
+    def _named(self, given: Any) -> Dtype:
+        if self.image.is_tensor and type(given) is type(self.image.x.dtype):
+            dtype = as_dtype(given)
+            require(dtype, "the dtype is not one of ours")
+            return cast(Dtype, dtype)
+        is_named = isinstance(given, str) and given in np.sctypeDict and "bool" not in given
+        require(is_named or isinstance(given, type | np.dtype), "output is no dtype or array")
+        require(np.dtype(given).isnative, "the dtype is not one of ours")
+        return dtype_of(self.image.operand(np.empty(0, given)))
+
+    def _viewed(self, given: Any) -> Volume:
         require(tuple(given.shape) == self.shape, "output has the wrong shape")
-        target = self.image.operand(given)
-        if self.image.is_tensor:
-            require(target is given, "output is no tensor on the input's device")
-        else:
-            require(
-                type(given) in (np.ndarray, np.memmap)
-                and given.flags.writeable
-                and target.data_ptr() == given.ctypes.data,
-                "output cannot be written in place",
-            )
-        return target
+        if not self.image.is_tensor:
+            is_plain = type(given) in (np.ndarray, np.memmap) and given.flags.writeable
+            require(is_plain and arrays.is_readable(given), "output cannot be written in place")
+            return self.image.operand(given)
+        require(self.image.operand(given) is given, "output is no tensor on the input's device")
+        return given
 
     def turn_if_fortran(self) -> bool:
         """Swaps D and W, if that makes both the input and the array to fill contiguous."""
         image, target = self.image, self.target
         if target is None or image.is_tensor or image.ndim < 3:
             return False
-        x, target = image.x.permute(2, 1, 0), target.permute(2, 1, 0)
-        if turns := x.is_contiguous() and target.is_contiguous():
-            image.x, self.target, self.shape = x, target, tuple(x.shape)
+        if turns := image.x.flags.f_contiguous and target.flags.f_contiguous:
+            image.x, self.target, self.shape = image.x.T, target.T, target.T.shape
         return turns
 
-    def working_dtype(self) -> torch.dtype:
+    def working_dtype(self) -> Dtype:
         """One that holds the input, and is as precise as the output."""
-        dtypes = {self.image.x.dtype, self.dtype}
+        dtypes = {self.image.dtype, self.dtype}
         if len(dtypes) == 1:
             return self.dtype
-        is_wide = any(d.itemsize > 2 and d != torch.float32 for d in dtypes)
-        return torch.float64 if is_wide else torch.float32
+        return FLOAT64 if any(d.itemsize > 2 and d != FLOAT32 for d in dtypes) else FLOAT32
 
     def require_no_wrapping(self) -> None:
         """SciPy's filters cast a result that an integer dtype cannot hold as C does."""
-        fits = self.dtype in (self.working_dtype(), torch.float32)
-        require(fits, "output is another integer dtype")
+        require(self.dtype in (self.working_dtype(), FLOAT32), "output is another integer dtype")
 
-    def volume(self) -> Tensor:
+    def volume(self) -> Any:
         """The array to fill, or a new one."""
-        target = self.target
-        if target is None:  # NumPy asks for huge pages, which torch does not
-            target = torch.from_numpy(np.empty(self.shape, str(self.dtype).removeprefix("torch.")))
+        target = np.empty(self.shape, self.dtype.name) if self.target is None else self.target
         return target[(None,) * (3 - len(self.shape))]
 
     def leave_if_cval_is_cast(self, cval: Any) -> None:
         """Some of SciPy's selecting filters cast it to the input's dtype, and some do not."""
-        x, fill = self.image.x, real(cval, finite=False)
-        if self.dtype != x.dtype:
-            cast = torch.tensor(fill, dtype=torch.float64).to(x.dtype).item()
-            self.image.leave_to_scipy(cast != fill, "cval is no value of the input's dtype")
+        image, fill = self.image, real(cval, finite=False)
+        if self.dtype != image.dtype and not image.is_tensor:
+            stored = arrays.cast(np.array(fill), image.dtype).item()
+            require(stored == fill, "cval is no value of the input's dtype")
 
-    def deliver(self, result: Tensor) -> Any:
-        result = result.reshape(self.shape)
-        if self.target is None:
-            return self.image.back(result.to(self.dtype).contiguous())
-        if self.image.is_tensor or result.data_ptr() != self.target.data_ptr():
+    def deliver(self, result: Volume) -> Any:
+        if self.image.is_tensor:
+            result = result.reshape(self.shape)
+            if self.target is None:
+                return self.image.backend.cast(result, self.dtype).contiguous()
             self.target.copy_(result)
+        elif self.target is None:
+            return arrays.owning(arrays.cast(result, self.dtype), self.shape)
+        elif result.ctypes.data != self.target.ctypes.data:
+            arrays.assign(self.target, result.reshape(self.shape))
         return self.given

@@ -6,12 +6,13 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from .._native.morphology import fits_a_stencil, morph
-from .._torch.functions.regions import fill_holes3d
-from ._arguments import Image, Output, require, whole
+from .._native import arrays, ops
+from .._native.backend import Volume, backend_of
+from .._native.dtypes import BOOL, INT8, dtype_of
+from .._native.footprints import footprint_of
+from .._native.morphology import is_small, under_structure
+from ._arguments import Image, Output, as_bools, is_array, require, whole
 from ._serving import served
 from ._slabs import Step, run
 from ._windows import Footprint, connectivity_of, reaches_of, structure_of
@@ -25,35 +26,36 @@ class _Element:
     structure: Footprint
     border_value: bool
 
-    def once(self, erodes: bool, x: Tensor) -> Tensor:
-        return morph(x, self.structure, erodes, self.border_value)
+    def once(self, erodes: bool, x: Volume) -> Volume:
+        return under_structure(x, self.structure, erodes, self.border_value)
 
     def apply(
-        self, erosions: Any, iterations: int, x: Tensor, mask: Tensor | None = None
-    ) -> Tensor:
+        self, erosions: Any, iterations: int, x: Volume, mask: Volume | None = None
+    ) -> Volume:
         """`erosions` says of each stage whether it erodes. Under 1 iteration is until it rests."""
-        x, mask = x.bool(), None if mask is None else mask.bool()
+        x, mask = as_bools(x), None if mask is None else as_bools(mask)
         for erodes in erosions:
             for _ in range(iterations) if iterations > 0 else count():
                 before = x  # on its own line, which frees the last one first
                 x = self.once(erodes, before)
                 if mask is not None:
-                    x = x.bitwise_xor_(before).bitwise_and_(mask).bitwise_xor_(before)
-                if not 0 < iterations <= _MOST_ITERATIONS and torch.equal(x, before):
+                    x ^= before
+                    x &= mask
+                    x ^= before
+                if not 0 < iterations <= _MOST_ITERATIONS and backend_of(x).equal(x, before):
                     break
         return x
 
-    def propagate(self, connectivity: int, x: Tensor, mask: Tensor) -> Tensor:
+    def propagate(self, connectivity: int, x: Volume, mask: Volume) -> Volume:
         """Dilation until it rests keeps the components of the mask that its first step reaches."""
-        reached = torch.ops.volops._keep_seeded3d(mask, self.once(False, x), connectivity)
-        return reached.bitwise_or_(x)
+        reached = ops.keep_seeded(mask, self.once(False, x), connectivity)
+        reached |= x
+        return reached
 
 
 def _output(input: Image, output: Any) -> Output:
     """SciPy ignores a dtype here."""
-    return Output(
-        input, output if isinstance(output, np.ndarray | Tensor) else None, None, torch.bool
-    )
+    return Output(input, output if is_array(output) else None, None, BOOL)
 
 
 def _morph(
@@ -75,16 +77,17 @@ def _morph(
     masks = [] if mask is None else [input.alike(mask)]
     if masks and masks[0].itemsize > 1 and iterations != 1 and not input.is_tensor:
         # SciPy casts the mask to bytes, but only from the second iteration on.
-        require(torch.equal(masks[0].char().bool(), masks[0].bool()), "the mask is not 0 and 1")
+        as_bytes = arrays.cast(masks[0], INT8)
+        require(np.array_equal(as_bytes != 0, masks[0] != 0), "the mask is not 0 and 1")
     if iterations < 1:
         require(element.structure[tuple(reaches_of(element.structure))], "it might never rest")
         if erosions == (False,) and (connectivity := connectivity_of(input, element.structure)):
-            x = input.x.bool()
-            within = masks[0].bool() if masks else torch.ones_like(x)
+            x = as_bools(input.x)
+            within = as_bools(masks[0]) if masks else input.backend.full_like(x, True, BOOL)
             return output.deliver(element.propagate(connectivity, x, within))
     input.leave_to_scipy(not 0 < iterations <= _MOST_ITERATIONS, "it has many iterations")
-    needs_no_copy = output.target is None and all(v.dtype == torch.bool for v in (input.x, *masks))
-    if needs_no_copy and fits_a_stencil(element.structure):
+    needs_no_copy = output.target is None and all(dtype_of(v) == BOOL for v in (input.x, *masks))
+    if needs_no_copy and is_small(footprint_of(element.structure)):
         return output.deliver(element.apply(erosions, iterations, input.x, *masks))
     reach = len(erosions) * iterations * (len(element.structure) // 2)
     return run(output, [Step(partial(element.apply, erosions, iterations), reach=reach)], *masks)
@@ -155,15 +158,15 @@ def binary_fill_holes(
     input: Image, structure: Any = None, output: Any = None, origin: Any = 0, *, axes: Any = None
 ) -> Any:
     element = _Element(structure_of(input, structure, origin, axes), True)
-    connectivity, x = connectivity_of(input, element.structure), input.x.bool()
+    connectivity, x = connectivity_of(input, element.structure), as_bools(input.x)
     output = _output(input, output)
     if connectivity and input.ndim == 3:
-        filled = fill_holes3d(x, connectivity)
+        filled = ops.fill_holes(x, connectivity)
     elif connectivity:  # the axes that the volume adds would be all border
-        filled = ~element.propagate(connectivity, torch.zeros_like(x), ~x)
+        filled = ~element.propagate(connectivity, input.backend.full_like(x, False, BOOL), ~x)
     else:
         input.leave_to_scipy(True, "the structure is not a usual one")
         require(element.structure[tuple(reaches_of(element.structure))], "it might never rest")
-        filled = ~element.apply([False], -1, torch.zeros_like(x), ~x)
+        filled = ~element.apply([False], -1, input.backend.full_like(x, False, BOOL), ~x)
     result = output.deliver(filled)
     return result if output.given is None else None

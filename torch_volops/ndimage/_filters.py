@@ -7,18 +7,16 @@ from math import inf, isfinite, prod
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from .._torch.core.torch_internals import needs_derivative
-from .._torch.functions.filters import gaussian_blur3d, median_filter3d
-from .._torch.functions.pooling import avg_pool3d
+from .._native import arrays, ops
+from .._native.backend import Volume, backend_of
+from .._native.dtypes import FLOAT64, dtype_of
+from .._native.library import LIMITS
 from ._arguments import Image, Output, border_of, fill_of, real, repeated, require, whole
 from ._serving import served
-from ._slabs import Step, along, fits_one_call, is_same_view, overlap, run, within_border
+from ._slabs import Step, along, fits_one_call, is_same_view, run, within_border
 from ._windows import Side, box_sides, box_steps, centred, converted, on_axis, reaches_of
 
-_LONGEST_EXACT_RADIUS = 255  # as in csrc/geometry/correlate.h
 # Blurring all axes at once first tabulates its weights, which fewer voxels do not repay.
 _LEAST_TO_FUSE = 1 << 15
 
@@ -36,24 +34,25 @@ def _filter_array(output: Output, sides: list[Side], weights: list[float]) -> An
         return run(output, [])
     x, result = output.image.x, output.volume()
     # Each line is read before it is written.
-    x = x.clone() if overlap(x, result) and not is_same_view(x, result) else x
+    x = arrays.copy(x) if np.may_share_memory(x, result) and not is_same_view(x, result) else x
     axes, spans, borders, fills = zip(*map(astuple, sides), strict=True)
     fill = max(fills, key=abs)  # the others are 0
-    torch.ops.volops._filter_lines3d(x, result, axes, [*chain(*spans)], weights, borders, fill)
+    ops.filter_lines(x, result, axes, spans, weights, borders, fill)
     return output.deliver(result)
 
 
-def _blurred(side: Side, sigma: Any, x: Tensor) -> Tensor:
+def _blurred(side: Side, sigma: Any, x: Volume) -> Volume:
     """With SciPy's very bits, unless it needs a gradient or a longer radius."""
+    backend = backend_of(x)
     axis, radius, fill = side.axis, side.span[0], float(side.fill)
-    if radius <= _LONGEST_EXACT_RADIUS and not needs_derivative(x):
-        return torch.ops.volops._correlate3d(x, _bell(sigma, radius), axis, side.border, fill)
+    if radius <= LIMITS.correlation_radius and not backend.needs_derivative(x):
+        return ops.correlate(x, _bell(sigma, radius), axis, side.border, fill)
     sigmas, truncate = on_axis(axis, float(sigma), 0), radius / float(sigma)
-    blur = partial(gaussian_blur3d, sigma=sigmas, truncate=truncate, padding_mode=side.border)
+    blur = partial(ops.gaussian, sigmas=sigmas, truncate=truncate, border=side.border)
     if not fill:
         return blur(x)
-    inside = blur(x.new_ones(on_axis(axis, x.shape[axis], 1), dtype=torch.float64))
-    return blur(x) + ((1 - inside) * fill).to(x.dtype)
+    inside = blur(backend.beside(np.ones(on_axis(axis, x.shape[axis], 1)), x))
+    return blur(x) + backend.cast((1 - inside) * fill, dtype_of(x))
 
 
 @served
@@ -74,7 +73,8 @@ def gaussian_filter(
     if output.turn_if_fortran():
         axes = [2 - axis for axis in axes]
     dtype, sides, sigmas = output.working_dtype(), [], {}
-    longest = _LONGEST_EXACT_RADIUS if input.is_tensor and not dtype.is_floating_point else 2**16
+    correlates = input.is_tensor and not dtype.is_float
+    longest = LIMITS.correlation_radius if correlates else LIMITS.line_filter_reach
     options = (repeated(option, len(axes)) for option in (sigma, order, mode, radius))
     for axis, given, derivative, name, reach in zip(axes, *options, strict=True):
         if (width := input.own_number(given)) <= 1e-15:
@@ -91,12 +91,10 @@ def gaussian_filter(
         bells = (_bell(sigmas[side.axis], side.span[0]) for side in sides)
         return _filter_array(output, sides, [*chain(*bells)])
     is_plain = radius is None and truncate >= 0 and not any(side.fill for side in sides)
-    can_fuse = is_plain and dtype.is_floating_point and len({side.border for side in sides}) == 1
-    if can_fuse and fits_one_call(output) and input.x.numel() >= _LEAST_TO_FUSE:
+    can_fuse = is_plain and dtype.is_float and len({side.border for side in sides}) == 1
+    if can_fuse and fits_one_call(output) and prod(input.shape) >= _LEAST_TO_FUSE:
         widths = [sigmas.get(axis, 0) for axis in range(3)]
-        return output.deliver(
-            gaussian_blur3d(input.x, widths, truncate=truncate, padding_mode=sides[0].border)
-        )
+        return output.deliver(ops.gaussian(input.x, widths, truncate, sides[0].border))
     blurs = ((side.axis, partial(_blurred, side, sigmas[side.axis])) for side in sides)
     return run(output, [along(axis, converted(blur, output)) for axis, blur in blurs])
 
@@ -120,10 +118,12 @@ def gaussian_filter1d(
     )
 
 
-def _means(x: Tensor, size: list[int]) -> Tensor:
-    if x.is_floating_point():
-        return avg_pool3d(x, size, 1)
-    return avg_pool3d(x.double(), size, 1).trunc_().to(x.dtype)  # as SciPy does after each axis
+def _means(x: Volume, size: list[int]) -> Volume:
+    backend, dtype = backend_of(x), dtype_of(x)
+    if dtype.is_float:
+        return ops.box_means(x, size)
+    # SciPy too truncates after each axis.
+    return backend.cast(ops.box_means(backend.cast(x, FLOAT64), size).trunc(), dtype)
 
 
 @served
@@ -143,10 +143,12 @@ def uniform_filter(
         axes = [2 - axis for axis in axes]
     sides = box_sides(output, axes, size, mode, cval, origin)
     if input.is_tensor:
-        at_once = output.working_dtype().is_floating_point
+        at_once = output.working_dtype().is_float
         return run(output, box_steps(_means, output, sides, at_once))
     require(input.ndim > 1, "SciPy is as quick on one line")
-    require(all(max(side.span) <= 2**16 for side in sides), "the box is too long")
+    require(
+        all(max(side.span) <= LIMITS.line_filter_reach for side in sides), "the box is too long"
+    )
     return _filter_array(output, sides, [])
 
 
@@ -166,18 +168,19 @@ def median_filter(
     axes, output, border = input.axes(axes), Output(input, output), border_of(mode)
     if footprint is None:
         lengths = [whole(length, 1) for length in repeated(size, len(axes))]
-        require(prod(lengths) <= 2**21, "the window is too large")
+        require(prod(lengths) <= LIMITS.median_taps, "the window is too large")
         footprint = np.ones(lengths, bool)
     window = centred(footprint, origin, axes)
-    require(window.all() and window.size <= 2**21, "the window is not a centred box of odd sizes")
+    require(window.all(), "the window is not a centred box of odd sizes")
+    require(window.size <= LIMITS.median_taps, "the window is too large")
     # SciPy's median of a line reads beyond a single value, and ignores the output's dtype.
-    is_sound = input.x.numel() > 1 and output.dtype == input.x.dtype
+    is_sound = prod(input.shape) > 1 and output.dtype == input.dtype
     input.leave_to_scipy(input.ndim == 1 and is_sound, "SciPy has a quicker way in one dimension")
     fill = fill_of(cval, border, output.working_dtype())
     input.leave_to_scipy(not isfinite(fill), "cval is not finite")
     output.leave_if_cval_is_cast(cval)
     input.leave_if_not_finite(input.x)
-    median: Any = partial(median_filter3d, kernel_size=window.shape, padding_mode=border)
+    median: Any = partial(ops.median, window=window.shape, border=border)
     if fill:
         median = partial(within_border, median, reaches_of(window), border, fill)
     elif fits_one_call(output):

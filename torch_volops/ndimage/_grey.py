@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import torch
-
-from .._torch.functions.morphology import dilate3d, erode3d
-from .._torch.functions.pooling import max_pool3d, min_pool3d
+from .._native import ops
+from .._native.backend import Volume
+from .._native.footprints import footprint_of
+from .._native.morphology import under_footprint
 from ._arguments import Image, Output, border_of, fill_of, on_host, real, repeated, require, whole
 from ._serving import served
 from ._slabs import Step, fits_one_call, run, within_border
@@ -18,6 +18,9 @@ from ._windows import box_sides, box_steps, centred, converted, reaches_of
 class _Pass:
     minimum: bool
     mirrored: bool = False
+
+    def pool(self, x: Volume, window: list[int]) -> Volume:
+        return ops.pool(x, self.minimum, window)
 
 
 _EROSION, _DILATION, _MAXIMUM = _Pass(True), _Pass(False, True), _Pass(False)
@@ -46,12 +49,11 @@ def _extremes(
         if footprint is not None:
             steps.append(_under(one, output, centred(footprint, origin, axes), mode, cval))
             continue
-        pool: Any = partial(min_pool3d if one.minimum else max_pool3d, stride=1)
-        steps += box_steps(
-            pool, output, box_sides(output, axes, size, mode, cval, origin, one.mirrored)
-        )
+        sides = box_sides(output, axes, size, mode, cval, origin, one.mirrored)
         if len(passes) == 1 and (box := _plain_box(output, axes, size, mode, origin)):
-            return output.deliver(pool(input.x, box, padding="same"))
+            pads = [(length // 2, length // 2) for length in box]
+            return output.deliver(ops.pool(input.x, one.minimum, box, pads))
+        steps += box_steps(one.pool, output, sides)
     return run(output, steps)
 
 
@@ -66,10 +68,10 @@ def _plain_box(output: Output, axes: list[int], size: Any, mode: Any, origin: An
 
 
 def _under(one: _Pass, output: Output, footprint: Any, mode: Any, cval: Any) -> Step:
-    border, mask = border_of(mode), torch.from_numpy(footprint)
-    if not one.minimum and not one.mirrored:
-        mask = mask.flip(0, 1, 2)  # which dilate3d undoes
-    function = partial(erode3d if one.minimum else dilate3d, footprint=mask)
+    border = border_of(mode)
+    # A maximum's footprint is mirrored here, and again by the dilation.
+    entries = footprint if one.minimum or one.mirrored else footprint[::-1, ::-1, ::-1]
+    function = partial(under_footprint, footprint=footprint_of(entries), erodes=one.minimum)
     fill = fill_of(cval, border, output.working_dtype())
     extended = partial(within_border, function, reaches_of(footprint), border, fill)
     return Step(converted(extended, output), reach=len(footprint) // 2)

@@ -1,24 +1,22 @@
 """Zooms, shifts, rotations, affine maps and sampling at given points."""
 
-import warnings
-from math import isfinite
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.special import cosdg, sindg
-from torch import Tensor
 
-from ._arguments import Image, Output, on_host, real, repeated, require, whole
+from .._native.backend import Volume, is_tensor
+from .._native.dtypes import FLOAT64
+from .._native.errors import warn
+from ._arguments import Image, Output, is_array, on_host, real, repeated, require, whole
 from ._samplers import sampler_for
 from ._serving import served
 from ._slabs import Step, run
 
 
-def _matrix(image: Image, value: Any) -> Tensor:
-    matrix = image.operand(value).double()
-    if not image.is_tensor:
-        require(isfinite(matrix.sum()), "the matrix is not finite")
+def _matrix(image: Image, value: Any) -> Volume:
+    matrix = image.backend.cast(image.operand(value), FLOAT64)
+    image.leave_if_not_finite(matrix)
     return matrix
 
 
@@ -34,9 +32,9 @@ def affine_transform(
     cval: Any = 0.0,
     prefilter: Any = True,
 ) -> Any:
-    ndim, matrix = input.ndim, _matrix(input, matrix)
+    ndim, backend, matrix = input.ndim, input.backend, _matrix(input, matrix)
     if output_shape is None:
-        output_shape = output.shape if isinstance(output, np.ndarray | Tensor) else input.shape
+        output_shape = output.shape if is_array(output) else input.shape
     require(isinstance(output_shape, tuple | list | np.ndarray), "output_shape is no sequence")
     require(
         isinstance(output_shape, tuple) or not isinstance(output, np.ndarray),
@@ -52,12 +50,15 @@ def affine_transform(
         require(matrix.shape in ((ndim,), (ndim, ndim)), "the matrix does not fit")
         offset = _matrix(input, offset)
         require(offset.shape in ((), (ndim,)), "the offset does not fit")
-        if matrix.dim() == 1 and not (matrix.requires_grad or offset.requires_grad):
+        if matrix.ndim == 1 and not any(map(backend.needs_derivative, (matrix, offset))):
             require(matrix.all(), "the matrix is singular")
-            return output.deliver(sampler.along_axes(matrix.tolist(), (offset / matrix).tolist()))
-        linear = matrix.diag() if matrix.dim() == 1 else matrix
-        matrix = torch.cat([linear, offset.expand(ndim)[:, None]], 1)
-    whole_matrix = torch.nn.functional.pad(matrix, (3 - ndim, 0, 3 - ndim, 0))
+            with np.errstate(over="ignore"):
+                shifts = (offset / matrix).tolist()
+            return output.deliver(sampler.along_axes(matrix.tolist(), shifts))
+        linear = matrix.diag() if matrix.ndim == 1 else matrix  # which only a tensor's still has
+        offsets = offset * backend.beside(np.ones(ndim), input.x)
+        matrix = backend.concatenate([linear, offsets[:, None]], 1)
+    whole_matrix = backend.pad(matrix, [(3 - ndim, 0)] * 2, 0)
     return output.deliver(sampler.at_points(input.x, ndim, input.for_volume(size, 1), whole_matrix))
 
 
@@ -72,10 +73,10 @@ def map_coordinates(
     prefilter: Any = True,
 ) -> Any:
     points = input.operand(coordinates)
-    require(points.dim() > 1 and len(points) == input.ndim, "the coordinates do not fit")
+    require(points.ndim > 1 and len(points) == input.ndim, "the coordinates do not fit")
     output = Output(input, output, points.shape[1:])
     sampler = sampler_for(output, order, mode, cval, prefilter)
-    if input.ndim < 3 or points.dim() != 4 or points.is_contiguous():
+    if input.ndim < 3 or points.ndim != 4 or input.backend.is_contiguous(points):
         points = points.reshape(input.ndim, 1, 1, -1)
     size, matrix = points.shape[1:], np.zeros((3, 4))
     return output.deliver(sampler.at_points(input.x, input.ndim, size, matrix, points))
@@ -91,7 +92,7 @@ def shift(
     cval: Any = 0.0,
     prefilter: Any = True,
 ) -> Any:
-    if isinstance(shift, Tensor) and shift.requires_grad and input.is_tensor:
+    if is_tensor(shift) and shift.requires_grad and input.is_tensor:
         return affine_transform(
             input, np.eye(input.ndim), -shift, None, output, order, mode, cval, prefilter
         )
@@ -130,7 +131,7 @@ def zoom(
     ]
     result = output.deliver(sampler.along_axes(scales, [0.0] * input.ndim, bool(grid_mode)))
     if grid_mode and sampler.is_bounded and not is_copy:
-        warnings.warn("It is recommended to use mode = grid-constant with grid_mode", stacklevel=6)
+        warn("It is recommended to use mode = grid-constant with grid_mode")
     return result
 
 
@@ -160,9 +161,9 @@ def rotate(
     matrix[1:, 1:] = np.c_[turn, offset]
     (across,) = set(range(3)) - set(plane)
 
-    def turned(slab: Tensor) -> Tensor:
-        planes = slab.movedim(across, 0)
+    def turned(slab: Volume) -> Volume:
+        planes = input.backend.moveaxis(slab, across, 0)
         result = sampler.at_points(planes, 2, [len(planes), *size[plane].tolist()], matrix)
-        return result.movedim(0, across)
+        return input.backend.moveaxis(result, 0, across)
 
     return run(output, [Step(turned, across)])

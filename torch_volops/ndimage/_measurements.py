@@ -1,28 +1,26 @@
 """Components, their boxes and sums, and distances."""
 
 from collections.abc import Sequence
-from math import hypot
+from math import hypot, inf, prod
 from operator import mul
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from .._torch.functions.measures import label_statistics3d
-from .._torch.functions.pooling import adaptive_max_pool3d
-from .._torch.functions.regions import connected_components3d
-from ._arguments import Image, Output, on_host, real, repeated, require, whole
+from .._native import ops
+from .._native.backend import Volume, backend_of
+from .._native.dtypes import BOOL, FLOAT64, INT32, INT64, UINT8, UINT64, dtype_of
+from ._arguments import Image, Output, as_bools, is_array, on_host, real, repeated, require, whole
 from ._serving import served
-from ._slabs import in_c_order
 from ._windows import connectivity_of, structure_of
 
 _MOST_LABELS = 2**20
 
 
-def _as_mask(x: Tensor) -> Tensor:
+def _as_mask(x: Volume) -> Volume:
     """Our ops tell labels apart, and SciPy's only tell them from 0."""
-    return x if x.dtype == torch.uint8 and x.is_cpu and x.amax() <= 1 else x.detach().bool()
+    is_mask = dtype_of(x) == UINT8 and backend_of(x).is_on_cpu(x) and x.max() <= 1
+    return x if is_mask else as_bools(x)
 
 
 @served
@@ -30,30 +28,29 @@ def label(input: Image, structure: Any = None, output: Any = None) -> Any:
     require(structure is None or set(np.shape(structure)) == {3}, "the structure is not 3 long")
     connectivity = connectivity_of(input, structure_of(input, structure, 0, None))
     require(connectivity, "the structure is not a usual one")
-    input.leave_to_scipy(input.x.numel() >= 2**31 - 2, "the input is too large")
+    input.leave_to_scipy(prod(input.shape) >= 2**31 - 2, "the input is too large")
     # SciPy numbers the components as it meets them, and goes along the output's shortest stride.
     along = int(np.argmin(output.strides)) - output.ndim if isinstance(output, np.ndarray) else -1
     require(along >= -input.ndim, "output has the wrong shape")
     # If its first numbers overflow the output, it starts again in C order.
     input.leave_to_scipy(along != -1 and output.itemsize < 4, "the numbering depends on overflow")
-    numbers, counts = connected_components3d(
-        _as_mask(input.x).movedim(along, -1), connectivity or 6
-    )
-    numbers = numbers.movedim(-1, along)
-    output, count = Output(input, output, None, numbers.dtype), int(counts)
-    is_integer = not output.dtype.is_floating_point and output.dtype != torch.bool
-    require(is_integer and count <= torch.iinfo(output.dtype).max, "output cannot hold the labels")
+    mask = input.backend.moveaxis(_as_mask(input.x), along, -1)
+    numbers, count = ops.components(mask, connectivity or 6)
+    numbers = input.backend.moveaxis(numbers, -1, along)
+    output = Output(input, output, None, dtype_of(numbers))
+    is_integer = output.dtype.kind in ("int", "uint")
+    require(is_integer and count <= output.dtype.highest, "output cannot hold the labels")
     result = output.deliver(numbers)
     return (result, count) if output.given is None else count
 
 
 @served
 def find_objects(input: Image, max_label: Any = 0) -> Any:
-    require(not input.x.is_floating_point(), "the labels are not integers")
-    input.leave_to_scipy(input.x.dtype == torch.bool, "the labels are not integers")
+    require(not input.dtype.is_float, "the labels are not integers")
+    input.leave_to_scipy(input.dtype == BOOL, "the labels are not integers")
     if whole(max_label) < 1:
-        max_label = int(adaptive_max_pool3d(input.x, 1).item())
-    table = label_statistics3d(input.x, num_labels=whole(max_label, 0, _MOST_LABELS) + 1)
+        max_label = int(ops.largest(input.x))
+    table = ops.statistics(input.x, whole(max_label, 0, _MOST_LABELS) + 1)
     starts, stops = (ends[1:, 3 - input.ndim :].tolist() for ends in (table.start, table.stop))
     return [
         tuple(map(slice, start, stop)) if stop[0] else None
@@ -65,43 +62,43 @@ class _Groups:
     """The sums that SciPy's `labels` and `index` ask for, in float64 and with its bits."""
 
     def __init__(self, image: Image, labels: Any, index: Any) -> None:
-        self.image, self.is_single = image, labels is None or index is None or np.isscalar(index)
-        x = image.x.detach()
+        self.is_single = labels is None or index is None or np.isscalar(index)
+        backend, x = image.backend, image.x
         image.leave_to_scipy(labels is None, "NumPy sums a whole array")
         # NumPy sums one group in pairs, and in the input's dtype. Only exact sums agree with that.
-        image.leave_to_scipy(self.is_single and x.is_floating_point(), "NumPy sums one label")
+        image.leave_to_scipy(self.is_single and image.dtype.is_float, "NumPy sums one label")
         if labels is None:
-            labels, index = torch.ones_like(x, dtype=torch.bool), 1
+            labels, index = backend.full_like(x, True, BOOL), 1
         elif index is None:
             given = image.alike(labels)
-            labels, index = given > 0 if given.is_signed() else given.bool(), 1
+            labels, index = given > 0 if dtype_of(given).lowest < 0 else as_bools(given), 1
         else:
-            labels = image.alike(labels).detach()
+            labels = image.alike(labels)
         image.leave_if_not_finite(labels)
         rows = on_host(index)
         require(rows.dtype.kind in "iu" and rows.size > 0, "the index is not integers")
         require(self.is_single or rows.ndim > 0, "the index is an array of no dimensions")
         whole(rows.min(), 0)
         count = whole(rows.max(), 0, _MOST_LABELS) + 1
-        table = torch.ops.volops._label_sums3d(in_c_order(labels.cpu()), in_c_order(x.cpu()), count)
-        table = table[torch.from_numpy(rows.astype(np.int64))].to(image.device)
-        image.leave_to_scipy(self.is_single and table.abs().max() > 2**44, "a sum is too large")
-        self.counts, self.sums, *self.moments = table.unbind(-1)
-
-    def back(self, values: Tensor) -> Any:
-        return values.contiguous() if self.image.is_tensor else np.array(values.numpy())[()]
+        labels, values = (ops.in_c_order(backend.to_cpu(volume)) for volume in (labels, x))
+        table = on_host(ops.label_sums(labels, values, count))[rows.astype(np.int64)]
+        image.leave_to_scipy(self.is_single and abs(table).max() > 2**44, "a sum is too large")
+        columns = (column.copy() for column in np.moveaxis(table, -1, 0))
+        self.counts, self.sums, *self.moments = (
+            backend.beside(column, x) if image.is_tensor else column for column in columns
+        )
 
 
 @served
 def sum_labels(input: Image, labels: Any = None, index: Any = None) -> Any:
-    groups, dtype = _Groups(input, labels, index), input.x.dtype
-    sums = groups.sums
-    if groups.is_single:  # it has the dtype of NumPy's sum
-        is_unsigned = not dtype.is_signed and dtype != torch.bool and not input.is_tensor
-        sums = sums.to(
-            dtype if dtype.is_floating_point else torch.uint64 if is_unsigned else torch.int64
-        )
-    return groups.back(sums)
+    groups, dtype = _Groups(input, labels, index), input.dtype
+    if not groups.is_single:
+        return groups.sums
+    # It has the dtype of NumPy's sum.
+    is_unsigned = dtype.kind == "uint" and not input.is_tensor
+    return input.backend.cast(
+        groups.sums, dtype if dtype.is_float else UINT64 if is_unsigned else INT64
+    )
 
 
 served(sum_labels, "sum")
@@ -110,20 +107,18 @@ served(sum_labels, "sum")
 @served
 def mean(input: Image, labels: Any = None, index: Any = None) -> Any:
     groups = _Groups(input, labels, index)
-    return groups.back(groups.sums) / groups.back(groups.counts)
+    return groups.sums / groups.counts
 
 
 @served
 def center_of_mass(input: Image, labels: Any = None, index: Any = None) -> Any:
-    x = input.x
-    if labels is None and x.dtype == torch.bool:
-        centre = label_statistics3d(x, num_labels=2).centroid[1, 3 - input.ndim :]
+    if labels is None and input.dtype == BOOL:
+        centre = ops.statistics(input.x, 2).centroid[1, 3 - input.ndim :]
         input.leave_if_not_finite(centre)
-        return tuple(input.back(centre))
+        return tuple(centre)
     groups = _Groups(input, labels, index)
-    require(groups.sums.dim() <= 1, "the index has several dimensions")
-    mass = groups.back(groups.sums)
-    centres = [groups.back(groups.moments[axis]) / mass for axis in input.axes(None)]
+    require(groups.sums.ndim <= 1, "the index has several dimensions")
+    centres = [groups.moments[axis] / groups.sums for axis in input.axes(None)]
     return tuple(centres) if groups.is_single else list(zip(*centres, strict=True))
 
 
@@ -140,11 +135,11 @@ def distance_transform_edt(
     require(1e-7 <= min(steps) <= max(steps) <= 1e7, "the sampling is out of range")
     outputs = []
     for wanted, given, shape, dtype in (
-        (return_distances, distances, input.shape, torch.float64),
-        (return_indices, indices, (input.ndim, *input.shape), torch.int32),
+        (return_distances, distances, input.shape, FLOAT64),
+        (return_indices, indices, (input.ndim, *input.shape), INT32),
     ):
         require(
-            given is None or (wanted and isinstance(given, np.ndarray | Tensor)),
+            given is None or (wanted and is_array(given)),
             "an output is not used",
         )
         outputs.append(Output(input, given, shape, dtype))
@@ -152,18 +147,20 @@ def distance_transform_edt(
     require(return_distances or return_indices, "it asks for nothing")
     mask, spacing = _as_mask(input.x), input.for_volume(steps, steps[0])
     if not return_indices and (input.is_tensor or _squares_are_exact(spacing, mask.shape)):
-        lengths, nearest = torch.ops.volops._double_distances3d(mask, spacing), None
+        lengths, nearest = ops.distances_in_float64(mask, spacing), None
     else:
-        lengths, nearest = torch.ops.volops._nearest_background3d(
-            in_c_order(mask.cpu()), spacing, bool(return_indices)
+        lengths, nearest = ops.nearest_background(
+            input.backend.to_cpu(mask), spacing, bool(return_indices)
         )
     input.leave_if_not_finite(lengths[0, 0, 0])  # with no background, SciPy measures to a corner
     results = [(outputs[0], lengths)] if return_distances else []
     if nearest is not None and return_indices:
-        if lengths[0, 0, 0].isinf():
-            nearest.fill_(-1)
+        if lengths[0, 0, 0] == inf:
+            nearest[...] = -1
         results.append((outputs[1], nearest[3 - input.ndim :]))
-    delivered = [output.deliver(result.to(input.device)) for output, result in results]
+    delivered = [
+        output.deliver(input.backend.beside(result, input.x)) for output, result in results
+    ]
     returned = [
         value for value, (output, _) in zip(delivered, results, strict=True) if output.given is None
     ]

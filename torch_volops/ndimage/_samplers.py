@@ -5,9 +5,10 @@ from math import isfinite, prod
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from .._native import ops
+from .._native.backend import Volume
+from .._native.dtypes import BOOL, FLOAT64, dtype_of
 from .._patching.scipy_arithmetic import ADDS_THE_OFFSET_FIRST, STARTS_SPLINES_EXACTLY
 from ._arguments import Output, border_of, fill_of, real, require, whole
 
@@ -15,29 +16,30 @@ _MODES = {0: "nearest", 1: "linear", 3: "spline"}
 
 
 class Sampler:
-    """On the blend and warp families, in the tensor's own precision."""
+    """By weighted sums and warps, in the tensor's own precision."""
 
     def __init__(self, output: Output, order: Any, mode: Any, cval: Any, prefilter: Any) -> None:
         self.image, self.output, self.order = output.image, output, whole(order)
+        self.backend = self.image.backend
         require(order in _MODES and (prefilter or order < 3), "the order is not one of ours")
         require(0 < prod(output.shape) < 2**48, "the output is empty, or too large")
-        self.copies = order == 0 and output.dtype == self.image.x.dtype
-        require(output.dtype != torch.bool or self.copies, "it truncates to bool")
+        self.copies = order == 0 and output.dtype == self.image.dtype
+        require(output.dtype != BOOL or self.copies, "it truncates to bool")
         # Our ops would round integers half to even.
-        rounds = not (self.copies or output.dtype.is_floating_point)
-        self.dtype = torch.float64 if rounds else output.working_dtype()
+        rounds = not (self.copies or output.dtype.is_float)
+        self.dtype = FLOAT64 if rounds else output.working_dtype()
         self.border, self.is_bounded = border_of(mode), mode == "constant"
         self.padding_mode = "_bounded" if self.is_bounded else self.border  # as the ops name it
         self.fill = fill_of(cval, self.border, self.dtype)
 
     def at_points(
-        self, x: Tensor, dims: int, size: Sequence[int], matrix: Any, points: Tensor | None = None
-    ) -> Tensor:
+        self, x: Volume, dims: int, size: Sequence[int], matrix: Any, points: Volume | None = None
+    ) -> Volume:
         """Along the last `dims` axes of `x`, at `points` of (dims, *size) or by a 3x4 matrix."""
         if points is not None:
             points = points if points.is_floating_point() else points.double()
             if dims < 3:
-                points = torch.cat([points.new_zeros(3 - dims, *size), points])
+                points = self.backend.concatenate([points.new_zeros(3 - dims, *size), points], 0)
             points = points[None]
         if dims == 3:
             return self._rounded(self._warp(x[None], matrix, size, self.padding_mode, points)[0])
@@ -47,7 +49,7 @@ class Sampler:
 
     def along_axes(
         self, scales: Sequence[float], shifts: Sequence[float], centred: bool = False
-    ) -> Tensor:
+    ) -> Volume:
         """Output o lies at (o + shift) * scale. Edges and ties follow that formula's rounding."""
         x, size, half = self.image.x, self.image.for_volume(self.output.shape, 1), centred / 2
         scale = np.array(self.image.for_volume(scales, 1.0))
@@ -60,8 +62,8 @@ class Sampler:
         keeps_within = self.is_bounded or (not self.fill and all(is_within))
         if keeps_within and scale.min() >= 0 and (self.order or not shift.any()):
             scales, shifts = scale.clip(1e-18).tolist(), shift.tolist()
-            result = torch.ops.volops._zoom3d(
-                x.to(self.dtype), size, scales, shifts, self.order, centred, border
+            result = ops.resample_axes(
+                self.backend.cast(x, self.dtype), size, scales, shifts, self.order, centred, border
             )
         else:
             matrix = np.c_[np.diag(scale), (shift + half) * scale - half]
@@ -69,24 +71,25 @@ class Sampler:
         for a, along in enumerate(places if self.is_bounded else ()):
             inside = np.flatnonzero((along >= 0) & (along <= x.shape[a] - 1))
             first, last = inside[[0, -1]] if len(inside) else (0, -1)
-            result.movedim(a, 0)[:first] = result.movedim(a, 0)[last + 1 :] = self.fill
+            planes = result.swapaxes(0, a)
+            planes[:first] = planes[last + 1 :] = self.fill
         return self._rounded(result)
 
     def _warp(
-        self, x: Tensor, matrix: Any, size: Sequence[int], border: str, field: Tensor | None = None
-    ) -> Tensor:
+        self, x: Volume, matrix: Any, size: Sequence[int], border: str, field: Volume | None = None
+    ) -> Volume:
         """`x` is (C, D, H, W)."""
-        matrix = torch.as_tensor(matrix, dtype=torch.float64, device=x.device)
-        options = size, _MODES[self.order], border, float(self.fill)
-        return torch.ops.volops.warp3d(x[None].to(self.dtype), matrix[None], field, *options)[0]
+        matrix = self.backend.beside(matrix, x)
+        batch = self.backend.cast(x[None], self.dtype)
+        return ops.warp(batch, matrix[None], field, size, _MODES[self.order], border, self.fill)[0]
 
-    def _rounded(self, result: Tensor) -> Tensor:
+    def _rounded(self, result: Volume) -> Volume:
         dtype = self.output.dtype
-        if dtype.is_floating_point or dtype == result.dtype:
+        if dtype.is_float or dtype == dtype_of(result):
             return result
-        info = torch.iinfo(dtype)
-        require(info.bits < 64 or result.abs().max() < 2**53, "the result is out of range")
-        return (result + result.sign() / 2).clamp_(float(info.min), float(info.max)).to(dtype)
+        require(dtype.itemsize < 8 or result.abs().max() < 2**53, "the result is out of range")
+        away = result + result.sign() / 2
+        return self.backend.cast(away.clamp_(float(dtype.lowest), float(dtype.highest)), dtype)
 
 
 class ArraySampler(Sampler):
@@ -97,13 +100,13 @@ class ArraySampler(Sampler):
         image, self.cval = self.image, real(cval, finite=False)
         require(order == 3 or prod(output.shape) >= image.least, "the output is small")
         if order == 3 and mode == "grid-constant":  # SciPy pads the input with it
-            fill_of(cval, self.border, image.x.dtype)
-        if not output.dtype.is_floating_point:  # C leaves the cast of a NaN open
+            fill_of(cval, self.border, image.dtype)
+        if not output.dtype.is_float:  # C leaves the cast of a NaN open
             require(isfinite(self.cval), "cval is not finite")
             image.leave_if_not_finite(image.x)
 
-    def _rule(self, dims: int) -> tuple[Any, ...]:
-        return (
+    def _spline(self, dims: int) -> ops.Spline:
+        return ops.Spline(
             dims,
             self.order,
             self.padding_mode,
@@ -113,8 +116,8 @@ class ArraySampler(Sampler):
         )
 
     def at_points(
-        self, x: Tensor, dims: int, size: Sequence[int], matrix: Any, points: Tensor | None = None
-    ) -> Tensor:
+        self, x: Volume, dims: int, size: Sequence[int], matrix: Any, points: Volume | None = None
+    ) -> Volume:
         if points is not None and not self.is_bounded:
             self.image.leave_if_not_finite(points)
         rows = np.pad(matrix, ((0, 0), (1, 0)))
@@ -123,23 +126,23 @@ class ArraySampler(Sampler):
         if ADDS_THE_OFFSET_FIRST:
             rows[:, [0, 4]] = rows[:, [4, 0]]
         entries = rows.ravel().tolist()
-        return torch.ops.volops._spline_sample3d(x, size, entries, points, *self._rule(dims))
+        return ops.spline_sample(x, size, entries, points, self._spline(dims))
 
     def along_axes(
         self, scales: Sequence[float], shifts: Sequence[float], centred: bool = False
-    ) -> Tensor:
+    ) -> Volume:
         image = self.image
         # Only a zoom is centred, and its points lie within the outer voxels.
         stays_within = self.is_bounded or (centred and not self.fill)
         if self.copies and stays_within and not any(shifts) and min(scales) > 0:
             return super().along_axes(scales, shifts, centred)  # it copies whole rows
-        return torch.ops.volops._spline_zoom3d(
+        return ops.spline_zoom(
             image.x,
             image.for_volume(self.output.shape, 1),
             image.for_volume(scales, 1.0),
             image.for_volume(shifts, 0.0),
             centred,
-            *self._rule(image.ndim),
+            self._spline(image.ndim),
         )
 
 

@@ -7,13 +7,11 @@ from inspect import Signature, signature
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
+from .._native.backend import is_tensor, is_watched
 from .._patching.adapter import standing_in_for
-from .._patching.operands import LEAST_VOXELS
-from .._patching.tally import Unserved, require, serve_or_leave
-from .._torch.core.torch_internals import is_watched
-from ._arguments import Image
+from .._patching.tally import LEAST_VOXELS, Unserved, require, serve_or_leave
+from ._arguments import Image, is_array
 
 Function = Callable[..., Any]
 
@@ -35,7 +33,7 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
     try:
         require(name in SERVED, "it has no kernel")
         if least is not None:
-            require(isinstance(given, np.ndarray | Tensor), "the input is no array")
+            require(is_array(given), "the input is no array")
             given = np.asarray(given)
             require(given.size >= least, "the input is small")
         function, parameters = SERVED[name]
@@ -46,7 +44,7 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
         bound.arguments["input"] = Image(given, least or 0)
         return function(*bound.args, **bound.kwargs)
     except Unserved as reason:
-        if least is None and isinstance(given, Tensor):
+        if least is None and is_tensor(given):
             raise NotImplementedError(
                 f"torch_volops.ndimage.{name} cannot take this call on tensors, since {reason}. "
                 "With NumPy arrays it runs SciPy's function."
@@ -76,7 +74,7 @@ def standalone(original: Function) -> Function:
 
 def _is_lazy(value: Any) -> bool:
     """As nibabel's `dataobj` and Zarr's arrays are. SciPy may keep the others in their own kind."""
-    has_its_own_kind = isinstance(value, Tensor) or hasattr(value, "__array_namespace__")
+    has_its_own_kind = is_tensor(value) or hasattr(value, "__array_namespace__")
     return hasattr(value, "__array__") and not has_its_own_kind
 
 
@@ -84,7 +82,6 @@ class Replacement:
     """What enable() puts in SciPy's place. It equals the original, for tables keyed by that."""
 
     is_on = False
-    least = LEAST_VOXELS
 
     def __init__(self, original: Function) -> None:
         standing_in_for(original)(self)
@@ -95,7 +92,7 @@ class Replacement:
             return self.original(*args, **kwargs)
         if args and _is_lazy(args[0]):  # SciPy would read it too, and once is enough
             args = np.asarray(args[0]), *args[1:]
-        return _run(self.original, self.least, args, kwargs)
+        return _run(self.original, LEAST_VOXELS, args, kwargs)
 
     def __eq__(self, other: object) -> bool:
         return other is self or other is self.original

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import generate_binary_structure
-from torch import Tensor
 
+from .._native.backend import Volume, backend_of
 from ._arguments import Image, Output, border_of, fill_of, on_host, repeated, require, whole
 from ._slabs import Step, along, padded
 
@@ -60,11 +60,11 @@ def connectivity_of(image: Image, structure: Footprint) -> int | None:
     return None
 
 
-def converted(function: Callable[[Tensor], Tensor], output: Output) -> Callable[[Tensor], Tensor]:
+def converted(function: Callable[[Volume], Volume], output: Output) -> Callable[[Volume], Volume]:
     """Runs a filter in a dtype that suits the output."""
     dtype = output.working_dtype()
     output.require_no_wrapping()
-    return lambda x: function(x.to(dtype))
+    return lambda x: function(backend_of(x).cast(x, dtype))
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def box_sides(
 
 
 def box_steps(
-    pool: Callable[[Tensor, list[int]], Tensor],
+    pool: Callable[[Volume, list[int]], Volume],
     output: Output,
     sides: Sequence[Side],
     at_once: bool = True,
@@ -109,7 +109,7 @@ def box_steps(
         spans = {side.axis: side.span for side in group}
         pads = [spans.get(axis, (0, 0)) for axis in range(3)]
 
-        def pooled(x: Tensor) -> Tensor:
+        def pooled(x: Volume) -> Volume:
             return pool(padded(x, pads, group[0].border, group[0].fill), [sum(p) + 1 for p in pads])
 
         function = converted(pooled, output)

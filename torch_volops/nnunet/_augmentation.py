@@ -4,16 +4,14 @@ import sys
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from .._native.morphology import morph
-from .._patching.operands import box_of, plain
+from .._native import ops
+from .._native.backend import Volume, backend_of
+from .._native.dtypes import FLOAT32, dtype_of
+from .._native.morphology import under_structure
+from .._patching.operands import plain_array, plain_tensor
+from .._patching.plateaus import leave_plateaus
 from .._patching.tally import require
-from .._torch.functions.filters import gaussian_blur3d
-from .._torch.functions.measures import label_statistics3d
-from .._torch.overrides.plateaus import leave_plateaus
-from .._torch.overrides.torch_sampling import grid_sample_as_torch
 
 _MOST_LABELS = 2**15
 
@@ -26,18 +24,18 @@ OPERATORS = {
 }
 
 
-def _warp(transform: Any, x: Tensor, grid: Any, mode: str, border: str, fill: float = 0) -> Tensor:
+def _warp(transform: Any, x: Volume, grid: Any, mode: str, border: str, fill: float = 0) -> Volume:
     require(grid is not None, "it only crops")
     require(x.is_cpu and x.dim() in (3, 4) and mode != "bicubic", "the mode is not one of ours")
     rules = mode, transform._get_grid_sample_padding_mode(border), transform.align_corners, fill
     if x.dim() == 4:
-        return grid_sample_as_torch(x[None], grid[None], *rules)[0]
+        return ops.grid_sample_as_torch(x[None], grid[None], *rules)[0]
     # The loader makes thick slices channels.
-    points = torch.nn.functional.pad(grid, (0, 1))[None, None]
-    return grid_sample_as_torch(x[None, :, None], points, *rules)[0, :, 0]
+    points = backend_of(grid).pad(grid, [(0, 1)], 0)[None, None]
+    return ops.grid_sample_as_torch(x[None, :, None], points, *rules)[0, :, 0]
 
 
-def warp_image(original: Any, self: Any, img: Tensor, **params: Any) -> Tensor:
+def warp_image(original: Any, self: Any, img: Volume, **params: Any) -> Volume:
     """As the original, it moves the padding's value to 0 and back."""
     require(params["grid"] is not None and img.is_floating_point(), "it only crops")
     if img.dim() == 3 and img.is_cpu:  # torch's 2D kernel rounds as suits the processor
@@ -48,7 +46,7 @@ def warp_image(original: Any, self: Any, img: Tensor, **params: Any) -> Tensor:
     return result.add_(level) if level else result
 
 
-def warp_labels(original: Any, self: Any, segmentation: Tensor, **params: Any) -> Tensor:
+def warp_labels(original: Any, self: Any, segmentation: Volume, **params: Any) -> Volume:
     require(self.seg_tiebreak == "nearest", "ties follow another rule")
     require(self.padding_value_seg >= 0 or segmentation.is_signed(), "the padding is negative")
     mode = "labels" if self.mode_seg == "bilinear" else self.mode_seg
@@ -56,27 +54,27 @@ def warp_labels(original: Any, self: Any, segmentation: Tensor, **params: Any) -
     return _warp(self, segmentation.contiguous(), params["grid"], mode, self.border_mode_seg, fill)
 
 
-def _blurred(module: Any, img: Any, sigma: Any, axis: Any, truncate: float = 6) -> Tensor:
-    x, length = plain(img, 4), module._compute_kernel_size(sigma, truncate)
-    require(x.dtype == torch.float32 and sigma > 0, "it is not float32, or sigma is not positive")
+def _blurred(module: Any, img: Any, sigma: Any, axis: Any, truncate: float = 6) -> Volume:
+    x, length = plain_tensor(img, 4), module._compute_kernel_size(sigma, truncate)
+    require(dtype_of(x) == FLOAT32 and sigma > 0, "it is not float32, or sigma is not positive")
     require(axis in range(3) and length // 2 < x.shape[1 + axis], "an axis is short")
     sigmas = [float(sigma) * (a == axis) for a in range(3)]
-    return gaussian_blur3d(x, sigmas, truncate=length // 2 / float(sigma), padding_mode="reflect")
+    return ops.gaussian(x, sigmas, length // 2 / float(sigma), "reflect")
 
 
 def blur(
     original: Any,
-    img: Tensor,
+    img: Volume,
     sigma: float,
     dim_to_blur: int,
     force_use_fft: Any = None,
     truncate: float = 6,
-) -> Tensor:
-    leave_plateaus(plain(img, 4))
+) -> Volume:
+    leave_plateaus(plain_tensor(img, 4))
     return _blurred(sys.modules[original.__module__], img, sigma, dim_to_blur, truncate)
 
 
-def blur_without_trials(original: Any, self: Any, img: Any, sigma: Any, dim_to_blur: Any) -> Tensor:
+def blur_without_trials(original: Any, self: Any, img: Any, sigma: Any, dim_to_blur: Any) -> Volume:
     """The original races a convolution against an FFT, so even its own last bits are not fixed."""
     return _blurred(sys.modules[original.__module__], img, sigma, dim_to_blur)
 
@@ -84,26 +82,24 @@ def blur_without_trials(original: Any, self: Any, img: Any, sigma: Any, dim_to_b
 def _operate(stages: list[bool], mask: Any, structure: Any) -> Any:
     """Every stage correlates, with an even structure's odd voxel at the end."""
     centred = np.pad(structure, (1 - len(structure) % 2, 0))
-    result = torch.from_numpy(mask)
     for dilates in stages:
-        oriented = np.flip(centred).copy() if dilates else centred
-        result = morph(result, oriented, not dilates, not dilates)
-    return result.numpy()
+        oriented = np.flip(centred) if dilates else centred
+        mask = under_structure(mask, oriented, not dilates, not dilates)
+    return mask
 
 
-def apply_operators(original: Any, self: Any, img: Tensor, **params: Any) -> Any:
+def apply_operators(original: Any, self: Any, img: Volume, **params: Any) -> Any:
     """Within each channel's box, which matters most in taking new voxels from all the others."""
-    require(plain(img, 4).dtype == torch.float32, "the dtype is not one of ours")
-    channels, module = img.numpy(), sys.modules[original.__module__]
+    channels, module = plain_array(img, 4), sys.modules[original.__module__]
+    require(channels.dtype == np.float32, "the dtype is not one of ours")
     stages = {getattr(module, name): stages for name, stages in OPERATORS.items()}
     require(all(operator in stages for operator in params["operators"]), "an operator is not ours")
     require(min(params["strel_size"], default=1) >= 1, "a radius is under 1")
     choices = (params[key] for key in ("apply_to_channels", "operators", "strel_size"))
     for channel, operator, radius in zip(*choices, strict=True):
         mask, structure = channels[channel] != 0, module.ball(radius, dtype=bool)
-        table = label_statistics3d(torch.from_numpy(mask), num_labels=2)
         margin = 2 * (len(structure) // 2)  # a closing looks twice as far as the structure
-        box = box_of((table.start[1] - margin).clamp(min=0), table.stop[1] + margin)
+        box = ops.statistics(mask, 2).box(1, margin)
         result = _operate(stages[operator], mask[box], structure)
         added = np.nonzero(result > mask[box])
         for other in self.channel_idx:
@@ -114,18 +110,19 @@ def apply_operators(original: Any, self: Any, img: Tensor, **params: Any) -> Any
 
 def labels_to_channels(original: Any, self: Any, data_dict: Any, **params: Any) -> Any:
     """Only each label's box is written, in memory that starts as zeros."""
-    image, maps = plain(data_dict["image"], 4), plain(data_dict["segmentation"], 4)
-    require(image.dtype == torch.float32 and not maps.is_floating_point(), "a dtype is not ours")
+    image = plain_array(data_dict["image"], 4)
+    maps = plain_tensor(data_dict["segmentation"], 4)
+    require(image.dtype == np.float32 and not maps.is_floating_point(), "a dtype is not ours")
     require(image.shape[1:] == maps.shape[1:], "the operands differ")
     require(all(label in range(_MOST_LABELS) for label in self.all_labels), "a label is not ours")
-    labels = maps[self.source_channel_idx]
-    table = label_statistics3d(labels, num_labels=int(max(self.all_labels, default=0)) + 1)
+    labels = maps[self.source_channel_idx].numpy()
+    table = ops.statistics(labels, int(max(self.all_labels, default=0)) + 1)
     channels = np.zeros((len(image) + len(self.all_labels), *labels.shape), np.float32)
-    channels[: len(image)] = image.numpy()
+    channels[: len(image)] = image
     for channel, label in zip(channels[len(image) :], map(int, self.all_labels), strict=True):
-        box = box_of(table.start[label], table.stop[label])
-        channel[box] = labels.numpy()[box] == label
-    data_dict["image"] = torch.from_numpy(channels)
+        box = table.box(label)
+        channel[box] = labels[box] == label
+    data_dict["image"] = backend_of(maps).beside(channels, maps)
     if self.remove_channel_from_source:
         data_dict["segmentation"] = maps[
             [i for i in range(len(maps)) if i != self.source_channel_idx]

@@ -1,14 +1,16 @@
 """Turns predicted logits into a segmentation, without holding the resampled logits."""
 
 import importlib
+import sys
 from inspect import signature
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from .._native import ops
+from .._native.arrays import Array
+from .._native.dtypes import dtype_of
 from .._patching.tally import require
-from .._torch.core.arguments import tensor
 from ._resampling import kept, with_nearest, zoom
 
 
@@ -22,20 +24,18 @@ class _Overlay:
         return getattr(self._base, name)
 
 
-def _segment(logits: Tensor, size: list[int], axis: int | None, labels: Any) -> Tensor:
+def _segment(logits: Array, size: list[int], axis: int | None, labels: Any) -> Array:
     within_slices = kept(size, logits, axis)
     if labels.has_regions:
-        result = torch.zeros(1, *within_slices, dtype=torch.int16)
+        result = np.zeros(within_slices, np.int16)
         # Later regions cover earlier ones.
         for region, label in zip(logits, labels.regions_class_order, strict=True):
-            inside = (
-                labels.apply_inference_nonlin(zoom(region, within_slices, 3, 1, region.dtype)) > 0.5
-            )
-            result.masked_fill_(inside, label)
+            resized = zoom(region, within_slices, 3, 1, dtype_of(region))
+            np.putmask(result, np.asarray(labels.apply_inference_nonlin(resized)) > 0.5, label)
     else:
         # nnU-Net stores the resampled logits in float16, where near ties go to the lower class.
-        result = torch.ops.volops.resize_argmax3d(logits, within_slices, round_logits=True)
-    return with_nearest(result, size, range(3))[0]
+        result = ops.argmax_of_rounded(logits, within_slices)[0]
+    return with_nearest(result, size)
 
 
 def convert_logits(
@@ -61,9 +61,10 @@ def convert_logits(
     options = {name: value.default for name, value in signature(resampling).parameters.items()}
     is_linear = (options["is_seg"], options["order"], options["order_z"]) == (False, 1, 0)
     require(is_linear, "the order is not one of ours")
+    sigmoid = sys.modules["torch"].sigmoid
     require(
         type(label_manager).__module__ == "nnunetv2.utilities.label_handling.label_handling"
-        and (not label_manager.has_regions or label_manager.inference_nonlin is torch.sigmoid)
+        and (not label_manager.has_regions or label_manager.inference_nonlin is sigmoid)
         and len(predicted_logits) == label_manager.num_segmentation_heads,
         "the label manager is custom, or does not fit",
     )
@@ -75,9 +76,7 @@ def convert_logits(
             new_spacing,
             options["separate_z_anisotropy_threshold"],
         )
-        return _segment(
-            tensor("logits", logits), list(map(int, shape)), axis, label_manager
-        ).numpy()
+        return _segment(np.asarray(logits), list(map(int, shape)), axis, label_manager)
 
     return original(
         predicted_logits,

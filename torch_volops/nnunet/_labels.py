@@ -5,22 +5,21 @@ from operator import ior
 from typing import Any
 
 import numpy as np
-import torch
 
-from .._patching.operands import CONNECTIVITIES, box_of, plain, statistics_of_all
+from .._native import ops
+from .._patching.operands import CONNECTIVITIES, plain_array, statistics_of_all
 from .._patching.tally import require
-from .._torch.functions.measures import label_statistics3d
-from .._torch.functions.regions import connected_components3d, keep_largest3d, remove_small3d
 
 _MOST_LABELS = 1023  # the confusion matrix has a row for each pair
 
 
 def _confusion(reference: Any, prediction: Any) -> Any:
     require(reference.shape == prediction.shape, "the operands differ")
-    maps = plain(reference[0], 3), plain(prediction[0], 3)
-    count = max(len(statistics_of_all(x, _MOST_LABELS).count) for x in maps)
-    pairs = torch.add(maps[1].float(), maps[0].float(), alpha=count)
-    return label_statistics3d(pairs, num_labels=count**2).count.view(count, count).numpy()
+    maps = plain_array(reference[0], 3), plain_array(prediction[0], 3)
+    count = max(len(statistics_of_all(x, _MOST_LABELS).sizes) for x in maps)
+    pairs = np.multiply(maps[0], count, dtype=np.float32, casting="unsafe")
+    pairs += maps[1]
+    return ops.statistics(pairs, count**2).sizes.reshape(count, count)
 
 
 def compute_metrics(
@@ -59,23 +58,23 @@ def keep_largest(
 ) -> Any:
     """All that tie for the largest, found within the labels' box."""
     require(isinstance(segmentation, np.ndarray), "the input is no array")
-    plain(segmentation, 3)
+    plain_array(segmentation, 3)
     regions = labels_or_regions if isinstance(labels_or_regions, list) else [labels_or_regions]
     labels = [label for region in regions for label in np.ravel(region).tolist()]
     require(labels, "it names no label")
-    mask = torch.from_numpy(reduce(ior, (segmentation == label for label in labels)))
-    table, result = label_statistics3d(mask, num_labels=2), np.copy(segmentation)
-    if table.count[1]:
-        box = box_of(table.start[1], table.stop[1])
-        size = int(np.count_nonzero(keep_largest3d(mask[box]).numpy()))
-        result[box][mask[box].numpy() != remove_small3d(mask[box], size).numpy()] = background_label
+    mask = reduce(ior, (segmentation == label for label in labels))
+    table, result = ops.statistics(mask, 2), np.copy(segmentation)
+    if table.sizes[1]:
+        box = table.box(1)
+        size = int(np.count_nonzero(ops.keep_largest(mask[box], 26)))
+        result[box][mask[box] != ops.remove_small(mask[box], size, 26)] = background_label
     return result
 
 
 def label_with_sizes(original: Any, binary_image: Any, connectivity: Any = None) -> Any:
-    mask = plain(binary_image, 3)
-    require(mask.dtype == torch.bool, "the input is no mask")
+    mask = plain_array(binary_image, 3)
+    require(mask.dtype == bool, "the input is no mask")
     require(connectivity in CONNECTIVITIES, "the connectivity is not a usual one")
-    components, count = connected_components3d(mask, CONNECTIVITIES[connectivity])
-    sizes = label_statistics3d(components, num_labels=int(count) + 1).count
-    return components.numpy(), dict(enumerate(sizes[1:].numpy(), 1))
+    components, count = ops.components(mask, CONNECTIVITIES[connectivity])
+    sizes = ops.statistics(components, count + 1).sizes
+    return components, dict(enumerate(sizes[1:], 1))

@@ -7,31 +7,30 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from .. import nnunet
+from .._native import ops
 from .._patching.adapter import Adapter, Patch, call_in_spawned_workers
-from .._patching.operands import erase_lost, plain
+from .._patching.operands import erase_lost, plain_array
 from .._patching.tally import require
-from .._torch.functions.regions import keep_largest3d, remove_small3d
 
 __all__ = ["enable"]
 
 
-def _operands(data: Any, class_map: Any, rois: Any, debug: bool) -> tuple[Tensor, list[int]]:
+def _operands(data: Any, class_map: Any, rois: Any, debug: bool) -> tuple[Any, list[int]]:
     numbers = {name: number for number, name in class_map.items()}
     require(not debug, "it prints each step")
     require(isinstance(data, np.ndarray) and data.flags.writeable, "the input is no writable array")
     require(isinstance(rois, list | tuple), "the names are no list")
     require(all(numbers.get(name, 0) > 0 for name in rois), "a name has no label")
-    return plain(data, 3), [numbers[name] for name in rois]
+    return plain_array(data, 3), [numbers[name] for name in rois]
 
 
 def _keep_largest(
     original: Any, data: Any, class_map: Any, rois: Any, debug: bool = False, quiet: bool = False
 ) -> Any:
     x, labels = _operands(data, class_map, rois, debug)
-    erase_lost(data, keep_largest3d(x, connectivity=6), labels)
+    erase_lost(data, ops.keep_largest(x, 6), labels)
     return data
 
 
@@ -50,10 +49,10 @@ def _remove_small(
     least, too_many = (int(np.clip(end, 0, data.size)) + 1 for end in interval[:2])
     view = data
     if np.isfortran(data):  # as nibabel's are; sizes do not depend on the order
-        view, x = data.T, x.permute(2, 1, 0)
-    kept = remove_small3d(x, least, 6)
+        view, x = data.T, x.T
+    kept = ops.remove_small(x, least, 6)
     if too_many <= data.size:
-        kept.numpy()[remove_small3d(x, too_many, 6).numpy() != 0] = 0
+        kept[ops.remove_small(x, too_many, 6) != 0] = 0
     erase_lost(view, kept, labels)
     return data
 

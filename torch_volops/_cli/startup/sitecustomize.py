@@ -11,7 +11,7 @@ if os.path.exists(os.path.join(_ROOT, "tools", "build", "native.py")):  # a chec
     sys.path.append(_ROOT)
 
 try:
-    from ..hooks import install
+    from torch_volops._cli.hooks import install
 except ImportError as error:
     sys.stderr.write(f"volops: warning: {sys.executable} runs unchanged: {error}\n")
 else:

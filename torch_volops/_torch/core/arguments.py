@@ -14,14 +14,21 @@ from torch import SymFloat, SymInt, Tensor
 from torch.compiler import is_dynamo_compiling
 from torch.fx import Proxy
 
+from ..._native.errors import refuse
 from .arrays import from_array, is_array, to_arrays
-from .errors import refuse, warn
+from .errors import warn
 
 Size = int | Sequence[int]
 OptionalSize = int | Sequence[int | None] | None
 Ratio = float | Sequence[float]
 Function = TypeVar("Function", bound=Callable[..., Any])
 _BEYOND = 2**63
+
+
+def public(function: Function) -> Function:
+    """Has pickles and fx graphs name a function or a class by the package, where it will stay."""
+    function.__module__ = "torch_volops"
+    return function
 
 
 def fx_leaf(function: Function) -> Function:
@@ -42,9 +49,7 @@ def fx_leaf(function: Function) -> Function:
                 return to_arrays(function(tensor(first, input), *args[1:], **kwargs))
         return function(*args, **kwargs)
 
-    if not function.__name__.startswith("_"):
-        traceable.__module__ = "torch_volops"  # so that pickles and fx graphs name the public place
-    return cast(Function, traceable)
+    return cast(Function, traceable if function.__name__.startswith("_") else public(traceable))
 
 
 def tensor(name: str, value: Any) -> Tensor:

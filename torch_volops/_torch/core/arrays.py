@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .errors import refuse, warn
+from ..._native.errors import refuse
+from .errors import warn
 
 
 def is_array(value: Any) -> bool:
@@ -18,14 +19,14 @@ def from_array(name: str, value: Any) -> Tensor:
     """Shares the array's memory if torch can view it. The result must only be read."""
     import numpy as np
 
+    from ..._native.arrays import readable
+
     if isinstance(value, np.ma.MaskedArray):
         warn(f"the mask of {name} is ignored")
     array = np.asarray(value)
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         refuse(TypeError, f"{name} must hold bools, integers or floats, got dtype {array.dtype}")
-    whole_steps = all(step >= 0 and step % array.itemsize == 0 for step in array.strides)
-    if not (whole_steps and array.dtype.isnative and array.flags.aligned):
-        array = array.astype(array.dtype.newbyteorder("="))
+    array = readable(array)
     # Torch warns of a read-only array, and knows only one of NumPy's two names for uint64.
     interface = array.__array_interface__
     writable = interface | {"data": (interface["data"][0], False)}

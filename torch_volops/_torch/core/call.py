@@ -18,7 +18,7 @@ def call(op: OpOverload, input: Tensor, *rest: Any) -> Any:
     """
     if is_dynamo_compiling():
         return op(input, *rest)
-    overload = OVERLOADS[id(op)]
+    overload = OVERLOADS[op]
     plain = internals.is_plain_eager(input)
     for place in overload.places:
         plain = plain and (rest[place] is None or internals.is_plain_eager(rest[place]))

@@ -1,29 +1,19 @@
-"""What our errors mean. The native code words its messages by the same markers."""
+"""Errors and warnings in torch's terms."""
 
 import re
-import warnings
-from typing import NoReturn
 
 import torch
 
-# Only argument checks use this, so enable() can leave such a call to torch and hide nothing else.
-REFUSED = "torch_volops: invalid argument: "
-_NO_MEMORY = "torch_volops: CPU out of memory."
+from ..._native import errors
+from ..._native.errors import NO_MEMORY
+
 _NOT_ALLOCATED = re.compile(r"torch_volops: torch could not allocate (\d+) bytes on (cuda:\d+)")
-
-
-def refuse(kind: type[Exception], message: str) -> NoReturn:
-    raise kind(REFUSED + message)
 
 
 def warn(message: str) -> None:
     """A warning would break the graph that Dynamo is making."""
     if not torch.compiler.is_dynamo_compiling():
-        warnings.warn(f"torch_volops: {message}", stacklevel=2)
-
-
-def is_refusal(error: Exception) -> bool:
-    return str(error).startswith(REFUSED)
+        errors.warn(f"torch_volops: {message}")
 
 
 def with_torchs_type(error: RuntimeError) -> RuntimeError:
@@ -37,4 +27,4 @@ def with_torchs_type(error: RuntimeError) -> RuntimeError:
         except RuntimeError as reason:
             return reason
         return torch.OutOfMemoryError(f"{error}: CUDA out of memory, beside the op's other arrays")
-    return torch.OutOfMemoryError(str(error)) if str(error).startswith(_NO_MEMORY) else error
+    return torch.OutOfMemoryError(str(error)) if str(error).startswith(NO_MEMORY) else error

@@ -1,10 +1,11 @@
 """Looks up torch's private names, so that a release without one costs only what needs it."""
 
 import pkgutil
-import warnings
 from typing import Any
 
 import torch
+
+from ..._native.errors import warn
 
 MISSING: list[str] = []
 
@@ -16,7 +17,5 @@ def find(path: str, loss: str, stand_in: Any = None) -> Any:
     except (ImportError, AttributeError):
         MISSING.append(path)
         name = path.replace(":", ".")
-        warnings.warn(
-            f"torch_volops: torch {torch.__version__} has no {name}, so {loss}", stacklevel=2
-        )
+        warn(f"torch_volops: torch {torch.__version__} has no {name}, so {loss}")
         return stand_in

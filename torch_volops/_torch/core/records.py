@@ -60,7 +60,7 @@ class Op:
 
 
 OPS: dict[str, Op] = {}
-OVERLOADS: dict[int, Overload] = {}  # by the id of the op, which is quicker to hash
+OVERLOADS: dict[OpOverload, Overload] = {}
 
 
 def find_ops(name: str, *patterns: str) -> list[OpOverload]:

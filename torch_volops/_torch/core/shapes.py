@@ -10,7 +10,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from .errors import REFUSED
+from ..._native.errors import REFUSED
 
 Ints = Sequence[int]
 
@@ -184,15 +184,6 @@ def offset_dtype(window: Ints) -> torch.dtype:
     if taps <= 2**8:
         return torch.uint8
     return torch.int16 if taps <= 2**15 else torch.int32 if taps <= 2**31 else torch.int64
-
-
-def never_wins(dtype: torch.dtype, minimum: bool) -> float:
-    """The value of padding in a maximum, or a minimum."""
-    if dtype.is_floating_point:
-        return torch.inf if minimum else -torch.inf
-    if dtype == torch.bool:
-        return int(minimum)
-    return torch.iinfo(dtype).max if minimum else torch.iinfo(dtype).min
 
 
 def label_dtype(classes: int) -> torch.dtype:

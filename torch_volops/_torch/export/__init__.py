@@ -1,4 +1,4 @@
-"""Adds ONNX export, torch.jit.trace and quantized tensors to the ops that `functions` has defined."""
+"""Adds ONNX export, torch.jit.trace and quantized tensors to the ops of `functions`."""
 
 from functools import partial
 from typing import Any

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..core.errors import refuse
+from ..._native.errors import refuse
 from ..core.library import registry
 from ..core.records import find_ops
 from ..core.torch_internals import OpOverload

@@ -1,7 +1,7 @@
 """Derivatives of every order, forward and reverse, for ops that are linear in their first tensor.
 
 A tangent goes through the same map, and a gradient through the adjoint map, which is again one of
-our ops. A select op is linear once its offsets are known.
+our ops. Max pooling is linear once its offsets are known.
 """
 
 from collections.abc import Callable, Sequence

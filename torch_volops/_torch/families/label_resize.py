@@ -1,4 +1,4 @@
-"""The vote family. It chooses labels, so it has no derivative."""
+"""Resizing into labels. It chooses, so it has no derivative."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from .batching import fold_into_batch
 
 
 @dataclass(frozen=True)
-class Vote:
+class LabelResize:
     among_channels: bool  # or else among the labels within each
 
     def overloads(self, name: str) -> list[Overload]:

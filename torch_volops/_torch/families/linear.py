@@ -1,4 +1,4 @@
-"""The remap and blend families. An op and its backward are each other's adjoint."""
+"""Gathers and weighted sums. An op and its backward are each other's adjoint."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,4 +1,4 @@
-"""The select family. Forward saves each output's offset; backward and gather follow those."""
+"""Max pooling. Forward saves each output's offset; backward and gather follow those."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +17,7 @@ from .batching import fold_into_batch
 
 
 @dataclass(frozen=True)
-class Select:
+class MaxPool:
     size: fake.SizeRule
     window: fake.SizeRule = shapes.kernel_window  # its taps decide how wide an offset is
 

@@ -1,11 +1,10 @@
 """The public functions by job, each beside the record of its op."""
 
-from . import private_ops as for_ndimage  # noqa: F401  (it defines ops)
+from . import private_ops  # noqa: F401  (it defines ops)
 from .filters import gaussian_blur3d, median_filter3d
-from .footprints import ball
 from .fractional import fractional_max_pool2d, fractional_max_pool3d
 from .measures import label_statistics3d, surface_metrics3d
-from .morphology import closing3d, dilate3d, erode3d, opening3d
+from .morphology import ball, closing3d, dilate3d, erode3d, opening3d
 from .padding import reflection_pad3d, replication_pad3d
 from .pooling import (
     adaptive_avg_pool3d,

@@ -7,19 +7,20 @@ from typing import Literal, overload
 import torch
 from torch import Tensor
 
+from ..._native.errors import refuse
 from ..core import shapes
 from ..core import torch_internals as internals
 from ..core.arguments import Ratio, Size, fx_leaf, integers, reals, spatial_size, tensor
 from ..core.call import call
-from ..core.errors import refuse, warn
+from ..core.errors import warn
 from ..core.records import Role
 from ..core.registration import define
-from ..families import Select
+from ..families import MaxPool
 from .pooling import WithIndices
 
 volops = torch.ops.volops
 
-define("fractional_max_pool3d", Select(shapes.fractional_size), random_samples=Role.PER_CHANNEL)
+define("fractional_max_pool3d", MaxPool(shapes.fractional_size), random_samples=Role.PER_CHANNEL)
 
 
 def _output_size(

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..core.arguments import Ratio, fx_leaf, integer, real, reals, tensor
+from ..._native.errors import refuse
+from ..._native.library import LIMITS
+from ..core.arguments import Ratio, fx_leaf, integer, public, real, reals, tensor
 from ..core.call import call
-from ..core.errors import refuse
 from ..core.registration import define
 from ..families import Regions, regions
 from .pooling import adaptive_max_pool3d
@@ -18,9 +19,8 @@ volops = torch.ops.volops
 define("label_statistics3d", Regions(regions.statistics))
 define("surface_metrics3d", Regions(regions.metrics))
 
-_MOST_LABELS = 2**24
 
-
+@public
 class LabelStatistics(NamedTuple):
     count: Tensor  # type: ignore[assignment]  # it hides tuple.count
     start: Tensor
@@ -32,6 +32,7 @@ class LabelStatistics(NamedTuple):
     max: Tensor | None
 
 
+@public
 class SurfaceMetrics(NamedTuple):
     dice: Tensor
     hausdorff: Tensor
@@ -51,11 +52,11 @@ def _rows(num_labels: int | None, *maps: Tensor) -> int:
     if num_labels is not None:
         return integer("num_labels", num_labels, "an int or None")
     largest = max(0, *map(_largest_label, maps))
-    if largest >= _MOST_LABELS:
+    if largest >= LIMITS.table_rows:
         refuse(
             ValueError,
-            f"the largest label must be under 2^24 for a table with a row for each, got "
-            f"{largest:.0f}. Give num_labels to ignore it",
+            f"the largest label must be under {LIMITS.table_rows} for a table with a row for "
+            f"each, got {largest:.0f}. Give num_labels to ignore it",
         )
     return int(largest) + 1
 

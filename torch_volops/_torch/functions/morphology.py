@@ -1,81 +1,90 @@
-"""Morphology with any footprint. A footprint is a union of boxes, and each box is one pooling.
+"""Morphology with any footprint."""
 
-On a mask, a large ball is a threshold on distances instead.
-"""
-
+from itertools import chain
+from math import floor, inf
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..core.arguments import fx_leaf, spatial_size
-from ..core.shapes import never_wins
-from ..core.torch_internals import can_be_read
-from .footprints import Box, Footprint, as_large_ball, boxes_of
-from .pooling import max_pool3d, min_pool3d
-from .regions import distance_transform3d
+from ..._native.errors import refuse
+from ..._native.footprints import footprint_of
+from ..._native.morphology import under_boxes, under_footprint
+from ..core.arguments import (
+    Ratio,
+    Size,
+    fx_leaf,
+    integers,
+    is_sequence,
+    numbers,
+    public,
+    real,
+    reals,
+    spatial_size,
+)
 
-# torch.maximum is quicker than a pooling, but in floats it has no one rule for ties.
-_EXACT_IN_TORCH = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
-
-
-def _shifted(input: Tensor, shifts: list[int], minimum: bool) -> Tensor:
-    part = input[(..., *(slice(max(by, 0), min(by, 0) or None) for by in shifts))]
-    pads: list[int] = []
-    for by, n, left in zip(shifts, input.shape[-3:], part.shape[-3:], strict=True):
-        pads = [0, n - left, *pads] if by > 0 else [n - left, 0, *pads]
-    return torch.constant_pad_nd(part, pads, never_wins(input.dtype, minimum))
-
-
-def _over_box(input: Tensor, box: Box, minimum: bool) -> Tensor:
-    # Each window of a pooling holds its own voxel, so a box that misses the centre moves there.
-    shifts = [min(max(first, 0), last) for first, last in box]
-    kernel = [last - first + 1 for first, last in box]
-    pads = [(by - first, last - by) for (first, last), by in zip(box, shifts, strict=True)]
-    pooled = (min_pool3d if minimum else max_pool3d)(input, kernel, 1, pads)
-    return _shifted(pooled, shifts, minimum) if any(shifts) else pooled
+Footprint = Size | Tensor
 
 
-def _extreme(input: Tensor, boxes: list[Box], minimum: bool) -> Tensor:
-    if not boxes:
-        return _shifted(input, [input.shape[-3], 0, 0], minimum)
-    best = _over_box(input, boxes[0], minimum)
-    for box in boxes[1:]:
-        later = _over_box(input, box, minimum)
-        if input.dtype in _EXACT_IN_TORCH:
-            best = (torch.minimum if minimum else torch.maximum)(best, later)
-        else:
-            pool = min_pool3d if minimum else max_pool3d
-            best = pool(torch.cat([best, later], -3), (2, 1, 1), 1, 0, (input.shape[-3], 1, 1))
-    return best
+@public
+def ball(radius: float, spacing: Ratio = (1, 1, 1)) -> Tensor:
+    """The footprint of all offsets within a distance.
+
+    Args:
+        radius: in the units of `spacing`.
+        spacing: the size of a voxel, as one number or as (D, H, W).
+
+    Returns:
+        The smallest 3D bool tensor of odd sizes that holds them, on the CPU.
+
+    Example:
+        >>> torch_volops.ball(2.0, spacing=(3.0, 1.0, 0.5)).shape
+        torch.Size([1, 5, 9])
+    """
+    radius, steps = real("radius", radius), reals("spacing", spacing)
+    if not 0 <= radius < inf:
+        refuse(ValueError, f"radius must be finite and at least 0, got {radius}")
+    if not all(0 < step < inf for step in steps):
+        refuse(ValueError, f"spacing must be positive and finite, got {spacing}")
+    radius *= 1 + 1e-6  # file headers round spacings to float32
+    reaches = [floor(min(radius / step, 2**31)) for step in steps]
+    if (reaches[0] + 1) * (reaches[1] + 1) * (reaches[2] + 1) > 2**28:
+        refuse(
+            ValueError, f"radius must give a ball of under 2^31 voxels, got {radius:g} at {spacing}"
+        )
+    d, h, w = (_squares(reach, step) for reach, step in zip(reaches, steps, strict=True))
+    return (d[:, None] + h)[..., None] <= radius**2 - w
 
 
-def _label_of_mask(input: Tensor) -> Any:
-    """Its one value above 0, or None if it is no mask. A GPU is not waited for to find out."""
-    if input.dtype == torch.bool:
-        return True
-    if not input.is_cpu or input.numel() == 0:
-        return None
-    lowest, label = (bound.item() for bound in input.aminmax())
-    return label if lowest >= 0 and torch.equal(input == label, input.bool()) else None
+def _squares(reach: int, step: float) -> Tensor:
+    return (torch.arange(-reach, reach + 1, dtype=torch.float64, device="cpu") * step).square()
 
 
-def _morph(input: Tensor, footprint: Footprint, minimum: bool) -> Tensor:
+def _is_box(footprint: Any) -> bool:
+    if isinstance(footprint, list | tuple):
+        return not any(map(is_sequence, footprint))
+    return getattr(footprint, "ndim", 0) <= 1
+
+
+def _morph(input: Tensor, footprint: Any, erodes: bool) -> Tensor:
     size = spatial_size(input)
-    may_be_mask = input.dtype in _EXACT_IN_TORCH and can_be_read(input)
-    if (
-        may_be_mask
-        and (ball := as_large_ball(footprint, size))
-        and (label := _label_of_mask(input))
-    ):
-        spacing, radius = ball
-        distances = distance_transform3d(input if minimum else input.logical_not(), spacing)
-        mask = distances > radius if minimum else distances < radius
-        return mask if label is True else mask.to(input.dtype).mul_(label)
-    boxes = boxes_of(footprint, size)
-    if not minimum:
-        boxes = [tuple((-last, -first) for first, last in box) for box in boxes]
-    return _extreme(input, boxes, minimum)
+    if _is_box(footprint):
+        lengths = integers("footprint", footprint)
+        if not all(1 <= length < 2**31 for length in lengths):
+            refuse(
+                RuntimeError, f"footprint must be from 1 to 2^31 - 1 voxels long, got {footprint}"
+            )
+        return under_boxes(input, [tuple((-(n // 2), (n - 1) // 2) for n in lengths)], erodes)
+    mask = numbers("footprint", footprint).cpu()
+    is_list = isinstance(footprint, list | tuple)  # an exporter cannot read the tensor made of one
+    if mask.dim() != 3 or not (any(map(any, chain(*footprint))) if is_list else mask.any()):
+        refuse(
+            ValueError,
+            "footprint must be 1 or 3 ints, or a 3D array that is not all zeros, "
+            f"got one of shape {list(mask.shape)}",
+        )
+    fixed = [n if type(n) is int and not torch.compiler.is_compiling() else None for n in size]
+    return under_footprint(input, footprint_of(footprint if is_list else mask, fixed), erodes)
 
 
 @fx_leaf

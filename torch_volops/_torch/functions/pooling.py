@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling, is_exporting
 
+from ..._native.errors import refuse
 from ..core import shapes
 from ..core.arguments import (
     OptionalSize,
@@ -22,20 +23,19 @@ from ..core.arguments import (
     tensor,
 )
 from ..core.call import call
-from ..core.errors import refuse
 from ..core.registration import define
 from ..core.shapes import Ints
 from ..core.torch_internals import OpOverload
-from ..families import Linear, Select, Unpool
+from ..families import Linear, MaxPool, Unpool
 
 Padding = int | Sequence[int | Sequence[int]] | Literal["same", "valid"]
 WithIndices = tuple[Tensor, Tensor]
 
 volops = torch.ops.volops
 
-define("max_pool3d", Select(shapes.pooled_size))
-define("min_pool3d", Select(shapes.pooled_size))
-define("adaptive_max_pool3d", Select(shapes.adaptive_size, shapes.adaptive_window))
+define("max_pool3d", MaxPool(shapes.pooled_size))
+define("min_pool3d", MaxPool(shapes.pooled_size))
+define("adaptive_max_pool3d", MaxPool(shapes.adaptive_size, shapes.adaptive_window))
 define("avg_pool3d", Linear(shapes.averaged_size))
 define("adaptive_avg_pool3d", Linear(shapes.adaptive_size))
 define("max_unpool3d", Unpool())

@@ -1,4 +1,4 @@
-"""Records of the private ops, which follow SciPy's rules for torch_volops.ndimage."""
+"""Records of the private ops that run on every device. `_native/ops.py` has their functions."""
 
 from ..core import shapes
 from ..core.registration import define

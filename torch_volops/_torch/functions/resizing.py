@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
+from ..._native.errors import refuse
 from ..core import shapes
 from ..core.affines import with_resized_affine
 from ..core.arguments import (
@@ -23,10 +24,10 @@ from ..core.arguments import (
 )
 from ..core.arrays import dtype_of
 from ..core.call import call
-from ..core.errors import refuse, warn
+from ..core.errors import warn
 from ..core.registration import define
 from ..core.torch_internals import OpOverload
-from ..families import Linear, Vote
+from ..families import LabelResize, Linear
 
 Mode = str | Sequence[str]
 
@@ -35,8 +36,8 @@ volops = torch.ops.volops
 define("upsample_nearest3d", Linear(shapes.given_size))
 define("upsample_trilinear3d", Linear(shapes.given_size))
 define("resize3d", Linear(shapes.given_size))
-define("resize_argmax3d", Vote(among_channels=True), shards_by_channel=False)
-define("resize_labels3d", Vote(among_channels=False))
+define("resize_argmax3d", LabelResize(among_channels=True), shards_by_channel=False)
+define("resize_labels3d", LabelResize(among_channels=False))
 
 
 def _out_of_range(lengths: list[int]) -> bool:

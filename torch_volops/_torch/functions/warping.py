@@ -6,11 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..._native.errors import refuse
 from ..core import torch_internals as internals
 from ..core.affines import without_stale_affine
 from ..core.arguments import Size, flag, fx_leaf, integers, name_of, numbers, real, spatial_size
 from ..core.call import call
-from ..core.errors import refuse, warn
+from ..core.errors import warn
 from ..core.records import Role
 from ..core.registration import define
 from ..core.shapes import require

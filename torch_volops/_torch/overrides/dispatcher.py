@@ -7,7 +7,6 @@ serve a call or pass it on, and they come out again only in a process of one thr
 import os
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from torch import Tensor
 from ..._patching import tally
 from ..._patching.adapter import standing_in_for
 from ..core import torch_internals as internals
+from ..core.arguments import public
 from ..core.torch_internals import OpOverload
 from . import graphs, setting
 from .routes import ROUTES, Route
@@ -34,6 +34,12 @@ _KEYS = {
     "quantized": ["QuantizedCPU"],
 }
 
+
+class _Thread(threading.local):
+    open_calls = 0  # a hook or a dispatch mode can run below a kernel, which must outlive it
+
+
+_thread = _Thread()
 _lock = threading.Lock()
 _overrides: torch.library.Library | None = None
 _open_blocks: list[bool] = []  # whether each asked for CUDA
@@ -42,7 +48,7 @@ _before_blocks = Setting()
 
 def _override_op(library: torch.library.Library, route: Route, op: OpOverload) -> None:
     def override(key: str, original: Any) -> None:
-        def kernel(keyset: torch.DispatchKeySet, *args: Any) -> Any:
+        def routed(keyset: torch.DispatchKeySet, *args: Any) -> Any:
             result = route.serve(*args) if setting.current().is_on else NotImplemented
             return original(keyset, *args) if result is NotImplemented else result
 
@@ -58,9 +64,15 @@ def _override_op(library: torch.library.Library, route: Route, op: OpOverload) -
                 tally.record(f"torch.{route.name}", reason, start)
             return result
 
-        chosen = tallied if tally.REPORT else kernel
-        internals.hide_from_dynamo(chosen)
-        library.impl(op, chosen, key, with_keyset=True, allow_override=True)
+        def kernel(keyset: torch.DispatchKeySet, *args: Any) -> Any:
+            _thread.open_calls += 1
+            try:
+                return (tallied if tally.REPORT else routed)(keyset, *args)
+            finally:
+                _thread.open_calls -= 1
+
+        internals.hide_from_dynamo(kernel)
+        library.impl(op, kernel, key, with_keyset=True, allow_override=True)
 
     # Registering one key can change what another resolves to, so look them all up first.
     keys = _KEYS[route.where]
@@ -142,21 +154,13 @@ def _install() -> torch.library.Library:
 def _uninstall() -> None:
     """Passing a call on through Python would triple the time of a small one."""
     global _overrides
-    if _overrides is None or len(sys._current_frames()) > 1 or _is_inside_override():
+    if _overrides is None or len(sys._current_frames()) > 1 or _thread.open_calls:
         return
     if remove := internals.kernel_remover():
         remove(_overrides)
         _overrides = None
         for _, op in _routed_ops():
             internals.forget_dispatch(op)
-
-
-def _is_inside_override() -> bool:
-    """A hook or a dispatch mode can run below one of our kernels, which must outlive it."""
-    return any(
-        frame.f_globals is globals() and frame.f_code.co_name in ("kernel", "tallied")
-        for frame, _ in traceback.walk_stack(None)
-    )
 
 
 def _install_for(wanted: Setting) -> None:
@@ -179,6 +183,7 @@ def _while_blocks_are_open() -> Setting:
     return _on(any(_open_blocks) or _before_blocks.cuda)
 
 
+@public
 def enable(*, cuda: bool = False) -> None:
     """Has torch's 3D pooling, upsampling and padding run on our kernels, in all threads.
 
@@ -198,6 +203,7 @@ def enable(*, cuda: bool = False) -> None:
         _switch(_on(cuda))
 
 
+@public
 def disable() -> None:
     """Has torch's own kernels run again.
 
@@ -211,6 +217,7 @@ def disable() -> None:
         _uninstall()
 
 
+@public
 def is_enabled() -> bool:
     """Whether torch's ops are routed to our kernels.
 
@@ -222,6 +229,7 @@ def is_enabled() -> bool:
     return setting.current().is_on
 
 
+@public
 @contextmanager
 def enabled(*, cuda: bool = False) -> Iterator[None]:
     """Enables routing while this or any other such block is open, in any thread.

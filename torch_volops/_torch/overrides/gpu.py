@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
+from ..._native.errors import is_refusal
 from ..core import library
 from ..core import torch_internals as internals
-from ..core.errors import is_refusal, warn
+from ..core.errors import warn
 from . import setting
 from .gpu_trial import Operand, compare_with_torch
 

@@ -6,12 +6,12 @@ Only torch.compile's own graphs get them, and its cache then files those under a
 import torch
 import torch.compiler.config
 
+from ... import __version__
 from ..core import torch_internals as internals
-from ..core.library import VERSION
 from . import setting
 from .setting import Setting
 
-_TAG = f"+torch_volops-{VERSION}"
+_TAG = f"+torch_volops-{__version__}"
 _CUDA_TAG = f"{_TAG}-cuda"
 
 

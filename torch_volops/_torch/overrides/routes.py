@@ -9,15 +9,15 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from ..core import errors
+from ..._native import errors
+from ..._native.ops import grid_sample_as_torch
+from ..._patching.plateaus import has_plateaus
 from ..core import torch_internals as internals
 from ..core.call import call
 from ..core.shapes import Ints, float32
 from ..functions import fractional, pooling, resizing
 from ..functions.padding import replication_pad3d
 from . import gpu, graphs
-from .plateaus import has_plateaus
-from .torch_sampling import grid_sample_as_torch
 
 volops = torch.ops.volops
 Scales = tuple[float | None, ...]

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ...._native.morphology import never_wins
 from ...core import shapes
 from ...core.shapes import Ints, at_least, per_axis
 from .values import constant, counting, fixed, last_to_depth, require_floats, unsupported
@@ -46,7 +47,7 @@ def _select(minimum: bool, indices: bool, input: Tensor, axes: Sequence[Windows]
     if input.dtype == torch.uint64:
         unsupported("pooling uint64")
     values = input if input.is_floating_point() else input.long()
-    worst = shapes.never_wins(input.dtype, minimum)
+    worst = never_wins(input, minimum)
     depth, height, width = input.shape[2:]
     nowhere = constant(depth * height * width, input)
     chosen = counting(depth * height * width, input).reshape(1, 1, depth, height, width)

@@ -4,22 +4,21 @@ Whole numbers get cast back, and flat regions get compared with their value. Whe
 rounding depends on its build and its processor, we cannot match it, so such calls stay with it.
 """
 
-import torch
-from torch import Tensor
-
-from ..._patching.tally import require
-from ..functions.pooling import max_pool3d, min_pool3d
+from .._native import ops
+from .._native.backend import Volume, backend_of
+from .tally import require
 
 _RUN = 4
 _STEPS = 3, 5, _RUN  # a fifteenth of the rows
 
 
-def has_plateaus(x: Tensor) -> bool:
+def has_plateaus(x: Volume) -> bool:
     """Whether a sample of its rows has only whole numbers, or a run of one value other than 0."""
     run = 1, 1, min(_RUN, x.shape[-1])
-    highest, lowest = (pool(x.detach(), run, _STEPS) for pool in (max_pool3d, min_pool3d))
-    return torch.equal(highest, highest.round()) or bool(highest[highest == lowest].any())
+    backend = backend_of(x)
+    highest, lowest = (ops.pool(backend.to_cpu(x), low, run, (), _STEPS) for low in (False, True))
+    return backend.equal(highest, highest.round()) or bool(highest[highest == lowest].any())
 
 
-def leave_plateaus(x: Tensor) -> None:
+def leave_plateaus(x: Volume) -> None:
     require(not has_plateaus(x), "it has flat regions or whole numbers, where rounding would show")

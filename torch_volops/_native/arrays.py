@@ -1,0 +1,108 @@
+"""The back end for NumPy's arrays. `backend.Backend` says what each function does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import binding
+from .backend import Pads
+from .dtypes import Dtype
+
+Array = Any
+
+
+def is_readable(x: Array) -> bool:
+    """Whether the kernels, and torch, can use its memory as it is."""
+    whole_steps = all(step >= 0 and step % x.itemsize == 0 for step in x.strides)
+    return whole_steps and x.dtype.isnative and x.flags.aligned
+
+
+def readable(x: Array) -> Array:
+    return x if is_readable(x) else x.astype(x.dtype.newbyteorder("="))
+
+
+def owning(result: Array, shape: Sequence[int]) -> Array:
+    """A fresh result, or a view of one, as an ordinary array in C order that owns its memory."""
+    owner = result if result.base is None else result.base
+    is_all_of_it = (owner.nbytes, owner.dtype) == (result.nbytes, result.dtype)
+    if not (is_all_of_it and result.flags.c_contiguous and owner.flags.c_contiguous):
+        owner = result.copy()
+    owner.resize(shape, refcheck=False)  # at the same size, its memory stays
+    return owner
+
+
+def assign(target: Array, x: Array) -> None:
+    with np.errstate(all="ignore"):
+        np.copyto(target, x, "unsafe")
+
+
+def run(op: str, x: Array, *args: Any) -> Any:
+    operands = (readable(arg) if isinstance(arg, np.ndarray) else arg for arg in (x, *args))
+    return binding.run(op, *operands)
+
+
+def beside(value: Any, x: Array) -> Array:
+    return readable(np.asarray(value))
+
+
+def to_numpy(x: Array) -> Any:
+    return np.asarray(x)
+
+
+def to_cpu(x: Array) -> Array:
+    return x
+
+
+def cast(x: Array, dtype: Dtype) -> Array:
+    with np.errstate(all="ignore"):
+        return x.astype(dtype.name, copy=False)
+
+
+def copy(x: Array) -> Array:
+    return x.copy("K")
+
+
+def is_contiguous(x: Array) -> bool:
+    return x.flags.c_contiguous
+
+
+def equal(a: Array, b: Array) -> bool:
+    return np.array_equal(a, b)
+
+
+def full_like(x: Array, value: float, dtype: Dtype) -> Array:
+    return np.full_like(x, value, dtype.name)
+
+
+def concatenate(parts: Sequence[Array], axis: int) -> Array:
+    return np.concatenate(parts, axis)
+
+
+def moveaxis(x: Array, source: int, destination: int) -> Array:
+    return np.moveaxis(x, source, destination)
+
+
+def take(x: Array, indices: Any, axis: int) -> Array:
+    return x.take(indices, axis)
+
+
+def pad(x: Array, pads: Pads, value: float) -> Array:
+    everywhere = [(0, 0)] * (x.ndim - len(pads)) + list(pads)
+    return np.pad(x, everywhere, constant_values=np.array(value, x.dtype))
+
+
+def extreme(a: Array, b: Array, minimum: bool) -> Array:
+    return (np.minimum if minimum else np.maximum)(a, b, out=a)
+
+
+def needs_derivative(x: Array) -> bool:
+    return False
+
+
+def can_be_read(x: Array) -> bool:
+    return True
+
+
+def is_on_cpu(x: Array) -> bool:
+    return True
