@@ -9,8 +9,8 @@ CASES ?= 20000
 
 GPU_STAGES = gpu-build gpu-test gpu-sanitize gpu-bench gpu-bench-one gpu-bench-compile
 
-RELEASE_STAGES = release-systems release-installs release-torches release-gpu-rehearsal \
-	release-portability release-toolkits release-faults sanitize
+RELEASE_STAGES = slow release-libraries release-systems release-installs release-torches \
+	release-gpu-rehearsal release-portability release-toolkits release-faults sanitize
 
 .PHONY: build demo test quick lint format bench support cuda-check wheel release-check gpu-check \
 	release-wheel $(RELEASE_STAGES) $(GPU_STAGES)
@@ -24,6 +24,11 @@ demo: build
 test: $(VENV)/bare.ready
 	$(RUN) tools.build.package --tests
 	$(RUN) pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+# Real commands, the examples and huge volumes, one at a time for their memory.
+slow: $(VENV)/bare.ready
+	$(RUN) tools.build.package --tests
+	$(RUN) pytest tests/slow $(ARGS)
 
 # For the edit loop: the layout, every variant, and a few random cases of every op.
 quick: $(VENV)/bare.ready
@@ -68,6 +73,9 @@ release-check: $(RELEASE_STAGES)
 
 release-wheel: export TORCH_CUDA_ARCH_LIST = 9.0
 release-wheel: wheel
+
+release-libraries: $(VENV)/bare.ready $(VENV)/release.ready build
+	$(RUN) tools.release.library_suites
 
 release-systems: $(VENV)/release.ready
 	$(RUN) tools.release.workflow
@@ -131,7 +139,7 @@ gpu-test:
 
 gpu-sanitize:
 	PYTORCH_NO_CUDA_MEMORY_CACHING=1 VOLOPS_TEST_CASES=10 $(GPU_SANITIZER) \
-		$(PYTHON) -m pytest tests/kernels/test_reference.py tests/kernels/test_variants.py -m quick $(GPU_TESTS)
+		$(PYTHON) -m pytest tests/kernels -m quick $(GPU_TESTS)
 
 gpu-bench:
 	$(GPU_BENCH) --suites gpu --dtypes float32 bfloat16 --peers enabled --out results/gpu $(ARGS)

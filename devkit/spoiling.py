@@ -1,13 +1,17 @@
 """Reaches every op behind a call, and spoils the arguments that they get."""
 
 import math
+from unittest import mock
 
+import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves
 
 from devkit import cases
 from devkit.recording import Recorder
 from devkit.specs import ours
+from torch_volops._native import binding
+from torch_volops._native.dtypes import Dtype
 
 NUMBERS = [-(2**63), -(2**48), -(2**31), -2, -1, 0, 1, 2, 3, 17, 2**31 - 1, 2**31, 2**48, 2**63 - 1]
 REALS = [math.nan, math.inf, -1.0, 0.0, 1e-300, 1e-18, 0.3, 1.0, 7.5, 1e18, 1e300]
@@ -58,6 +62,22 @@ def calls_behind(case):
     with Recorder() as recorder:
         _reach_every_op(case)
     return recorder.calls
+
+
+def calls_on_arrays(function):
+    """The same for a function that uses the C binding, with its arrays as tensors."""
+
+    def for_torch(arg):
+        if isinstance(arg, Dtype):
+            return getattr(torch, arg.name)
+        if isinstance(arg, np.ndarray):
+            return torch.from_numpy(arg.copy("K"))
+        return np.array(arg).tolist() if isinstance(arg, list | tuple) else arg
+
+    with mock.patch.object(binding, "run", wraps=binding.run) as run:
+        function()
+    calls = (call.args for call in run.call_args_list)
+    return {getattr(torch.ops.volops, op).default: [*map(for_torch, args)] for op, *args in calls}
 
 
 def _reach_every_op(case):

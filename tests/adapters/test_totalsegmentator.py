@@ -37,12 +37,12 @@ EXPORT = """
 import torch
 from nnunetv2.inference import export_prediction as module, predict_from_raw_data as user
 from devkit.nnunet_parts import export_arguments
-from devkit.recording import volops_calls
+from torch_volops._patching.tally import TALLY
 for home in (module, user):
     export = home.convert_predicted_logits_to_segmentation_with_correct_shape
     assert export.__module__.startswith("totalsegmentator")
-    calls = volops_calls(lambda: export(torch.rand(3, 4, 4, 4), *export_arguments(3, (6, 6, 6))))
-    assert "volops::resize_argmax3d" in calls
+    export(torch.rand(3, 4, 4, 4), *export_arguments(3, (6, 6, 6)))
+assert TALLY[f"totalsegmentator.{export.__name__}", ""] == 2
 """
 
 

@@ -172,7 +172,7 @@ def test_output_beyond_a_memory_cap():
         ("mode must be a string, got 3", lambda x: tv.resize3d(x, 4, mode=3)),
         ("antialias needs", lambda x: tv.resize3d(x, 4, mode="spline", antialias=True)),
         ("to choose labels, got 'cubic'", lambda x: tv.resize_argmax3d(x, 4, mode="cubic")),
-        ("holds 3, got Bool", lambda x: tv.resize_argmax3d(x, 4, dtype=torch.bool)),
+        ("holds 3, got bool", lambda x: tv.resize_argmax3d(x, 4, dtype=torch.bool)),
         ("logits dtype must be", lambda x: tv.resize_argmax3d(logits=x.cfloat(), size=4)),
         ("sigma must be.*-1", lambda x: tv.gaussian_blur3d(x, -1)),
         ("sigma must be.*nan", lambda x: tv.gaussian_blur3d(x, torch.nan)),

@@ -188,7 +188,7 @@ def test_memory_is_at_most_four_bytes_a_voxel_beyond_the_result():
         tv.ball(7),
         tv.ball(9.5).numpy(),
         tv.ball(6, np.float32([0.9, 0.6, 0.75])).clone(),
-        tv.ball(40),
+        tv.ball(25),
     ],
     ids=range(4),
 )

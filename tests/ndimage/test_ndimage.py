@@ -32,7 +32,7 @@ SUMMING = (*INTERPOLATING, "gaussian", "uniform", "sum", "mean", "center")
 
 def as_arrays(result):
     if isinstance(result, torch.Tensor):
-        return result.numpy(force=True).copy("K")[()]
+        return result.numpy(force=True)[()].copy("K")
     return type(result)(map(as_arrays, result)) if isinstance(result, tuple | list) else result
 
 

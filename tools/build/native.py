@@ -31,6 +31,10 @@ def torch_flags(home: Path = TORCH) -> list[str]:
     return ["-isystem", str(home / "include"), "-DTORCH_TARGET_VERSION=0x020a000000000000"]
 
 
+def runs_avx2() -> bool:
+    return torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
 def zig(target: str) -> list[str]:
     return [sys.executable, "-m", "ziglang", "c++", "-target", target, "-g0"]
 
@@ -124,7 +128,8 @@ class Build:
         suffix = ".dll" if self.system == "win32" else ".so"
         sources = [*sorted(self.sources.glob("ops/*.cpp")), self.sources / "bindings/c/binding.cpp"]
         # They only check and allocate, and at -O3 take twice as long to compile.
-        ops = [self.compile_cpp(source, "-O1") for source in sources]
+        own = self.precompile(self.sources / "ops/system_headers.h", "-O1", folder="ops")
+        ops = [self.compile_cpp(source, *own, folder="ops") for source in sources]
         flags = ["-shared", "-pthread", *self.link_flags]
         self.link(package / f"libvolops{suffix}", ops + self.cpu_kernels(), *flags)
         source = self.sources / "bindings/torch/binding.cpp"

@@ -3,15 +3,12 @@
 import sys
 from pathlib import Path
 
-import torch
-
 from tools.build import cuda
-from tools.build.native import ROOT, Build
+from tools.build.native import ROOT, Build, runs_avx2
 
 
 def build_package(package: Path) -> None:
-    has_avx2 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    build = Build(ROOT / "build/native", skips_baseline=has_avx2)
+    build = Build(ROOT / "build/native", skips_baseline=runs_avx2())
     build.cpu_libraries(package)
     if cuda.wanted():
         cuda.cuda_library(build, package)

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections import Counter
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -12,8 +13,7 @@ import torch_volops
 from devkit import backends, cases
 from devkit.comparisons import check_case
 from devkit.ndimage_draws import DRAWS, draw_call
-from devkit.recording import Recorder
-from devkit.spoiling import calls_behind, spoil
+from devkit.spoiling import calls_behind, calls_on_arrays, spoil
 from torch_volops import ndimage
 
 
@@ -46,9 +46,8 @@ def main(seeds: range) -> None:
             replay({} if large else calls, case.rng, tally)
             name = list(DRAWS)[seed // len(names) % len(DRAWS)]
             args, kwargs = draw_call(name, seed)
-            with Recorder() as recorder:
-                getattr(ndimage, name)(*args, **kwargs)
-            replay(recorder.calls, case.rng, tally)
+            function = partial(getattr(ndimage, name), *args, **kwargs)
+            replay(calls_on_arrays(function), case.rng, tally)
     print(f"{len(seeds)} valid cases passed; spoilt calls: {dict(tally)}")
 
 

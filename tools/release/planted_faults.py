@@ -9,7 +9,7 @@ from subprocess import CalledProcessError
 
 import pytest
 
-from tools.build.native import ROOT, SOURCES, Build
+from tools.build.native import ROOT, SOURCES, Build, runs_avx2
 from tools.release.staging import run_staged, stage_package
 
 # A variant or a function of ndimage, then the file, the right text and the wrong one.
@@ -163,11 +163,11 @@ FAULTS = [
 
 
 def status_of_tests(variant: str, sources: Path) -> int:
-    build = Build(sources.parent, flags=["-O1"], sources=sources)
+    build = Build(sources.parent, flags=["-O1"], sources=sources, skips_baseline=runs_avx2())
     build.cpu_libraries(stage_package(build.directory))
     host_library = build.host_library()
     build.run()
-    name = "test_variants.py" if "/" in variant else "test_ndimage.py"
+    name = "kernels/test_variants.py" if "/" in variant else "ndimage/test_ndimage.py"
     tests = [str(ROOT / "tests" / name), "--import-mode=append", "-qx", "--tb=no"]
     try:
         run_staged(

@@ -9,9 +9,9 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
 from functools import partial
 from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 
 _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
 _SPREAD = 0.05  # seconds. Some schedulers signal one process after another
@@ -28,9 +28,7 @@ while asked := os.read(0, 1):
 
 
 def run(path: str, arguments: list[str], environment: dict[str, str]) -> int:
-    start: Callable[..., Popen[bytes]] = partial(
-        Popen, arguments, executable=path, env=environment, close_fds=False
-    )
+    start: Any = partial(Popen, arguments, executable=path, env=environment, close_fds=False)
     if sys.platform == "win32":  # the console tells the program itself
         program = start()
         signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,7 +1,6 @@
 """The dtypes that the kernels take, under one name for NumPy's and torch's."""
 
 import sys
-from functools import cache
 from typing import Any, NamedTuple
 
 
@@ -42,7 +41,6 @@ INT8, INT32, INT64 = DTYPES["int8"], DTYPES["int32"], DTYPES["int64"]
 FLOAT32, FLOAT64 = DTYPES["float32"], DTYPES["float64"]
 
 
-@cache
 def as_dtype(dtype: Any) -> Dtype | None:
     """From NumPy's or torch's. None if no kernel takes it."""
     return DTYPES.get(getattr(dtype, "name", None) or str(dtype).removeprefix("torch."))

@@ -2,7 +2,8 @@
 //
 // An interpolated logit lies between the lowest and the highest of its eight corners. So in each
 // cell the winner scores at least the floor, which is the largest of all classes' lowest corners,
-// and a class whose highest corner is under the floor cannot win. Each lane is one cell.
+// and a class whose highest corner is under the floor cannot win. Each lane is one cell. That costs
+// a few comparisons for each input and class, and spares most outputs their sums.
 #pragma once
 
 #include <limits>

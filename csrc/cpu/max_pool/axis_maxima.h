@@ -1,4 +1,4 @@
-// Selects among whole lines, each of which is a set of rows: a plane, or one tap of a run of
+// Takes maxima along one axis whose items are whole sets of rows: planes, or one tap of a run of
 // windows.
 #pragma once
 
@@ -13,7 +13,7 @@ namespace volops::VOLOPS_ISA {
 // Scratch rows of values and offsets.
 class ChoiceBuffer {
  public:
-  Choices rows(const SelectLoops& loops, int64_t count, int64_t length) {
+  Choices rows(const MaxPoolLoops& loops, int64_t count, int64_t length) {
     length = greater<int64_t>(length, kVectorBytes / loops.bytes);
     return {values_.rows(count, length * loops.bytes),
             loops.offset_bytes ? offsets_.rows(count, length * loops.offset_bytes) : Rows{}};
@@ -67,7 +67,7 @@ inline int64_t period(const WindowAxis& axis) {
 // Works on lines of `rows` rows of `length` elements.
 class LineSelector {
  public:
-  LineSelector(const SelectLoops& loops, int64_t rows, int64_t length)
+  LineSelector(const MaxPoolLoops& loops, int64_t rows, int64_t length)
       : loops_(loops), rows_(rows), length_(greater<int64_t>(length, kVectorBytes / loops.bytes)) {}
 
   // Folds line(0), ..., line(count - 1) into the target. Returns what the inner loop does.
@@ -163,7 +163,7 @@ class LineSelector {
                        flat ? rows_ * length_ : length_);
   }
 
-  const SelectLoops& loops_;
+  const MaxPoolLoops& loops_;
   int64_t rows_, length_;
 };
 

@@ -1,6 +1,6 @@
 // Max pooling for common windows, in one trip over the input.
 //
-// A thread takes a band of output rows and marches through its planes. direct_band.h reduces each
+// A thread takes a band of output rows and sweeps through its planes. direct_loops.h reduces each
 // input plane along W and H, once, into a ring of three planes that stays in the cache. The plane
 // that ends a window along D also merges in the one or two before it, and writes the output.
 #include <atomic>
@@ -164,11 +164,11 @@ bool select_all(Context& context, const MaxPoolJob& job) {
   const int64_t bands = ceil_div(height, rows) * gap;
   std::atomic<bool> right{true};
   parallel(context, volumes * bands * depth, job.source.numel(), [&](int64_t first, int64_t end) {
-    PlaneSweep march(job, columns, reduce);
+    PlaneSweep sweep(job, columns, reduce);
     for_each_group(first, end, depth, [&](int64_t group, Range depths) {
       const int64_t band = group % bands, start = band / gap * rows * h.dilation + band % gap;
       if (right && start < h.out &&
-          !march(group / bands, start, lesser(rows, ceil_div(h.out - start, h.dilation)), depths))
+          !sweep(group / bands, start, lesser(rows, ceil_div(h.out - start, h.dilation)), depths))
         right = false;
     });
   });

@@ -177,7 +177,7 @@ class Selector {
 
   const MaxPoolJob& job_;
   Volumes source_, target_, offsets_;
-  SelectLoops loops_;
+  MaxPoolLoops loops_;
   std::atomic<bool>& fits_;
   void (*along_w_)(const Ordering&, Step), (*across_)(const Ordering&, Step);
   Starts starts_[3];

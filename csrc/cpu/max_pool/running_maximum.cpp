@@ -3,8 +3,8 @@
 
 namespace volops::VOLOPS_ISA {
 
-SelectLoops loops_for(Dtype dtype, bool minimum, int64_t taps, bool tracked) {
-  SelectLoops loops{Ordering(dtype, minimum), dtype.bytes};
+MaxPoolLoops loops_for(Dtype dtype, bool minimum, int64_t taps, bool tracked) {
+  MaxPoolLoops loops{Ordering(dtype, minimum), dtype.bytes};
   with_compared_type(dtype, [&](auto value) {
     using T = decltype(value);
     using SameWidth = Unsigned<sizeof(T)>;
@@ -18,7 +18,7 @@ SelectLoops loops_for(Dtype dtype, bool minimum, int64_t taps, bool tracked) {
   return loops;
 }
 
-SelectLoops nan_free_loops(SelectLoops loops, Dtype dtype, bool minimum) {
+MaxPoolLoops nan_free_loops(MaxPoolLoops loops, Dtype dtype, bool minimum) {
   if (!dtype.floating() && !loops.offset_bytes) loops.checked_fold = loops.fold;
   if (!(dtype == Dtype{Dtype::kFloat, 4}) || loops.offset_bytes > 4) return loops;
   const auto use = [&](auto compare) {

@@ -223,7 +223,7 @@ constexpr int64_t kSlidingBytes = 9 * kVectorBytes;
 
 // The inner loops for one element type and offset width, so that the code around them is compiled
 // once.
-struct SelectLoops {
+struct MaxPoolLoops {
   Ordering ordering;
   int bytes, offset_bytes;  // the latter is 0 when offsets are not tracked
   using Fold = bool (*)(const Ordering&, const Choices*, int, uint64_t, uint64_t, const Choices&,
@@ -245,8 +245,8 @@ struct SelectLoops {
   }
 };
 
-SelectLoops loops_for(Dtype, bool minimum, int64_t taps, bool tracked);
+MaxPoolLoops loops_for(Dtype, bool minimum, int64_t taps, bool tracked);
 // Faster loops for as long as no NaN turns up, or else the same ones.
-SelectLoops nan_free_loops(SelectLoops, Dtype, bool minimum);
+MaxPoolLoops nan_free_loops(MaxPoolLoops, Dtype, bool minimum);
 
 }  // namespace volops::VOLOPS_ISA

@@ -1,5 +1,9 @@
-// Max pooling, one axis at a time. Reducing along W, then H, then D keeps torch's rules for ties
-// and NaN.
+// Max pooling, one axis at a time.
+//
+// A box's maximum is the maximum of its rows' maxima, so a window of k^3 costs 3k comparisons. Long
+// windows cost about three on each axis whatever their length, from running maxima on both sides of
+// a pivot (van Herk, 1992; Gil and Werman, 1993). Reducing along W, then H, then D keeps torch's
+// rules for ties and NaN.
 #include "cpu/common/tiling.h"
 #include "cpu/max_pool/axis_maxima.h"
 
@@ -9,7 +13,7 @@ namespace {
 class Selector {
  public:
   Selector(const Volumes& source, const Volumes& target, const Volumes& offsets,
-           const MaxPoolRule& rule, const SelectLoops& exact, const SelectLoops& nan_free)
+           const MaxPoolRule& rule, const MaxPoolLoops& exact, const MaxPoolLoops& nan_free)
       : source_(source),
         target_(target),
         offsets_(offsets),
@@ -191,8 +195,8 @@ class Selector {
 
   Volumes source_, target_, offsets_;
   const MaxPoolRule& rule_;
-  const SelectLoops &exact_, &nan_free_;
-  SelectLoops loops_;
+  const MaxPoolLoops &exact_, &nan_free_;
+  MaxPoolLoops loops_;
   bool transposes_, skips_w_, shrinks_first_;
   Windows h_, w_;
   int64_t length_ = 0;
@@ -210,8 +214,8 @@ class Selector {
 void run(Context& context, const MaxPoolJob& problem) {
   const MaxPoolRule& rule = problem.rule;
   const Offsets offsets = problem.offsets;
-  const SelectLoops exact = loops_for(problem.dtype, rule.minimum, rule.taps(), offsets.data),
-                    nan_free = nan_free_loops(exact, problem.dtype, rule.minimum);
+  const MaxPoolLoops exact = loops_for(problem.dtype, rule.minimum, rule.taps(), offsets.data),
+                     nan_free = nan_free_loops(exact, problem.dtype, rule.minimum);
   // Fractional windows differ between channels, which then cannot share a row.
   const bool interleaved = problem.channels_last && !rule.samples.data;
   View offsets_view = problem.target;

@@ -10,7 +10,7 @@ template <class T, class Tap>
 class ShortRowSelector {
  public:
   ShortRowSelector(const Problem& problem, const MaxPoolRule& rule, Offsets offsets,
-                   const SelectLoops& loops)
+                   const MaxPoolLoops& loops)
       : source_(problem.source, sizeof(T), false),
         target_(problem.target),
         rule_(rule),
@@ -84,7 +84,7 @@ class ShortRowSelector {
   const View& target_;
   const MaxPoolRule& rule_;
   Offsets offsets_;
-  const SelectLoops& loops_;
+  const MaxPoolLoops& loops_;
   Windows h_, w_;
   ChoiceBuffer folded_d_, zeros_;
   Buffer packed_[kMostPlannedTaps];
@@ -101,7 +101,7 @@ Verdict supports(const MaxPoolJob& job) {
 
 void run(Context& context, const MaxPoolJob& job) {
   const int bytes = job.dtype.bytes;
-  const SelectLoops loops = loops_for(job.dtype, job.rule.minimum, job.rule.axis[0].taps, true);
+  const MaxPoolLoops loops = loops_for(job.dtype, job.rule.minimum, job.rule.axis[0].taps, true);
   with_compared_type(job.dtype, [&](auto value) {
     using T = decltype(value);
     for_each_block(context, Volumes(job.source, bytes, false), Volumes(job.target, bytes, false),

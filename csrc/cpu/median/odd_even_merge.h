@@ -1,5 +1,6 @@
-// Networks of exchanges, by Batcher's odd-even merge. Sorting a column of 25 values takes 138,
-// which five windows share. Bringing the median of five sorted columns to one place takes 569.
+// Sorting networks, by odd-even merging (Batcher, 1968), which sorts n values in about n log^2 n /
+// 4 exchanges. Sorting a column of 25 values takes 138, which five windows share. Bringing the
+// median of five sorted columns to one place takes 569.
 #pragma once
 
 #include <numeric>

@@ -1,5 +1,10 @@
-// The median filter, a vector of voxels along W at a time. A thread keeps the planes under a window
-// as keys, with their borders, so that every tap is a plain load.
+// The median filter, a vector of voxels along W at a time.
+//
+// Minima and maxima in a fixed order find a median with no branch on the data, so each lane can be
+// a window of its own. A window of 27 takes 150 exchanges (geometry/median.h). Wider ones merge
+// sorted columns, which neighbouring windows share (odd_even_merge.h). The largest bisect the range
+// of their values, at one read of the window for each bit. A thread keeps the planes under a window
+// as ordered integers, with their borders, so that every tap is a plain load.
 #include <algorithm>
 #include <array>
 #include <vector>

@@ -1,8 +1,11 @@
-// Exact distances, one axis at a time, in the result's own memory (Saito and Toriwaki, 1994).
+// The exact Euclidean distance transform, in the result's own memory.
 //
-// Along W a voxel is as far as the ends of its run. Along H and D it takes the envelope of the
-// line, or the nearest voxel of another label on the line if that is nearer. The envelope may
-// ignore labels: a source of another label costs at least as much as that voxel does.
+// A squared distance is a sum over the axes, so its minimum can be taken one axis at a time (Saito
+// and Toriwaki, 1994). Along W a voxel is as far as the ends of its run of one label. Along H and D
+// it takes the lower envelope of the parabolas that the line's voxels stand for, or the nearest
+// voxel of another label on the line if that is nearer. The envelope may ignore labels: a source of
+// another label costs at least as much as that voxel does. A voxel costs a constant along W, and
+// the logarithm of the length along H and D.
 #include <algorithm>
 #include <numeric>
 

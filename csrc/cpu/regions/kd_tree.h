@@ -1,5 +1,6 @@
 // The nearest of some voxels, by a k-d tree (Bentley, 1975) that is little but their order in
-// memory: the middle one splits the longest side of the box, and so on in both halves.
+// memory: the middle one splits the longest side of the box, and so on in both halves. Building
+// takes n log n steps, and a search near the points about log n.
 #pragma once
 
 #include <algorithm>

@@ -1,7 +1,8 @@
 // Connected components by union-find over the runs of each row (He, Chao and Suzuki, 2008).
 //
 // A run is its end and its parent, so it takes 8 bytes, and its label is read from the volume. A
-// root is always its component's first run, which makes the numbers the same for any threads.
+// root is always its component's first run, which makes the numbers the same for any threads. The
+// cost is one read of the volume, and a near constant for each pair of runs that touch.
 #pragma once
 
 #include <numeric>

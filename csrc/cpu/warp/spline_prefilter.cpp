@@ -1,4 +1,5 @@
-// A spline's prefilter, in place: eliminates forwards along each line, and substitutes backwards.
+// A spline's prefilter, in place. Each line is a tridiagonal system (geometry/spline_prefilter.h),
+// so it eliminates forwards and substitutes backwards, at a few operations a voxel (Thomas, 1949).
 #include <limits>
 
 #include "cpu/common/tiling.h"

@@ -1,5 +1,6 @@
 // An axis rule as a banded matrix, and the small matrix products that apply it. A band of targets
-// loads each source once. Its zeros leave the bits of a finite sum as they are.
+// loads each source once. Its zeros leave the bits of a finite sum as they are. A target costs a
+// multiplication for each source of its band, which is a few more than it has terms.
 #pragma once
 
 #include <vector>

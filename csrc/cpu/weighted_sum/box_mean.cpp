@@ -1,6 +1,7 @@
 // Box means, at a cost that does not follow the window. The targets along an axis form groups whose
 // windows all meet at a pivot, so each is a sum back from the pivot plus a sum on from it. Nothing
-// is subtracted, so nothing drifts and a NaN stays put.
+// is subtracted, so nothing drifts and a NaN stays put. This is the running maximum of van Herk
+// (1992) with sums, at about three additions for each voxel and axis.
 #include <array>
 
 #include "cpu/weighted_sum/blocks.h"

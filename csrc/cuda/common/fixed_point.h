@@ -3,7 +3,7 @@
 // A first pass finds the exponent of each element's largest term. The second adds the terms in
 // 64-bit fixed point, scaled by that exponent so that no sum can overflow. So each element is as
 // exact as its own terms allow, whatever its neighbours get. float64 has a second word for the
-// rest.
+// rest. A term costs two atomics, or three in float64.
 #pragma once
 
 #include "cuda/common/atomics.h"

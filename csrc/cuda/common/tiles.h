@@ -1,6 +1,7 @@
 // A tile is one thread's part of an array: one column, a few rows, and a run of planes that it
-// marches through. Neighbouring threads have neighbouring columns (channels in channels-last), so
+// sweeps through. Neighbouring threads have neighbouring columns (channels in channels-last), so
 // accesses coalesce at any width, and what the rule says of a column or a row is worked out once.
+// Planes that are still needed stay in registers, so each is loaded once (Micikevicius, 2009).
 #pragma once
 
 #include "cuda/common/grid.h"

@@ -1,4 +1,4 @@
-// Resizes labels. A small kernel tabulates the axes. A thread then marches along D with the corners
+// Resizes labels. A small kernel tabulates the axes. A thread then sweeps along D with the corners
 // of a few outputs in registers, and loads again only when it enters another cell.
 #include "cuda/common/corner_vote.h"
 #include "cuda/common/tiles.h"

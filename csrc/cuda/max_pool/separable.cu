@@ -7,7 +7,7 @@ namespace {
 // One axis of a large window, by van Herk / Gil-Werman. A thread takes `group` outputs of one
 // dilation class: it writes their suffix maxima, then merges in the prefix maxima.
 template <class T, class I>
-struct SelectAlongAxis {
+struct PoolAlongAxis {
   using Bits = Signed<sizeof(T)>;
   View source, target;
   Offsets source_offsets, offsets;
@@ -79,8 +79,8 @@ struct SelectAlongAxis {
 };
 
 template <class T>
-void select_by_axis(Context& context, const Problem& problem, const MaxPoolRule& rule,
-                    Offsets offsets) {
+void pool_by_axis(Context& context, const Problem& problem, const MaxPoolRule& rule,
+                  Offsets offsets) {
   View source = problem.source;
   Offsets source_offsets;
   for (int axis = 2; axis >= 0; --axis) {
@@ -107,10 +107,10 @@ void select_by_axis(Context& context, const Problem& problem, const MaxPoolRule&
     with_index(small, [&](auto index) {
       using I = decltype(index);
       launch(context, threads.numel(),
-             SelectAlongAxis<T, I>{source, target, source_offsets, target_offsets, along,
-                                   rule.samples, Ordering(problem.dtype, rule.minimum),
-                                   Grid<I>(threads, problem.channels_last), axis,
-                                   I(rule.radix(axis)), I(group)});
+             PoolAlongAxis<T, I>{source, target, source_offsets, target_offsets, along,
+                                 rule.samples, Ordering(problem.dtype, rule.minimum),
+                                 Grid<I>(threads, problem.channels_last), axis, I(rule.radix(axis)),
+                                 I(group)});
     });
     source = target;
     source_offsets = target_offsets;
@@ -121,7 +121,7 @@ void select_by_axis(Context& context, const Problem& problem, const MaxPoolRule&
 
 void run(Context& context, const MaxPoolJob& job) {
   with_compared_type(job.dtype, [&](auto value) {
-    select_by_axis<decltype(value)>(context, job, job.rule, job.offsets);
+    pool_by_axis<decltype(value)>(context, job, job.rule, job.offsets);
   });
 }
 

@@ -44,7 +44,7 @@ struct Windows {
   }
 };
 
-// Images have no depth to march along, so H takes the place of D. Offsets keep their meaning.
+// Images have no depth to sweep along, so H takes the place of D. Offsets keep their meaning.
 MaxPoolJob with_depth(MaxPoolJob job) {
   if (job.source.size[D] > 1 || job.target.size[D] > 1) return job;
   for (View* view : {&job.source, &job.target}) {

@@ -1,6 +1,6 @@
 // Max pooling's gradient for common windows, with no atomics and no scratch.
 //
-// A thread owns one column and a few rows of the input's gradient, and marches through the output
+// A thread owns one column and a few rows of the input's gradient, and sweeps through the output
 // planes that lie over them. An offset's digits name the tap that won along W, H and D, and they
 // are taken off in that order:
 //   1. merge_columns: of the outputs in a row, those that chose this column chose the same voxel in
@@ -233,9 +233,9 @@ struct Sweep {
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Tile tile = tiles.at<G::kUnitStrides>(thread);
-    PlaneSweep<T, G> marcher(grad, offsets, target, rule, tile);
+    PlaneSweep<T, G> sweep(grad, offsets, target, rule, tile);
     VOLOPS_KEEP_LOOP
-    for (int i = 1 - G::Depth::kReaders; i < tile.planes; ++i) marcher.step(i);
+    for (int i = 1 - G::Depth::kReaders; i < tile.planes; ++i) sweep.step(i);
   }
 };
 

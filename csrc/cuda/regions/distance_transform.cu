@@ -3,7 +3,8 @@
 // A target takes the cheaper of two things on its line: the best source, which costs its own square
 // plus the step's, and the nearest change of label. Neither moves backwards as the target moves on.
 // So every 256th target, say, searches the whole line, every 16th between their answers, and at
-// last each one between those.
+// last each one between those. That is the divide and conquer of cpu/regions/lower_envelope.h with
+// 16 parts in the place of two, so each of its few levels reads a line about 16 times.
 #include "cuda/regions/each_volume.h"
 
 namespace volops::cuda::regions::distance_transform {

@@ -1,5 +1,5 @@
 // Replaces counts by the sum of all those before. A thread takes 16, and the threads' totals go
-// through the same steps.
+// through the same steps. The work is linear (Blelloch, 1990).
 #pragma once
 
 #include "cuda/common/launch.h"

@@ -2,7 +2,8 @@
 //
 // A surface voxel looks around itself for the other map's surface. If that is not near, it goes
 // through a list of all that surface's voxels. The percentile is then found bit by bit, by counting
-// the distances under a bound.
+// the distances under a bound. Near surfaces cost a constant for each of their voxels, and distant
+// ones the product of their sizes.
 #include "cuda/regions/each_volume.h"
 #include "cuda/regions/prefix_sums.h"
 

@@ -1,5 +1,6 @@
 // Connected components by union-find over voxels (Komura, 2015). A union always keeps the lower
-// root, so a root is its component's first voxel, in whatever order the threads run.
+// root, so a root is its component's first voxel, in whatever order the threads run. A voxel costs
+// 4 or 8 bytes, and at most one union with each of its 13 earlier neighbours.
 #pragma once
 
 #include "cuda/regions/each_volume.h"

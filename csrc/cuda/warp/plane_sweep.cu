@@ -1,4 +1,4 @@
-// Samples with float32 sums and 32-bit offsets. A thread marches along D with its part of the
+// Samples with float32 sums and 32-bit offsets. A thread sweeps along D with its part of the
 // matrix in registers. A float64 matrix takes two float64 operations for each axis of a point, and
 // no more.
 #include <algorithm>
@@ -184,7 +184,7 @@ double sample_reach(const View& view) {
 }
 
 template <class Sampler, class Real>
-void march(Context& context, const WarpJob& job) {
+void sweep(Context& context, const WarpJob& job) {
   const WarpRule& rule = job.rule;
   View shape = job.target;
   shape.size[C] = channel_lanes(rule, job.source, job.channels_last);
@@ -238,13 +238,13 @@ void run(Context& context, const WarpJob& job) {
     if (job.rule.interpolates()) {
       return with_number(job.dtype, [&](auto value) {
         using T = decltype(value);
-        if constexpr (sizeof(Sum<T>) == 4) march<Interpolating<T>, Real>(context, job);
+        if constexpr (sizeof(Sum<T>) == 4) sweep<Interpolating<T>, Real>(context, job);
       });
     }
     with_width(job.dtype.bytes, [&](auto word) {
       using Bits = Signed<sizeof(word)>;
-      (job.rule.sampler == WarpRule::kNearest ? march<Nearest<Bits>, Real>
-                                              : march<Voting<Bits>, Real>)(context, job);
+      (job.rule.sampler == WarpRule::kNearest ? sweep<Nearest<Bits>, Real>
+                                              : sweep<Voting<Bits>, Real>)(context, job);
     });
   });
 }

@@ -1,5 +1,7 @@
 // A spline's prefilter, one axis at a time. A thread solves a piece of a line: it eliminates
 // towards each voxel from both sides, starting where the rest of the line has no effect any more.
+// That effect decays by 0.268 a voxel (Unser, 1999), so a piece reads only a fixed number of voxels
+// beyond its ends.
 #include "cuda/common/any_dtype.h"
 #include "geometry/spline_prefilter.h"
 

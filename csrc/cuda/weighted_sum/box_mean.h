@@ -1,7 +1,7 @@
 // Box means at stride 1 along one axis, at a cost that does not follow the window. A thread takes
 // up to as many targets as a window has taps. All their windows meet at a pivot, so each is a sum
 // back from the pivot plus a sum on from it. Nothing is subtracted, so nothing drifts and a NaN
-// stays put.
+// stays put. See cpu/weighted_sum/box_mean.cpp for the cost and the source.
 #pragma once
 
 #include "cuda/common/grid.h"

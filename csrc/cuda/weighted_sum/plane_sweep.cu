@@ -158,18 +158,18 @@ void run(Context& context, const LinearJob& job) {
   launch(context, entries,
          FillShortSums{job.rule, job.transposed, terms, int(size[D]), int(size[H]), table});
   with_model_float(job.dtype, [&](auto value) {
-    const auto march = [&](auto slots, auto rows) {
+    const auto sweep = [&](auto slots, auto rows) {
       using Body = Sweep<decltype(value), slots.value, rows.value>;
       const Tiles tiles(job, Body::kRows, 16);
       launch(context, tiles.threads(), Body{job.source, job.target, table, tiles, divides(job)});
     };
     // Growing makes few loads for each store, and needs more rows to pay for a plane's set-up.
     const bool grows = job.target.size[D] > job.source.size[D];
-    terms == 1 ? march(Constant<1>{}, Constant<6>{})
+    terms == 1 ? sweep(Constant<1>{}, Constant<6>{})
     : terms == 2
-        ? (grows ? march(Constant<2>{}, Constant<6>{}) : march(Constant<2>{}, Constant<2>{}))
-    : terms == 3 ? march(Constant<3>{}, Constant<4>{})
-                 : march(Constant<4>{}, Constant<2>{});
+        ? (grows ? sweep(Constant<2>{}, Constant<6>{}) : sweep(Constant<2>{}, Constant<2>{}))
+    : terms == 3 ? sweep(Constant<3>{}, Constant<4>{})
+                 : sweep(Constant<4>{}, Constant<2>{});
   });
 }
 

@@ -1,0 +1,79 @@
+"""scikit-image's and nilearn's own tests give under `volops run` what they give without it.
+
+`python -m tools.release.library_suites [skimage] [nilearn]` runs each suite launched, with no least
+size, and then runs plain whatever did not pass. Some tests would download data, so they run in a
+network namespace of their own, which takes Linux's `unshare`.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from importlib import metadata, util
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tools.build.native import ROOT
+
+Outcomes = dict[str, str]
+
+_LAUNCHER = [sys.executable, "-c", "from torch_volops._cli.command import main; exit(main())"]
+
+
+def _skimage(folder: Path) -> Path:
+    """Only its source distribution has the tests."""
+    release = f"scikit-image=={metadata.version('scikit-image')}"
+    fetch = [sys.executable, "-m", "unearth", "--no-binary", "--download", folder, release]
+    subprocess.run(fetch, check=True, stdout=subprocess.DEVNULL)
+    shutil.unpack_archive(next(folder.glob("*.tar.gz")), folder)
+    return next(folder.glob("*/tests"))
+
+
+def _nilearn(folder: Path) -> Path:
+    return Path(util.find_spec("nilearn").origin).parent
+
+
+def _outcomes(
+    tests: Path, chosen: list[str], scratch: Path, *launcher: str
+) -> tuple[Outcomes, str]:
+    """Each test's outcome, and the launcher's report."""
+    (scratch / "chosen").write_text("\n".join(f"{tests}/{name}" for name in chosen))
+    pytest = [sys.executable, "-m", "pytest", "-v", "--numprocesses", "2", "--tb=no", "-rN"]
+    pytest += ["-c", os.devnull, "--rootdir", tests, "-p", "no:cacheprovider", "@chosen"]
+    settings = {"PYTHONPATH": str(ROOT), "_VOLOPS_ANY_SIZE": "1", "OMP_NUM_THREADS": "1"}
+    done = subprocess.run(
+        ["unshare", "--map-root-user", "--net", *launcher, *pytest],
+        cwd=scratch,
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+    )
+    lines = re.findall(rf"^\[gw\d\] \[ *\d+%\] (\w+) \S*?{tests.name}/(.*\S)", done.stdout, re.M)
+    if not lines:
+        sys.exit(done.stdout + done.stderr)
+    return {name: outcome for outcome, name in lines}, done.stderr
+
+
+def agrees(library: str) -> bool:
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        tests = {"skimage": _skimage, "nilearn": _nilearn}[library](scratch)
+        launched, report = _outcomes(tests, [""], scratch, *_LAUNCHER, "run", "--report")
+        doubted = [test for test, outcome in launched.items() if outcome != "PASSED"]
+        # A test's name may hold an address, or its file may need what an earlier test did.
+        functions = sorted({test.split("[")[0] for test in doubted})
+        plain = _outcomes(tests, functions, scratch)[0] if doubted else {}
+    differing = [test for test in doubted if plain.get(test) != launched[test]]
+    for test in differing:
+        print(f"{test}: {launched[test]} under volops run, but {plain.get(test)} without")
+    (served,) = re.findall(r"served (\d+) of", report)
+    print(
+        f"{library}: {len(launched) - len(doubted)} of {len(launched)} tests pass, "
+        f"{len(differing)} differ, and {served} calls ran on our kernels"
+    )
+    return not differing and int(served) > 0
+
+
+if __name__ == "__main__":
+    sys.exit(not all([agrees(library) for library in sys.argv[1:] or ("skimage", "nilearn")]))
