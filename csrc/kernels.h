@@ -179,6 +179,7 @@ struct LabelSumsJob : Problem {
   X(MetricsJob, kMetrics, metrics)
 
 #define VOLOPS_FOR_EACH_CPU_ONLY_TABLE(X)                         \
+  X(Problem, kNonzero, nonzero)                                   \
   X(LineFiltersJob, kLineFilters, line_filters)                   \
   X(CoefficientsJob, kCoefficients, coefficients)                 \
   X(ZoomJob, kZoom, zoom)                                         \

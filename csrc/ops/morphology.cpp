@@ -22,9 +22,17 @@ Tensor erode_or_dilate(const Tensor& input, const Ints& taps, bool every, bool b
   });
 }
 
+Tensor nonzero(const Tensor& input) {
+  Call call("input", input);
+  VOLOPS_CHECK(is_dense(input, false), "input must be contiguous");
+  return produce(call, call.allocate(call.single_volume().size, kBool),
+                 [&](const Problem& problem) { call.run(call.cpu_only().nonzero, problem); });
+}
+
 }  // namespace
 
 void add_morphology_ops(Registry& ops) {
+  ops.add<&nonzero>("_nonzero3d", "(Tensor input) -> Tensor");
   ops.add<&erode_or_dilate>("_stencil3d",
                             "(Tensor input, int[] taps, bool every, bool beyond) -> Tensor");
 }

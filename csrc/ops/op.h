@@ -50,7 +50,7 @@ class Binding {
 };
 
 struct Op {
-  static constexpr int kMostResults = 8;
+  static constexpr int kMostArguments = 12, kMostResults = 8;
 
   const char* name;
   const char* schema;  // in torch's notation, from the opening bracket on

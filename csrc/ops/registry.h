@@ -46,6 +46,7 @@ void pack(const std::array<Tensor, Count>& results, int* numbers) {
 template <class Results, class... Parameters>
 void invoke(Results (*function)(Parameters...), Binding& binding, const Argument* arguments,
             int* results) {
+  static_assert(sizeof...(Parameters) <= Op::kMostArguments);
   std::tuple<std::decay_t<Parameters>...> values;
   std::apply([&](auto&... value) { (unpack(binding, *arguments++, value), ...); }, values);
   pack(std::apply(function, values), results);

@@ -104,7 +104,9 @@ def test_random_calls(name, backend, monkeypatch, request):
     assert served >= CASES // 2
 
 
-@pytest.mark.parametrize("name", [name for name in DRAWS if "output" in SERVED[name][1].parameters])
+@pytest.mark.parametrize(
+    "name", [name for name in DRAWS if "output" in inspect.signature(SERVED[name]).parameters]
+)
 def test_an_output_array_is_filled_even_if_it_is_the_input(name, monkeypatch):
     monkeypatch.setattr(_slabs, "_SLAB_BYTES", 2000)
     for seed in range(CASES // 2):
@@ -135,7 +137,9 @@ def test_it_has_scipys_names_and_signatures():
     for name in scipys.__all__:
         theirs = inspect.signature(getattr(scipys, name))
         assert inspect.signature(getattr(ndimage, name)) == theirs
-        assert name not in SERVED or parameters(SERVED[name][1]) == parameters(theirs)
+        assert name not in SERVED or parameters(inspect.signature(SERVED[name])) == parameters(
+            theirs
+        )
 
 
 @pytest.mark.parametrize(
@@ -224,6 +228,20 @@ def test_masks_and_integers_across_the_kernels_blocks(shape, backend):
     for name, x, argument in calls:
         actual = getattr(ndimage, name)(torch.tensor(x, device=backend), argument)
         assert np.array_equal(actual.cpu(), getattr(scipys, name)(x, argument)), name
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
+def test_large_arrays_are_cast_and_copied_as_small_ones_are(dtype, order):
+    values = [0, -0.0, 0, 1, -128, *[np.nan, 1e-40] * (dtype[0] == "f")]
+    x = np.random.default_rng(0).choice(values, (120, 130, 137))
+    x = np.asarray(x.astype(dtype), order=order)
+    for name, *args in (
+        ("label", x),
+        ("binary_erosion", x),
+        ("maximum_filter", np.nan_to_num(x), 4),
+    ):
+        assert_same(getattr(ndimage, name)(*args), getattr(scipys, name)(*args), name)
 
 
 def test_a_fortran_array_is_smoothed_in_place():

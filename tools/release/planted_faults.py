@@ -137,6 +137,7 @@ FAULTS = [
     ("zoom", "cpu/interpolate/zoom.cpp", "Rounding::kHalvesAway", "Rounding::kTowardsZero"),
     ("distance_transform_edt", "cpu/regions/nearest_background.cpp", "])) < least", "])) <= least"),
     ("gaussian_filter", "cuda/correlate/one_dimensional.cu", "voxel < 0 ?", "voxel <= 0 ?"),
+    ("large_arrays", "cpu/morphology/nonzero.cpp", ">> job.dtype.floating()", ">> 0"),
     ("binary_erosion", "cpu/morphology/binary.cpp", "+ kCount + offset", "+ kCount"),
     ("binary_erosion", "cuda/morphology/binary.cu", ": rule.beyond", ": rule.every"),
     (

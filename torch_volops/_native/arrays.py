@@ -7,13 +7,15 @@ import numpy as np
 
 from . import binding
 from .backend import Pads
-from .dtypes import Dtype
+from .dtypes import BOOL, Dtype
 
 Array = Any
 
 
 def is_readable(x: Array) -> bool:
     """Whether the kernels, and torch, can use its memory as it is."""
+    if x.flags.carray and x.dtype.isnative:  # the usual case, sooner
+        return True
     whole_steps = all(step >= 0 and step % x.itemsize == 0 for step in x.strides)
     return whole_steps and x.dtype.isnative and x.flags.aligned
 
@@ -27,14 +29,23 @@ def owning(result: Array, shape: Sequence[int]) -> Array:
     owner = result if result.base is None else result.base
     is_all_of_it = (owner.nbytes, owner.dtype) == (result.nbytes, result.dtype)
     if not (is_all_of_it and result.flags.c_contiguous and owner.flags.c_contiguous):
-        owner = result.copy()
+        owner = np.empty(result.shape, result.dtype)
+        assign(owner, result)
     owner.resize(shape, refcheck=False)  # at the same size, its memory stays
     return owner
 
 
+def _is_worth_threads(x: Array) -> bool:
+    return x.ndim == 3 and x.nbytes >= 1 << 21 and is_readable(x)
+
+
 def assign(target: Array, x: Array) -> None:
-    with np.errstate(all="ignore"):
-        np.copyto(target, x, "unsafe")
+    """They must have one shape, and lie apart."""
+    if _is_worth_threads(x) and x.dtype == target.dtype and target.flags.carray:
+        binding.run("replication_pad3d", x, [0] * 6, into=target)
+    else:
+        with np.errstate(all="ignore"):
+            np.copyto(target, x, "unsafe")
 
 
 def run(op: str, x: Array, *args: Any) -> Any:
@@ -55,8 +66,13 @@ def to_cpu(x: Array) -> Array:
 
 
 def cast(x: Array, dtype: Dtype) -> Array:
+    if x.dtype == dtype.name:
+        return x
+    if dtype == BOOL and _is_worth_threads(x) and x.flags.forc:
+        is_c = x.flags.c_contiguous
+        return binding.run("_nonzero3d", x) if is_c else binding.run("_nonzero3d", x.T).T
     with np.errstate(all="ignore"):
-        return x.astype(dtype.name, copy=False)
+        return x.astype(dtype.name)
 
 
 def copy(x: Array) -> Array:

@@ -36,6 +36,7 @@ DTYPES = {
         _float("float", 64, sys.float_info.max),
     )
 }
+_BY_NUMPYS_CODE = {(d.kind[0], d.itemsize): d for d in DTYPES.values() if d.kind != "bfloat"}
 BOOL, UINT8, UINT64 = DTYPES["bool"], DTYPES["uint8"], DTYPES["uint64"]
 INT8, INT32, INT64 = DTYPES["int8"], DTYPES["int32"], DTYPES["int64"]
 FLOAT32, FLOAT64 = DTYPES["float32"], DTYPES["float64"]
@@ -43,7 +44,9 @@ FLOAT32, FLOAT64 = DTYPES["float32"], DTYPES["float64"]
 
 def as_dtype(dtype: Any) -> Dtype | None:
     """From NumPy's or torch's. None if no kernel takes it."""
-    return DTYPES.get(getattr(dtype, "name", None) or str(dtype).removeprefix("torch."))
+    if hasattr(dtype, "kind"):  # NumPy works a name out anew each time
+        return _BY_NUMPYS_CODE.get((dtype.kind, dtype.itemsize))
+    return DTYPES.get(str(dtype).removeprefix("torch."))
 
 
 def dtype_of(x: Any) -> Dtype:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._native import arrays
+from .._native import arrays, ops
 from .._native.backend import Volume, backend_of, is_tensor
 from .._native.dtypes import BOOL, FLOAT32, FLOAT64, Dtype, as_dtype, dtype_of
 from .._native.library import LIMITS
@@ -117,6 +117,15 @@ class Image:
         """How far NaN spreads in SciPy follows from its algorithms, not from a rule."""
         if not self.is_tensor and values.dtype.kind == "f":
             require(isfinite(np.einsum(values, range(values.ndim), ())), "a value is not finite")
+
+    def leave_nan(self, volume: Volume) -> None:
+        """For a filter that selects, and so minds no infinity."""
+        if not self.is_tensor and volume.dtype.kind == "f":
+            is_dense = volume.flags.forc  # then any shape will do, and long rows are quickest
+            largest = ops.largest(
+                volume.ravel("K").reshape(sorted(volume.shape)) if is_dense else volume
+            )
+            require(largest == largest, "a value is NaN")
 
     def axes(self, axes: Any) -> list[int]:
         """As axes of the volume, in the order given."""

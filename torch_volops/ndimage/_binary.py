@@ -33,7 +33,8 @@ class _Element:
         self, erosions: Any, iterations: int, x: Volume, mask: Volume | None = None
     ) -> Volume:
         """`erosions` says of each stage whether it erodes. Under 1 iteration is until it rests."""
-        x, mask = as_bools(x), None if mask is None else as_bools(mask)
+        x = ops.in_c_order(as_bools(x))
+        mask = None if mask is None else ops.in_c_order(as_bools(mask))
         for erodes in erosions:
             for _ in range(iterations) if iterations > 0 else count():
                 before = x  # on its own line, which frees the last one first
@@ -82,7 +83,7 @@ def _morph(
     if iterations < 1:
         require(element.structure[tuple(reaches_of(element.structure))], "it might never rest")
         if erosions == (False,) and (connectivity := connectivity_of(input, element.structure)):
-            x = as_bools(input.x)
+            x = ops.in_c_order(as_bools(input.x))
             within = as_bools(masks[0]) if masks else input.backend.full_like(x, True, BOOL)
             return output.deliver(element.propagate(connectivity, x, within))
     input.leave_to_scipy(not 0 < iterations <= _MOST_ITERATIONS, "it has many iterations")
@@ -163,6 +164,7 @@ def binary_fill_holes(
     if connectivity and input.ndim == 3:
         filled = ops.fill_holes(x, connectivity)
     elif connectivity:  # the axes that the volume adds would be all border
+        x = ops.in_c_order(x)
         filled = ~element.propagate(connectivity, input.backend.full_like(x, False, BOOL), ~x)
     else:
         input.leave_to_scipy(True, "the structure is not a usual one")

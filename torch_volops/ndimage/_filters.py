@@ -179,7 +179,7 @@ def median_filter(
     fill = fill_of(cval, border, output.working_dtype())
     input.leave_to_scipy(not isfinite(fill), "cval is not finite")
     output.leave_if_cval_is_cast(cval)
-    input.leave_if_not_finite(input.x)
+    input.leave_nan(input.x)
     median: Any = partial(ops.median, window=window.shape, border=border)
     if fill:
         median = partial(within_border, median, reaches_of(window), border, fill)

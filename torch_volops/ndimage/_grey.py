@@ -41,7 +41,6 @@ def _extremes(
     axes, output = input.axes(axes), Output(input, output)
     require(real(cval, False) == cval, "cval is NaN")
     output.leave_if_cval_is_cast(cval)
-    input.leave_if_not_finite(input.x)
     if footprint is not None and on_host(footprint).size and on_host(footprint).all():
         size, footprint = on_host(footprint).shape, None
     steps = []
@@ -52,8 +51,12 @@ def _extremes(
         sides = box_sides(output, axes, size, mode, cval, origin, one.mirrored)
         if len(passes) == 1 and (box := _plain_box(output, axes, size, mode, origin)):
             pads = [(length // 2, length // 2) for length in box]
-            return output.deliver(ops.pool(input.x, one.minimum, box, pads))
+            result = ops.pool(input.x, one.minimum, box, pads)
+            # A NaN spreads over its box, so some of the rows show it.
+            input.leave_if_not_finite(result[:: pads[0][0] + 1, :: pads[1][0] + 1])
+            return output.deliver(result)
         steps += box_steps(one.pool, output, sides)
+    input.leave_nan(input.x)
     return run(output, steps)
 
 

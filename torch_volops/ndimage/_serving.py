@@ -2,8 +2,8 @@
 
 import pkgutil
 from collections.abc import Callable
-from functools import partial
-from inspect import Signature, signature
+from functools import cache, partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ._arguments import Image, is_array
 
 Function = Callable[..., Any]
 
-SERVED: dict[str, tuple[Function, Signature]] = {}
+SERVED: dict[str, Function] = {}
 
 
 def served(function: Function, name: str = "") -> Function:
@@ -23,8 +23,17 @@ def served(function: Function, name: str = "") -> Function:
 
     It raises Unserved, before it writes anything, for whatever SciPy must compute or refuse.
     """
-    SERVED[name or function.__name__] = function, signature(function)
+    SERVED[name or function.__name__] = function
     return function
+
+
+@cache
+def _fits(name: str, positional: int, *keywords: str) -> bool:
+    try:
+        signature(SERVED[name]).bind(*range(positional), **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    return True
 
 
 def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
@@ -36,13 +45,9 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
             require(is_array(given), "the input is no array")
             given = np.asarray(given)
             require(given.size >= least, "the input is small")
-        function, parameters = SERVED[name]
-        try:
-            bound = parameters.bind(*args, **kwargs)
-        except TypeError:
-            raise Unserved("the arguments are not SciPy's") from None
-        bound.arguments["input"] = Image(given, least or 0)
-        return function(*bound.args, **bound.kwargs)
+        require(_fits(name, len(args), *kwargs), "the arguments are not SciPy's")
+        others = {keyword: value for keyword, value in kwargs.items() if keyword != "input"}
+        return SERVED[name](Image(given, least or 0), *args[1:], **others)
     except Unserved as reason:
         if least is None and is_tensor(given):
             raise NotImplementedError(

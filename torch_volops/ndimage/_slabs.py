@@ -10,7 +10,7 @@ from .._native import arrays, ops
 from .._native.backend import Pads, Volume, backend_of
 from ._arguments import Output
 
-_SLAB_BYTES = 1 << 20
+_SLAB_BYTES = 1 << 21
 
 
 @dataclass(frozen=True)

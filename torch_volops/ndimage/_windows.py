@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ._slabs import Step, along, padded
 
 Footprint = NDArray[np.bool_]
 _LONGEST_AT_ONCE = 4
+_usual_structure = cache(generate_binary_structure)
 
 
 def reach_of(length: int, origin: Any) -> tuple[int, int]:
@@ -36,7 +38,8 @@ def centred(footprint: Any, origin: Any, axes: Sequence[int]) -> Footprint:
     is_odd = all(length % 2 for length in given.shape)
     require(list(axes) == sorted(axes) or (is_odd and not any(origins)), "the axes are not sorted")
     spans = list(map(reach_of, given.shape, origins))
-    mask = np.pad(given != 0, [(max(span) - span[0], max(span) - span[1]) for span in spans])
+    pads = [(max(span) - span[0], max(span) - span[1]) for span in spans]
+    mask = np.pad(given != 0, pads) if any(map(any, pads)) else given != 0
     return np.expand_dims(mask, tuple(set(range(3)) - set(axes)))
 
 
@@ -47,14 +50,14 @@ def reaches_of(footprint: Footprint) -> list[int]:
 def structure_of(image: Image, structure: Any, origin: Any, axes: Any) -> Footprint:
     """The default connects across faces."""
     axes = image.axes(axes)
-    given = generate_binary_structure(len(axes), 1) if structure is None else structure
+    given = _usual_structure(len(axes), 1) if structure is None else structure
     return centred(given, origin, axes)
 
 
 def connectivity_of(image: Image, structure: Footprint) -> int | None:
     """6, 18 or 26 for the usual structures."""
     for steps, connectivity in enumerate((6, 18, 26)[: image.ndim], 1):
-        usual = generate_binary_structure(image.ndim, steps)[(None,) * (3 - image.ndim)]
+        usual = _usual_structure(image.ndim, steps)[(None,) * (3 - image.ndim)]
         if np.array_equal(structure, usual):
             return connectivity
     return None

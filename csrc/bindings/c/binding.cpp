@@ -69,9 +69,13 @@ class CBinding final : public Binding {
 
 }  // namespace
 
+// `packed` has, for each argument, the number of its items, that of their bytes, and the items.
 // With no threads it is the rehearsal, which describes the allocations. Returns null or an error.
-VOLOPS_EXPORT const char* volops_run(const Op* op, const Argument* arguments, int threads,
+VOLOPS_EXPORT const char* volops_run(const Op* op, const int64_t* packed, int count, int threads,
                                      void* allocations) {
+  Argument arguments[Op::kMostArguments];
+  for (int i = 0; i < count; ++i, packed += 2 + packed[1] / 8)
+    arguments[i] = {packed + 2, packed[0]};
   Allocations& described = *static_cast<Allocations*>(allocations);
   CBinding binding(threads, described);
   return op->run(*op, binding, arguments, described.results);

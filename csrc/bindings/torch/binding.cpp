@@ -162,16 +162,15 @@ struct RegisteredOp {
   }
 
   void run(StableIValue* stack, int result_count) const {
-    constexpr size_t kMostArguments = 12;
     // The stack owns its values, so all are taken before any can be refused.
-    Value values[kMostArguments];
-    const size_t count = lesser(parameters.size(), kMostArguments);
+    Value values[Op::kMostArguments];
+    const size_t count = parameters.size();
     for (size_t i = 0; i < count; ++i)
       values[i] = parameters[i].take(stack[i], parameters[i].is_optional);
 
     TorchBinding binding(std::get<TorchTensor>(values[0]));
-    std::variant<int64_t, Dtype, Tensor> converted[kMostArguments];
-    Argument arguments[kMostArguments];
+    std::variant<int64_t, Dtype, Tensor> converted[Op::kMostArguments];
+    Argument arguments[Op::kMostArguments];
     for (size_t i = 0; i < count; ++i) {
       const auto argument_of = [&](const auto& value) -> Argument {
         using T = std::decay_t<decltype(value)>;
