@@ -1,6 +1,5 @@
 """Replaces another library's functions with ours, in this process and in its workers."""
 
-import multiprocessing.spawn
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -134,5 +133,6 @@ def _prepare_with(function: Callable[[], None], prepare: Any, name: str) -> dict
 
 def call_in_spawned_workers(function: Callable[[], None]) -> None:
     """A spawned worker unpickles its preparation data before anything else."""
-    spawn = multiprocessing.spawn
+    from multiprocessing import spawn
+
     spawn.get_preparation_data = partial(_prepare_with, function, spawn.get_preparation_data)

@@ -30,6 +30,8 @@ class Library:
 
     @cached_property
     def version(self) -> str:
+        if stated := getattr(sys.modules.get(self.package), "__version__", None):
+            return stated  # reading the metadata takes 8 ms
         try:
             return metadata.version(self.distribution)
         except metadata.PackageNotFoundError:

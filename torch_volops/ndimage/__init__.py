@@ -18,15 +18,19 @@ from ._serving import SERVED, Replacement, standalone
 
 __all__ = [*_scipys.__all__, "enable", "disable"]
 
-_FUNCTIONS = {name: standalone(getattr(_scipys, name)) for name in _scipys.__all__}
-_REPLACEMENTS = [Replacement(getattr(_scipys, name)) for name in SERVED]
-
-globals().update(_FUNCTIONS)
+_ORIGINALS = {name: getattr(_scipys, name) for name in _scipys.__all__}
+_REPLACEMENTS = [Replacement(_ORIGINALS[name]) for name in SERVED]
 
 
 def __getattr__(name: str) -> Callable[..., Any]:
-    """Only tells type checkers of the names above."""
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """Makes each function on first use, since a launched script needs none of them."""
+    if name not in _ORIGINALS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, standalone(_ORIGINALS[name]))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def enable() -> None:
