@@ -301,6 +301,17 @@ def test_a_sigma_from_a_header_and_a_sum_of_one(kind):
     assert ndimage.sum_labels(kind(image), kind(ones), [1]).tolist() == [1.0]
 
 
+@pytest.mark.parametrize("sampling", [1, (2, 1, 1), (0.5, 1.25, 3), 0.7])
+@pytest.mark.parametrize("share", [1e-4, 0.01, 0.5])
+def test_ties_between_nearest_voxels_go_as_in_scipy(sampling, share):
+    mask = np.random.default_rng(0).random((21, 67, 150)) > share
+    on_a_grid = np.ones_like(mask)
+    on_a_grid[::4, 1::6, 3 :: int(2 / share**0.4)] = False
+    for x in (mask, on_a_grid):
+        call = x, sampling, True, True
+        assert_same(*(one.distance_transform_edt(*call) for one in (ndimage, scipys)))
+
+
 def test_cells_grow_as_with_scipy():
     segmentation = require("skimage.segmentation")
     cells = np.zeros((40, 41, 42), np.int32)

@@ -4,10 +4,12 @@
 // Along D a voxel takes the nearer end of its run. Along H and then W, each voxel of a line offers
 // what it has found so far. Offers that are nowhere the nearest are dropped from a stack, and one
 // walk along the rest serves every voxel, the earlier offer winning a tie. The cost is linear.
+// Where nothing is rounded, any search with that rule for ties will do, and one in vectors serves.
 #include <algorithm>
 #include <numeric>
 
 #include "cpu/common/as_float64.h"
+#include "cpu/regions/lower_envelope.h"
 
 namespace volops::VOLOPS_ISA::regions::nearest_background {
 namespace {
@@ -73,6 +75,52 @@ class LineSolver {
   std::vector<Offer> offers_;
 };
 
+// Does a LineSolver's work on a vector of lines at once, in float32.
+class StripSolver {
+ public:
+  static constexpr int64_t kLines = kLanes<float>;
+
+  static bool is_exact(const NearestBackgroundJob& job) {
+    for (double unit = 1; unit >= 1. / 16; unit /= 2) {
+      double diagonal = 0;
+      for (int axis = 0; axis < 3; ++axis) {
+        const double step = job.spacing[axis] / unit, length = step * job.target.size[D + axis];
+        diagonal += step == std::floor(step) ? length * length : INFINITY;
+      }
+      if (diagonal < 0x1p24) return true;
+    }
+    return false;
+  }
+
+  StripSolver(double step, int64_t length) : offers_(length), costs_(length), chosen_(length) {
+    for (int64_t i = -length - kSpareSquares; i <= length + kSpareSquares; ++i)
+      squares_.push_back(float(i * step * (i * step)));
+  }
+
+  // Voxel t of a line lies at t * along + line * across.
+  void operator()(double* squares, int32_t* sources, int64_t lines, int64_t along, int64_t across) {
+    const int64_t length = offers_.size();
+    for (int64_t t = 0; t < length; ++t) {
+      for (int64_t line = 0; line < kLines; ++line)
+        offers_[t][line] = float(squares[t * along + lesser(line, lines - 1) * across]);
+    }
+    Envelope<float, true>(offers_.data(), &squares_[squares_.size() / 2], costs_.data(),
+                          chosen_.data())
+        .solve({0, length});
+    for (int64_t t = 0; t < length; ++t) {
+      for (int64_t line = 0; line < lines; ++line) {
+        squares[t * along + line * across] = costs_[t][line];
+        if (sources) sources[t * along + line * across] = greater(chosen_[t][line], 0);
+      }
+    }
+  }
+
+ private:
+  std::vector<float> squares_;
+  std::vector<Vector<float>> offers_, costs_;
+  std::vector<Vector<int32_t>> chosen_;
+};
+
 class Transform {
  public:
   Transform(const Context& context, const NearestBackgroundJob& job)
@@ -86,8 +134,12 @@ class Transform {
 
   void run() const {
     along_d();
-    along_h();
-    along_w();
+    if (StripSolver::is_exact(job_)) {
+      along_h_and_w_in_strips();
+    } else {
+      along_h();
+      along_w();
+    }
     if (job_.indices) follow_sources();
   }
 
@@ -170,12 +222,36 @@ class Transform {
       for (int64_t start = first * width_; start < end * width_; start += width_) {
         double* const row = squares_ + start;
         solve(row, indices(2, start), int(width_));
-        int64_t w = 0;
-        for (; w + kLanes<double> <= width_; w += kLanes<double>)
-          store(row + w, square_root(load<Vector<double>>(row + w)));
-        for (; w < width_; ++w) row[w] = std::sqrt(row[w]);
+        take_roots(row, width_);
       }
     });
+  }
+
+  void along_h_and_w_in_strips() const {
+    constexpr int64_t kLines = StripSolver::kLines;
+    const int64_t strips = ceil_div(width_, kLines), rows = depth_ * height_;
+    share(depth_ * strips, [&](int64_t first, int64_t end) {
+      StripSolver solve(job_.spacing[1], height_);
+      for (int64_t task = first; task < end; ++task) {
+        const int64_t w = task % strips * kLines, start = task / strips * area_ + w;
+        solve(squares_ + start, indices(1, start), lesser(kLines, width_ - w), width_, 1);
+      }
+    });
+    share(ceil_div(rows, kLines), [&](int64_t first, int64_t end) {
+      StripSolver solve(job_.spacing[2], width_);
+      for (int64_t row = first * kLines; row < end * kLines; row += kLines) {
+        const int64_t lines = lesser(kLines, rows - row), start = row * width_;
+        solve(squares_ + start, indices(2, start), lines, 1, width_);
+        take_roots(squares_ + start, lines * width_);
+      }
+    });
+  }
+
+  static void take_roots(double* squares, int64_t count) {
+    int64_t i = 0;
+    for (; i + kLanes<double> <= count; i += kLanes<double>)
+      store(squares + i, square_root(load<Vector<double>>(squares + i)));
+    for (; i < count; ++i) squares[i] = std::sqrt(squares[i]);
   }
 
   void follow_sources() const {
