@@ -27,7 +27,7 @@ def _skimage(folder: Path) -> Path:
     fetch = [sys.executable, "-m", "unearth", "--no-binary", "--download", folder, release]
     subprocess.run(fetch, check=True, stdout=subprocess.DEVNULL)
     shutil.unpack_archive(next(folder.glob("*.tar.gz")), folder)
-    return next(folder.glob("*/tests"))
+    return next(folder.glob("*/tests/skimage"))
 
 
 def _nilearn(folder: Path) -> Path:
@@ -39,8 +39,19 @@ def _outcomes(
 ) -> tuple[Outcomes, str]:
     """Each test's outcome, and the launcher's report."""
     (scratch / "chosen").write_text("\n".join(f"{tests}/{name}" for name in chosen))
-    pytest = [sys.executable, "-m", "pytest", "-v", "--numprocesses", "2", "--tb=no", "-rN"]
-    pytest += ["-c", os.devnull, "--rootdir", tests, "-p", "no:cacheprovider", "@chosen"]
+    pytest = [sys.executable, "-m", "pytest", "--numprocesses", "2", "--dist", "worksteal"]
+    pytest += [
+        "-c",
+        os.devnull,
+        "--rootdir",
+        tests,
+        "--confcutdir",
+        tests,
+        "-p",
+        "no:cacheprovider",
+    ]
+    pytest += ["--tb=no", "--disable-warnings", "-rpfEsxX", "--no-fold-skipped"]
+    pytest += ["--continue-on-collection-errors", "@chosen"]
     settings = {"PYTHONPATH": str(ROOT), "_VOLOPS_ANY_SIZE": "1", "OMP_NUM_THREADS": "1"}
     done = subprocess.run(
         ["unshare", "--map-root-user", "--net", *launcher, *pytest],
@@ -49,7 +60,7 @@ def _outcomes(
         capture_output=True,
         text=True,
     )
-    lines = re.findall(rf"^\[gw\d\] \[ *\d+%\] (\w+) \S*?{tests.name}/(.*\S)", done.stdout, re.M)
+    lines = re.findall(rf"^([A-Z]+) \S*?{tests.name}/(.*?)(?: - .*)?$", done.stdout, re.M)
     if not lines:
         sys.exit(done.stdout + done.stderr)
     return {name: outcome for outcome, name in lines}, done.stderr
@@ -61,7 +72,7 @@ def agrees(library: str) -> bool:
         tests = {"skimage": _skimage, "nilearn": _nilearn}[library](scratch)
         launched, report = _outcomes(tests, [""], scratch, *_LAUNCHER, "run", "--report")
         doubted = [test for test, outcome in launched.items() if outcome != "PASSED"]
-        # A test's name may hold an address, or its file may need what an earlier test did.
+        # Whole functions run again, since not every parameter's name can be given back to pytest.
         functions = sorted({test.split("[")[0] for test in doubted})
         plain = _outcomes(tests, functions, scratch)[0] if doubted else {}
     differing = [test for test in doubted if plain.get(test) != launched[test]]

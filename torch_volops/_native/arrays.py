@@ -1,15 +1,18 @@
 """The back end for NumPy's arrays. `backend.Backend` says what each function does."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from . import binding
+from . import backend, binding
 from .backend import Pads
 from .dtypes import BOOL, Dtype
 
 Array = Any
+
+backend.arrays = sys.modules[__name__]
 
 
 def is_readable(x: Array) -> bool:

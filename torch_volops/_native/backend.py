@@ -65,7 +65,8 @@ class TensorBackend(Backend, Protocol):
         """A tensor of any subclass as a plain one with no gradient, if it can be read."""
 
 
-# Set when torch is imported, before which there can be no tensor.
+# Each back end enters itself when it is imported, so this module needs neither NumPy nor torch.
+arrays: Backend
 tensors: TensorBackend | None = None
 
 
@@ -78,8 +79,4 @@ def is_watched() -> bool:
 
 
 def backend_of(x: Volume) -> Backend:
-    if tensors is not None and tensors.holds(x):
-        return tensors
-    from . import arrays  # a program that has only tensors needs no NumPy
-
-    return arrays
+    return tensors if tensors is not None and tensors.holds(x) else arrays

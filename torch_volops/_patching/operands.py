@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._native import backend, ops
+from .._native import arrays, backend, ops
 from .._native.backend import Volume
 from .._native.dtypes import as_dtype
 from .tally import LEAST_VOXELS, require
@@ -24,7 +24,7 @@ def _plain(value: Any, dims: int) -> Volume:
         require(not backend.tensors.needs_derivative(value), "it needs a gradient")
     else:
         require(type(value) in (np.ndarray, np.memmap), "an operand is no array or tensor")
-        x = np.asarray(value)
+        x = arrays.to_numpy(value)
     require(as_dtype(x.dtype), "the dtype is not one of ours")
     require(x.ndim == dims, "it is not three-dimensional")
     require(prod(x.shape) >= max(LEAST_VOXELS, 1), "the input is small")
@@ -42,7 +42,7 @@ def plain_array(value: Any, dims: int) -> Any:
     """For a step that its library does in NumPy. Torch's threads would hang after a fork."""
     x = _plain(value, dims)
     require("bfloat" not in str(x.dtype), "the dtype is not one of ours")
-    return backend.backend_of(x).to_numpy(x)
+    return x.numpy() if backend.is_tensor(x) else x
 
 
 def statistics_of_all(labels: Any, most: int) -> ops.Statistics:
