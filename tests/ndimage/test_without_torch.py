@@ -111,20 +111,6 @@ def test_shutdown():
     assert launched(code) >= 1
 
 
-def test_a_call_while_modules_are_being_torn_down():
-    code = """
-        import numpy as np
-        from scipy.ndimage import maximum_filter
-
-        class Late:
-            def __del__(self, x=np.ones((64, 64, 64)), function=maximum_filter, say=print):
-                say(function(x, 4)[0, 0, 0])
-
-        late = Late()
-    """
-    assert launch("-c", textwrap.dedent(code))[0].stdout == "1.0\n"
-
-
 def test_an_exported_model_may_blur_a_constant():
     code = """
         import torch

@@ -43,8 +43,9 @@ def _is_worth_threads(x: Array) -> bool:
 
 
 def assign(target: Array, x: Array) -> None:
-    """They must have one shape, and lie apart."""
-    if _is_worth_threads(x) and x.dtype == target.dtype and target.flags.carray:
+    """They must have one shape."""
+    is_plain_copy = x.dtype == target.dtype and not np.may_share_memory(x, target)
+    if is_plain_copy and _is_worth_threads(x) and target.flags.carray:
         binding.run("replication_pad3d", x, [0] * 6, into=target)
     else:
         with np.errstate(all="ignore"):

@@ -66,7 +66,7 @@ class TensorBackend(Backend, Protocol):
 
 
 # Each back end enters itself when it is imported, so this module needs neither NumPy nor torch.
-arrays: Backend
+arrays: Any = None
 tensors: TensorBackend | None = None
 
 

@@ -79,10 +79,10 @@ def _of_mask(x: Volume, footprint: Footprint, erodes: bool) -> Volume | None:
     """None if it is no mask, or if boxes are as quick."""
     backend, dtype = backend_of(x), dtype_of(x)
     if is_small(footprint):
-        if len(boxes_of(footprint)) == 1 or dtype.itemsize > 1 or _label_of_mask(x) != 1:
+        is_plain = dtype.itemsize == 1 and backend.is_on_cpu(x) and backend.is_contiguous(x)
+        if not is_plain or len(boxes_of(footprint)) == 1 or _label_of_mask(x) != 1:
             return None
-        mask = x.view(backend.cast(x[..., :0], BOOL).dtype)
-        return _by_offsets(mask, footprint, erodes, erodes).view(x.dtype)
+        return backend.cast(_by_offsets(backend.cast(x, BOOL), footprint, erodes, erodes), dtype)
     # Boxes take about 0.6 poolings for each of these, and the distances as long as 20.
     is_large = prod(length // 2 for length in sorted(footprint.shape)[:2]) >= 36
     ball = is_large and as_ball(footprint, tuple(x.shape[-3:]))

@@ -146,9 +146,8 @@ def uniform_filter(
         at_once = output.working_dtype().is_float
         return run(output, box_steps(_means, output, sides, at_once))
     require(input.ndim > 1, "SciPy is as quick on one line")
-    require(
-        all(max(side.span) <= LIMITS.line_filter_reach for side in sides), "the box is too long"
-    )
+    reach = max((max(side.span) for side in sides), default=0)
+    require(reach <= LIMITS.line_filter_reach, "the box is too long")
     return _filter_array(output, sides, [])
 
 

@@ -96,9 +96,8 @@ def sum_labels(input: Image, labels: Any = None, index: Any = None) -> Any:
         return groups.sums
     # It has the dtype of NumPy's sum.
     is_unsigned = dtype.kind == "uint" and not input.is_tensor
-    return input.backend.cast(
-        groups.sums, dtype if dtype.is_float else UINT64 if is_unsigned else INT64
-    )
+    whole_dtype = UINT64 if is_unsigned else INT64
+    return input.backend.cast(groups.sums, dtype if dtype.is_float else whole_dtype)
 
 
 served(sum_labels, "sum")
