@@ -2,7 +2,7 @@
 
 `python -m tools.release.library_suites [skimage] [nilearn]` runs each suite launched, with no least
 size, and then runs plain whatever did not pass. Some tests would download data, so they run in a
-network namespace of their own, which takes Linux's `unshare`.
+network namespace of their own, which takes Linux's `unshare`. The logs go to build/suites/.
 """
 
 import os
@@ -12,7 +12,6 @@ import subprocess
 import sys
 from importlib import metadata, util
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tools.build.native import ROOT
 
@@ -34,51 +33,42 @@ def _nilearn(folder: Path) -> Path:
     return Path(util.find_spec("nilearn").origin).parent
 
 
-def _outcomes(
-    tests: Path, chosen: list[str], scratch: Path, *launcher: str
-) -> tuple[Outcomes, str]:
-    """Each test's outcome, and the launcher's report."""
-    (scratch / "chosen").write_text("\n".join(f"{tests}/{name}" for name in chosen))
+def _outcomes(tests: Path, chosen: list[str], log: Path, *launcher: str) -> Outcomes:
+    listing = log.with_suffix(".txt")
+    listing.write_text("\n".join(f"{tests}/{name}" for name in chosen))
     pytest = [sys.executable, "-m", "pytest", "--numprocesses", "2", "--dist", "worksteal"]
-    pytest += [
-        "-c",
-        os.devnull,
-        "--rootdir",
-        tests,
-        "--confcutdir",
-        tests,
-        "-p",
-        "no:cacheprovider",
-    ]
+    pytest += ["-c", os.devnull, "--rootdir", tests, "--confcutdir", tests, "-pno:cacheprovider"]
     pytest += ["--tb=no", "--disable-warnings", "-rpfEsxX", "--no-fold-skipped"]
-    pytest += ["--continue-on-collection-errors", "@chosen"]
-    settings = {"PYTHONPATH": str(ROOT), "_VOLOPS_ANY_SIZE": "1", "OMP_NUM_THREADS": "1"}
-    done = subprocess.run(
-        ["unshare", "--map-root-user", "--net", *launcher, *pytest],
-        cwd=scratch,
-        env=os.environ | settings,
-        capture_output=True,
-        text=True,
-    )
-    lines = re.findall(rf"^([A-Z]+) \S*?{tests.name}/(.*?)(?: - .*)?$", done.stdout, re.M)
+    pytest += ["--continue-on-collection-errors", f"@{listing}"]
+    command = ["unshare", "--map-root-user", "--net", *launcher, *pytest]
+    # Both workers must collect the tests in one order.
+    settings = {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "_VOLOPS_ANY_SIZE": "1"}
+    environment = os.environ | settings | {"PYTHONPATH": str(ROOT)}
+    with log.open("w") as file:
+        subprocess.run(command, cwd=log.parent, env=environment, stdout=file, stderr=file)
+    lines = re.findall(rf"^([A-Z]+) \S*?{tests.name}/(.*?)(?: - .*)?$", log.read_text(), re.M)
     if not lines:
-        sys.exit(done.stdout + done.stderr)
-    return {name: outcome for outcome, name in lines}, done.stderr
+        sys.exit(f"no test ran; see {log}")
+    return {name: outcome for outcome, name in lines}
 
 
 def agrees(library: str) -> bool:
-    with TemporaryDirectory() as name:
-        scratch = Path(name)
-        tests = {"skimage": _skimage, "nilearn": _nilearn}[library](scratch)
-        launched, report = _outcomes(tests, [""], scratch, *_LAUNCHER, "run", "--report")
-        doubted = [test for test, outcome in launched.items() if outcome != "PASSED"]
-        # Whole functions run again, since not every parameter's name can be given back to pytest.
-        functions = sorted({test.split("[")[0] for test in doubted})
-        plain = _outcomes(tests, functions, scratch)[0] if doubted else {}
+    folder = ROOT / "build/suites" / library
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    tests, log = (
+        {"skimage": _skimage, "nilearn": _nilearn}[library](folder),
+        folder / "launched.log",
+    )
+    launched = _outcomes(tests, [""], log, *_LAUNCHER, "run", "--report")
+    doubted = [test for test, outcome in launched.items() if outcome != "PASSED"]
+    # Whole functions run again, since not every parameter's name can be given back to pytest.
+    functions = sorted({test.split("[")[0] for test in doubted})
+    plain = _outcomes(tests, functions, folder / "plain.log") if doubted else {}
     differing = [test for test in doubted if plain.get(test) != launched[test]]
     for test in differing:
         print(f"{test}: {launched[test]} under volops run, but {plain.get(test)} without")
-    (served,) = re.findall(r"served (\d+) of", report)
+    (served,) = re.findall(r"served (\d+) of", log.read_text())
     print(
         f"{library}: {len(launched) - len(doubted)} of {len(launched)} tests pass, "
         f"{len(differing)} differ, and {served} calls ran on our kernels"
