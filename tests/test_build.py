@@ -1,8 +1,9 @@
-"""Which architectures the CUDA build asks nvcc for."""
+"""Which architectures a build is for."""
 
 import pytest
 
 from tools.build.cuda import flags_for
+from torch_volops._native import library
 
 CUDA_12_0 = [50, 52, 60, 61, 70, 75, 80, 86, 89, 90]
 
@@ -19,3 +20,9 @@ CUDA_12_0 = [50, 52, 60, 61, 70, 75, 80, 86, 89, 90]
 def test_cuda_architectures(names, codes, said, capsys):
     assert [flag.split("code=")[-1] for flag in flags_for(names, CUDA_12_0)] == codes
     assert said in capsys.readouterr().out
+
+
+def test_a_build_that_has_no_kernels_for_this_processor_says_so(monkeypatch):
+    monkeypatch.setattr(library, "INSTRUCTION_SETS", ())
+    with pytest.raises(ImportError, match="AVX2, which this one lacks"):
+        library._choose_instruction_set()

@@ -61,7 +61,8 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._modules import *  # noqa: F403
-    from ._torch import *  # noqa: F403
+    from ._torch.functions import *  # noqa: F403
+    from ._torch.overrides.dispatcher import disable, enable, enabled, is_enabled
 else:
 
     def __getattr__(name: str) -> object:
