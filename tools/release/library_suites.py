@@ -46,7 +46,13 @@ def _outcomes(tests: Path, chosen: list[str], log: Path, *launcher: str) -> Outc
     environment = os.environ | settings | {"PYTHONPATH": str(ROOT)}
     with log.open("w") as file:
         subprocess.run(command, cwd=log.parent, env=environment, stdout=file, stderr=file)
-    lines = re.findall(rf"^([A-Z]+) \S*?{tests.name}/(.*?)(?: - .*)?$", log.read_text(), re.M)
+    return _read(tests, log)
+
+
+def _read(tests: Path, log: Path) -> Outcomes:
+    # An outcome, a test's name with any parameters in brackets, and perhaps a reason.
+    line = rf"^([A-Z]+) \S*?{tests.name}/([^\s\[]+(?:\[.*?\])?)(?: - .*)?$"
+    lines = re.findall(line, log.read_text(), re.MULTILINE)
     if not lines:
         sys.exit(f"no test ran; see {log}")
     return {name: outcome for outcome, name in lines}
@@ -62,9 +68,7 @@ def agrees(library: str) -> bool:
     )
     launched = _outcomes(tests, [""], log, *_LAUNCHER, "run", "--report")
     doubted = [test for test, outcome in launched.items() if outcome != "PASSED"]
-    # Whole functions run again, since not every parameter's name can be given back to pytest.
-    functions = sorted({test.split("[")[0] for test in doubted})
-    plain = _outcomes(tests, functions, folder / "plain.log") if doubted else {}
+    plain = _outcomes(tests, doubted, folder / "plain.log") if doubted else {}
     differing = [test for test in doubted if plain.get(test) != launched[test]]
     for test in differing:
         print(f"{test}: {launched[test]} under volops run, but {plain.get(test)} without")
