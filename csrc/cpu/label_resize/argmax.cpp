@@ -128,7 +128,7 @@ class Chooser {
     Classes label = Classes{} + candidates_[0];
     for (int k = 1; k < count; ++k) {
       const V later = scores_[k] = interpolated(&lines_[4 * k], d, h);
-      label = larger(label, (later > best) & candidates_[k]);
+      label = larger(label, Classes(later > best) & candidates_[k]);
       second = larger(second, smaller(later, best));
       best = larger(later, best);
     }
