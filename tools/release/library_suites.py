@@ -39,7 +39,7 @@ def _outcomes(tests: Path, chosen: list[str], log: Path, *launcher: str) -> Outc
     pytest = [sys.executable, "-m", "pytest", "--numprocesses", "2", "--dist", "worksteal"]
     pytest += ["-c", os.devnull, "--rootdir", tests, "--confcutdir", tests, "-pno:cacheprovider"]
     pytest += ["--tb=no", "--disable-warnings", "-rpfEsxX", "--no-fold-skipped"]
-    pytest += ["--continue-on-collection-errors", f"@{listing}"]
+    pytest += ["-ptools.release.seeding", "--continue-on-collection-errors", f"@{listing}"]
     command = ["unshare", "--map-root-user", "--net", *launcher, *pytest]
     # Both workers must collect the tests in one order.
     settings = {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "_VOLOPS_ANY_SIZE": "1"}
