@@ -25,7 +25,7 @@ test: $(VENV)/bare.ready
 	$(RUN) tools.build.package --tests
 	$(RUN) pytest --numprocesses 2 --dist worksteal $(ARGS)
 
-# Real commands, older releases, the examples and huge volumes, one at a time for their memory.
+# Real commands, examples, huge volumes and the like, one at a time for their memory.
 slow: $(VENV)/bare.ready
 	$(RUN) tools.build.package --tests
 	$(RUN) pytest tests/slow $(ARGS)
