@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/variant.h"
+#include "geometry/conv.h"
 #include "geometry/correlate.h"
 #include "geometry/interpolate.h"
 #include "geometry/median.h"
@@ -152,6 +153,31 @@ struct LabelSumsJob : Problem {
   int64_t rows;
   Array image;
   LabelSums* sums;
+};
+
+// The layers of a network run only on the CPU, in float32. The views give only sizes.
+struct NetworkJob : Problem {
+  Features sources, targets;
+  double* moments;  // (mean or variance, N, C), of the target before its activation
+};
+
+struct ConvJob : NetworkJob {
+  ConvAxis axes[3];
+  bool transposed;
+  const float* weights;
+  int64_t weight_strides[3];  // of the target's channels, the source's, and the taps
+
+  int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
+  int64_t target_voxel(int64_t d, int64_t h, int64_t w) const {
+    return (d * axes[1].out + h) * axes[2].out + w;
+  }
+};
+
+// These have instruction sets of their own.
+struct NetworkKernels {
+  const char* name;
+  Table<ConvJob> conv;
+  Table<NetworkJob> sum;
 };
 
 // Every table that a device has: its job, the constant that a family's choose file defines, and its

@@ -21,7 +21,14 @@ LAYERS = {"core": 0, "geometry": 1, "kernels.h": 2, "ops": 3, "cpu": 3, "cuda": 
 # Each part imports only from those before it. The rest, such as adapters, come last.
 PARTS = {
     ("torch_volops",): ["_native", "_patching", "ndimage", "_cli", "_torch", "_modules"],
-    ("torch_volops", "_torch"): ["core", "families", "functions", "export", "overrides"],
+    ("torch_volops", "_torch"): [
+        "core",
+        "families",
+        "functions",
+        "export",
+        "networks",
+        "overrides",
+    ],
 }
 WITHOUT_TORCH = ["_native", "_patching", "ndimage", "_cli", "nnunet", "totalsegmentator"]
 # What each other folder may import, besides itself.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <memory>
 #include <numeric>
 
 #ifdef __linux__
@@ -191,8 +192,19 @@ void Call::parallel(int64_t count, int64_t grain, Task task, void* state) const 
   if (!binding_.parallel(count, grain, call, &guarded) || failed) throw std::bad_alloc();
 }
 
+void Call::lend(const Tensor& spare) {
+  VOLOPS_CHECK(is_dense(spare, false), "spare must be dense");
+  spare_ = spare.data;
+  spare_bytes_ = numel_of(spare) * spare.dtype.bytes;
+}
+
 void* Call::scratch(int64_t bytes) {
+  constexpr size_t kCacheLine = 64;
   if (is_rehearsal() || bytes == 0) return nullptr;
+  if (std::align(kCacheLine, bytes, spare_, spare_bytes_)) {
+    spare_bytes_ -= bytes;
+    return std::exchange(spare_, static_cast<char*>(spare_) + bytes);
+  }
   void* const data = binding_.scratch(bytes);
   if (!data) fail_to_allocate(bytes, {bytes});
   if (!is_cuda()) advise_huge_pages(data, bytes);

@@ -25,7 +25,7 @@ class Call final : public Chooser {
   template <class Job>
   void run(const Table<Job>& table, const Job& job) {
     if (is_rehearsal()) return;
-    Report::add(kernels(), job);
+    Report::add(std::is_base_of_v<NetworkJob, Job> ? network_kernels->name : kernels().name, job);
     run_chosen(table, job);
   }
   // The source, as the input of a forward op.
@@ -57,6 +57,9 @@ class Call final : public Chooser {
   Tensor dense_operand(const char* name, const Tensor&, const Triple& size, Dtype);
   Samples samples(const Tensor&) const;
 
+  // Scratch comes from this tensor while it lasts, which saves the faults of fresh pages.
+  void lend(const Tensor& spare);
+
   int device() const override { return binding_.device_index; }
   int threads() const override { return binding_.threads(); }
   void parallel(int64_t count, int64_t grain, Task, void* state) const override;
@@ -71,6 +74,8 @@ class Call final : public Chooser {
   Binding& binding_;
   View view_;
   bool channels_last_;
+  void* spare_ = nullptr;
+  size_t spare_bytes_ = 0;
 };
 
 }  // namespace volops

@@ -8,6 +8,7 @@ namespace volops {
 const Kernels* cpu_kernels = nullptr;
 const Kernels* cuda_kernels = nullptr;
 const CpuOnlyKernels* cpu_only_kernels = nullptr;
+const NetworkKernels* network_kernels = nullptr;
 Forcing& forcing = *new Forcing;  // a thread may run an op during exit
 
 namespace {
@@ -51,11 +52,11 @@ Report::~Report() {
   if (verbose()) std::fprintf(stderr, "%s\n%s", line.c_str(), objections.c_str());
 }
 
-void Report::add(const Kernels& kernels, const Problem& problem) {
+void Report::add(const char* kernels, const Problem& problem) {
   if (!verbose() || line.find(' ') != line.npos) return;
   line += " " + shape_of(problem.source) + " -> " + shape_of(problem.target) + " " +
           name_of(problem.dtype) + (problem.channels_last ? " channels-last " : " ncdhw ") +
-          kernels.name;
+          kernels;
 }
 
 void Report::add(const char* variant, Verdict verdict) {
@@ -83,6 +84,10 @@ VOLOPS_EXPORT void volops_use_cpu_kernels(const Kernels* kernels) {
   if (kernels->cpu_only) cpu_only_kernels = kernels->cpu_only;
 }
 
+VOLOPS_EXPORT void volops_use_network_kernels(const NetworkKernels* kernels) {
+  network_kernels = kernels;
+}
+
 VOLOPS_EXPORT void volops_use_cuda_kernels(const Kernels* kernels, const char* (*probe)(int)) {
   cuda_kernels = kernels;
   cuda_probe = probe;
@@ -108,6 +113,10 @@ VOLOPS_EXPORT const char* volops_variants(const Kernels* kernels) {
 #define VOLOPS_LIST_CPU_ONLY_TABLE(Job, constant, member) list(kernels->cpu_only->member);
   if (kernels->cpu_only) {
     VOLOPS_FOR_EACH_CPU_ONLY_TABLE(VOLOPS_LIST_CPU_ONLY_TABLE)
+  }
+  if (kernels->cpu_only && network_kernels) {
+    list(network_kernels->conv);
+    list(network_kernels->sum);
   }
   return text.c_str();
 }

@@ -13,6 +13,7 @@ namespace volops {
 extern const Kernels* cpu_kernels;
 extern const Kernels* cuda_kernels;
 extern const CpuOnlyKernels* cpu_only_kernels;
+extern const NetworkKernels* network_kernels;  // null on a processor without FMA
 
 // Throws, and says how to rebuild, unless the CUDA kernels run on the current device. Asks it once.
 void require_working_device(int device);
@@ -32,7 +33,7 @@ class Report {
   explicit Report(const char* op);
   ~Report();
 
-  static void add(const Kernels&, const Problem&);
+  static void add(const char* kernels, const Problem&);
   static void add(const char* variant, Verdict);
 };
 

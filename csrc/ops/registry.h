@@ -30,6 +30,11 @@ void unpack(Binding&, Argument argument, std::vector<T>& values) {
   values.assign(first, first + argument.count);
 }
 
+inline void unpack(Binding& binding, Argument argument, std::vector<Tensor>& tensors) {
+  unpack<Tensor>(binding, argument, tensors);
+  for (Tensor& tensor : tensors) tensor.binding = &binding;
+}
+
 template <class T>
 void unpack(Binding& binding, Argument argument, std::optional<T>& value) {
   if (argument.count >= 0) unpack(binding, argument, value.emplace());
@@ -81,5 +86,6 @@ void add_region_ops(Registry&);
 void add_correlation_ops(Registry&);
 void add_interpolation_ops(Registry&);
 void add_morphology_ops(Registry&);
+void add_conv_ops(Registry&);
 
 }  // namespace volops

@@ -25,6 +25,11 @@ INSTRUCTION_SETS = {
     "x86_64": {"baseline": ["-msse4.2"], "avx2": ["-mavx2", "-mf16c"]},
     "aarch64": {"baseline": []},
 }
+# The kernels of networks need a fused multiply-add, and are the only ones that gain from AVX-512.
+NETWORK_INSTRUCTION_SETS = {
+    "x86_64": {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mfma"]},
+    "aarch64": {"neon": []},
+}
 
 
 def torch_flags(home: Path = TORCH) -> list[str]:
@@ -119,9 +124,18 @@ class Build:
                 continue
             header = self.sources / "cpu/simd/system_headers.h"
             own = self.precompile(header, f"-DVOLOPS_ISA={name}", *flags, folder=name)
-            for source in sorted(set(self.sources.glob("cpu/**/*.cpp")) - {dispatch}):
-                objects.append(self.compile_cpp(source, *own, folder=name))
+            for source in sorted(self.sources.glob("cpu/*/*.cpp")):
+                if source.parent.name != "conv":
+                    objects.append(self.compile_cpp(source, *own, folder=name))
+        for name, flags in NETWORK_INSTRUCTION_SETS[self.machine].items():
+            objects += self.network_kernels(name, *flags)
         return objects
+
+    def network_kernels(self, name: str, *flags: str) -> list[Path]:
+        return [
+            self.compile_cpp(source, f"-DVOLOPS_ISA={name}", *flags, folder=f"networks_{name}")
+            for source in sorted(self.sources.glob("cpu/conv/*.cpp"))
+        ]
 
     def cpu_libraries(self, package: Path) -> None:
         """The ops with their C binding, which need no torch, and the binding for torch."""

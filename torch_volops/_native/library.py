@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 INSTRUCTION_SETS = ("avx2", "baseline")
+NETWORK_INSTRUCTION_SETS = ("avx512", "avx2", "neon")
 FOLDER = Path(__file__).parents[1]
 REBUILD = "pip install --no-build-isolation --force-reinstall --no-deps ."
 
@@ -43,6 +44,7 @@ except OSError as error:
 native.volops_ops.restype = ctypes.c_void_p
 native.volops_limits.restype = ctypes.POINTER(_Limits)
 native.volops_cpu_kernels.restype = ctypes.c_void_p
+native.volops_network_kernels.restype = ctypes.c_void_p
 native.volops_cpu_kernels_in_use.restype = ctypes.c_char_p
 native.volops_variants.restype = ctypes.c_char_p
 native.volops_forced_jobs.restype = ctypes.c_int64
@@ -58,6 +60,17 @@ def cpu_kernel_tables() -> dict[str, int]:
 
 def use_cpu_kernels(table: int) -> None:
     native.volops_use_cpu_kernels(ctypes.c_void_p(table))
+
+
+def network_kernel_tables() -> dict[str, int]:
+    """The same for the kernels of networks. A processor without FMA has none."""
+    names = NETWORK_INSTRUCTION_SETS
+    tables = {name: native.volops_network_kernels(name.encode()) for name in names}
+    return {name: table for name, table in tables.items() if table}
+
+
+def use_network_kernels(table: int | None) -> None:
+    native.volops_use_network_kernels(ctypes.c_void_p(table))
 
 
 def instruction_set() -> str:
@@ -99,3 +112,4 @@ def _choose_instruction_set() -> None:
 
 
 _choose_instruction_set()
+use_network_kernels(next(iter(network_kernel_tables().values()), None))

@@ -17,6 +17,7 @@ namespace {
 namespace abi = torch::stable::detail;
 using torch::headeronly::ScalarType;
 using TorchTensor = torch::stable::Tensor;
+using TorchTensors = std::vector<TorchTensor>;
 
 constexpr std::pair<ScalarType, Dtype> kScalarTypes[] = {
     {ScalarType::Float, kFloat32},
@@ -123,8 +124,8 @@ class TorchBinding final : public Binding {
   std::vector<TorchTensor> allocated_;
 };
 
-using Value = std::variant<std::monostate, TorchTensor, Ints, std::vector<double>, std::string,
-                           ScalarType, int64_t, double, bool>;
+using Value = std::variant<std::monostate, TorchTensor, TorchTensors, Ints, std::vector<double>,
+                           std::string, ScalarType, int64_t, double, bool>;
 
 template <class T>
 Value take(StableIValue boxed, bool is_optional) {
@@ -143,7 +144,7 @@ struct Parameter {
 Parameter parameter_of(const std::string& type, const std::string& rest) {
   const auto has = [&](const char* word) { return type.find(word) != type.npos; };
   return {rest.substr(0, rest.find_first_of("=,)")), has("?"),
-          has("Tensor")       ? take<TorchTensor>
+          has("Tensor")       ? (has("[") ? take<TorchTensors> : take<TorchTensor>)
           : has("ScalarType") ? take<ScalarType>
           : has("str")        ? take<std::string>
           : has("bool")       ? take<bool>
@@ -168,8 +169,10 @@ struct RegisteredOp {
     for (size_t i = 0; i < count; ++i)
       values[i] = parameters[i].take(stack[i], parameters[i].is_optional);
 
-    TorchBinding binding(std::get<TorchTensor>(values[0]));
-    std::variant<int64_t, Dtype, Tensor> converted[Op::kMostArguments];
+    const TorchTensors* const list = std::get_if<TorchTensors>(&values[0]);
+    VOLOPS_CHECK(!list || !list->empty(), parameters[0].name, " must not be empty");
+    TorchBinding binding(list ? list->front() : std::get<TorchTensor>(values[0]));
+    std::variant<int64_t, Dtype, Tensor, std::vector<Tensor>> converted[Op::kMostArguments];
     Argument arguments[Op::kMostArguments];
     for (size_t i = 0; i < count; ++i) {
       const auto argument_of = [&](const auto& value) -> Argument {
@@ -179,6 +182,10 @@ struct RegisteredOp {
           return {nullptr, -1};
         } else if constexpr (std::is_same_v<T, TorchTensor>) {
           return {&converted[i].emplace<Tensor>(binding.describe(name, value)), 1};
+        } else if constexpr (std::is_same_v<T, TorchTensors>) {
+          auto& tensors = converted[i].emplace<std::vector<Tensor>>();
+          for (const TorchTensor& tensor : value) tensors.push_back(binding.describe(name, tensor));
+          return {tensors.data(), int64_t(tensors.size())};
         } else if constexpr (std::is_same_v<T, ScalarType>) {
           return {&converted[i].emplace<Dtype>(dtype_of(name, value)), 1};
         } else if constexpr (std::is_same_v<T, bool>) {

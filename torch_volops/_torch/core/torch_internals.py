@@ -80,16 +80,17 @@ _MODES_OFF = [
 ]
 _FRAMES = [
     find(f"torch._C:_dynamo.eval_frame.{name}", "torch.compile may break its graph at our kernels")
-    for name in ("set_code_exec_strategy", "_FrameExecStrategy", "_FrameAction.SKIP")
+    for name in ("set_code_exec_strategy", "_FrameExecStrategy", "_FrameAction")
 ]
 _unsafe_view = find("torch:ops.aten._unsafe_view", "some results are views", torch.reshape)
 
 
-def hide_from_dynamo(kernel: Callable[..., Any]) -> None:
+def hide_from_dynamo(kernel: Callable[..., Any], *, with_callees: bool = True) -> None:
     """Stops Dynamo, without importing it, from compiling a kernel that eager code reaches."""
     if None not in _FRAMES:
-        set_strategy, strategy, skip = _FRAMES
-        set_strategy(kernel.__code__, strategy(skip, skip))
+        set_strategy, strategy, actions = _FRAMES
+        callees = actions.SKIP if with_callees else actions.DEFAULT
+        set_strategy(kernel.__code__, strategy(actions.SKIP, callees))
 
 
 class Function(_Function):

@@ -19,6 +19,7 @@ from torch import Tensor
 
 from ..._patching import tally
 from ..._patching.adapter import standing_in_for
+from .. import networks
 from ..core import torch_internals as internals
 from ..core.arguments import public
 from ..core.torch_internals import OpOverload
@@ -172,6 +173,7 @@ def _install_for(wanted: Setting) -> None:
 def _switch(wanted: Setting) -> None:
     _install_for(wanted)
     graphs.tag_the_cache(wanted)
+    networks.switch(wanted.is_on and os.environ.get("VOLOPS_NETWORKS") != "0")
     setting.shared = wanted
 
 

@@ -1,0 +1,120 @@
+"""Which of torch's convolutions are ours, and how each is run."""
+
+from collections.abc import Sequence
+from math import prod
+
+import torch
+from torch import Tensor
+
+from ..._patching.tally import LEAST_VOXELS, require
+from . import internals
+from .deferred import Deferred
+from .features import Features, Kernel
+
+PerAxis = int | Sequence[int]
+# Below this many products torch is done before we have begun.
+LEAST_PRODUCTS = LEAST_VOXELS << 8
+
+
+def is_plain(tensor: object) -> bool:
+    return (
+        type(tensor) in (Tensor, torch.nn.Parameter, Deferred)
+        and isinstance(tensor, Tensor)
+        and tensor.dtype == torch.float32
+        and tensor.is_cpu
+        and tensor.layout == torch.strided
+        and not (tensor.is_nested or tensor.is_neg())
+    )
+
+
+def are_operands(*tensors: object) -> bool:
+    """Whether each is absent, or is plain and has its values."""
+    return all(t is None or (is_plain(t) and type(t) is not Deferred) for t in tensors)
+
+
+def _triple(value: PerAxis) -> list[int]:
+    values = [value] if isinstance(value, int) else list(value)
+    return values * 3 if len(values) == 1 else values
+
+
+def convolution(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: PerAxis,
+    padding: PerAxis | str,
+    dilation: PerAxis,
+    transposed: bool,
+    output_padding: PerAxis,
+    groups: int,
+    *,
+    defers: bool = True,
+) -> Tensor:
+    require(is_plain(input) and are_operands(weight, bias), "its tensors are not plain float32")
+    require(input.dim() == weight.dim() == 5 and input.numel(), "its input is no batch of volumes")
+    taps, strides, extra = weight.shape[2:], _triple(stride), _triple(output_padding)
+    require(groups == 1, "it has groups")
+    require(_triple(dilation) == [1, 1, 1], "it is dilated")
+    require(max(taps) <= 3 and max(strides) <= 2, "its kernel is over 3, or its stride over 2")
+    if padding == "same" and strides == [1, 1, 1] and 2 not in taps:
+        padding = [n // 2 for n in taps]
+    pads = _triple(0 if padding == "valid" else padding)  # type: ignore[arg-type]
+    arguments = bias, strides, pads, [1, 1, 1], transposed, extra, 1
+    layout = internals.convolution_format(input, weight, *arguments)
+    size = tuple(
+        (n - 1) * step - 2 * pad + tap + more if transposed else (n + 2 * pad - tap) // step + 1
+        for n, tap, step, pad, more in zip(input.shape[2:], taps, strides, pads, extra, strict=True)
+    )
+    is_usual = all(p < t and m < s for p, t, m, s in zip(pads, taps, extra, strides, strict=True))
+    require(layout and is_usual and min(size) > 0, "its arguments are not of the usual kind")
+
+    matrix = (weight.transpose(0, 1) if transposed else weight).flatten(2)
+    kernel = Kernel(matrix, taps, strides, pads, transposed)
+    if isinstance(input, Deferred):
+        source = input.features
+    else:
+        places = prod(input.shape[2:] if transposed else size)
+        require(len(input) * places * weight.numel() >= LEAST_PRODUCTS, "it is too small to gain")
+        source = Features.view_of(input)
+        if input.shape[1] > 8 and prod(taps) > 1 and not transposed:
+            source = source.plus()  # Winograd reads blocks four times as fast
+
+    channels_last = layout == torch.channels_last_3d
+    # With one channel or voxel, later ops would each make something else of channels-last strides.
+    if not defers or (channels_last and 1 in (len(matrix), prod(size))):
+        return source.convolved_tensor(kernel, size, bias, channels_last)
+    is_cheap = all(tap <= step for tap, step in zip(taps, strides, strict=True))
+    result = source.convolved(kernel, size, later=is_cheap and isinstance(input, Deferred))
+    return Deferred(result if bias is None else result.scaled(None, bias), channels_last)
+
+
+def conv3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: PerAxis = 1,
+    padding: PerAxis | str = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    *,
+    defers: bool = True,
+) -> Tensor:
+    arguments = bias, stride, padding, dilation, False, 0, groups
+    return convolution(input, weight, *arguments, defers=defers)
+
+
+def conv_transpose3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    output_padding: PerAxis = 0,
+    groups: int = 1,
+    dilation: PerAxis = 1,
+    *,
+    defers: bool = True,
+) -> Tensor:
+    require(not isinstance(padding, str), "its arguments are not of the usual kind")
+    arguments = bias, stride, padding, dilation, True, output_padding, groups
+    return convolution(input, weight, *arguments, defers=defers)

@@ -1,0 +1,209 @@
+"""Feature maps in blocks of 16 channels, with their bias, norm and ReLU still to be applied.
+
+A map is never changed, so that any number of tensors can share it. It is also always finite, since
+Winograd's tiles would spread a NaN further than torch does. A step that would give anything else
+raises Unserved.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import isfinite, prod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..._patching.tally import require
+from .memory import fresh, pool
+
+BLOCK = 16
+# Of an activation: v = x * scale + shift, and y = v * (below if v < 0 else above) + offset.
+SCALE, SHIFT, BELOW, ABOVE, OFFSET = range(5)
+Size = tuple[int, ...]
+
+_add = torch.ops.volops._add_features.default
+_convolve = torch.ops.volops._convolve_features.default
+
+
+class Kernel(NamedTuple):
+    weight: Tensor  # (outputs, inputs, taps)
+    taps: Sequence[int]
+    stride: Sequence[int]
+    padding: Sequence[int]
+    transposed: bool
+
+
+@dataclass
+class Part:
+    """Some channels of a map. Without `values`, `recipe` writes them to a target when wanted."""
+
+    channels: int
+    values: Tensor | None = None  # as csrc/ops/conv.cpp describes
+    moments: Tensor | None = None
+    recipe: Callable[[Tensor, Tensor | None], Tensor] | None = None
+    is_large: bool = False  # beside its recipe, so that the values are not worth keeping
+
+
+def _finite(values: Tensor) -> Tensor:
+    require(isfinite(values.sum().item()), "it meets a NaN or an infinity")
+    return values
+
+
+def _neutral(samples: int, channels: int) -> Tensor:
+    one = torch.tensor([1, 0, 1, 1, 0], dtype=torch.float64, device="cpu")
+    return one.view(5, 1, 1).expand(5, samples, channels)
+
+
+def _blocks(samples: int, channels: int, size: Size) -> Tensor:
+    return pool.take(samples * -(-channels // BLOCK), size[0], size[1], size[2] * BLOCK)
+
+
+@dataclass(frozen=True)
+class Features:
+    parts: tuple[Part, ...]  # side by side along C
+    samples: int
+    size: Size
+    activation: Tensor | None = None  # (5, N, C) in float64
+    is_bent: bool = False  # by a ReLU
+
+    @staticmethod
+    def view_of(tensor: Tensor) -> "Features":
+        """For one step only, since the tensor may be changed afterwards, and may not be finite."""
+        if not tensor.is_contiguous(memory_format=torch.channels_last_3d):
+            tensor = tensor.contiguous()
+        samples, channels, *size = tensor.shape
+        return Features((Part(channels, tensor),), samples, tuple(size))
+
+    @staticmethod
+    def joined(maps: Sequence["Features"]) -> "Features":
+        parts = tuple(part for one in maps for part in one.parts)
+        is_plain = all(one.activation is None for one in maps)
+        activation = None if is_plain else torch.cat([one._coefficients() for one in maps], 2)
+        is_bent = any(one.is_bent for one in maps)
+        return Features(parts, maps[0].samples, maps[0].size, activation, is_bent)
+
+    @property
+    def channels(self) -> int:
+        return sum(part.channels for part in self.parts)
+
+    @property
+    def shape(self) -> Size:
+        return self.samples, self.channels, *self.size
+
+    @property
+    def is_pending(self) -> bool:
+        return self.parts[0].values is None and len(self.parts) == 1
+
+    def _coefficients(self) -> Tensor:
+        return _neutral(self.samples, self.channels) if self.activation is None else self.activation
+
+    def _values(self, part: Part, keep: bool = False) -> Tensor:
+        if part.values is not None:
+            return part.values
+        assert part.recipe
+        values = _blocks(self.samples, part.channels, self.size)
+        part.moments = part.recipe(values, None)
+        if keep or not part.is_large:
+            part.values, part.recipe = values, None
+        return values
+
+    def _sources(self) -> tuple[list[Tensor], list[int], Tensor | None]:
+        values = [self._values(part) for part in self.parts]
+        return values, [part.channels for part in self.parts], self.activation
+
+    def _in_whole_blocks(self) -> "Features":
+        if all(part.channels % BLOCK == 0 for part in self.parts[:-1]):
+            return self
+        return Features.view_of(self.tensor(channels_last=True))
+
+    def tensor(self, channels_last: bool) -> Tensor:
+        result = fresh(self.shape, channels_last)
+        if self.is_pending and self.parts[0].recipe:
+            self.parts[0].recipe(result, self.activation)
+        else:
+            _add(*self._sources(), 1, result)
+        return result
+
+    def plus(self, *others: "Features") -> "Features":
+        """With no others, a copy in one part, with nothing left to apply."""
+        terms = [term._in_whole_blocks() for term in (self, *others)]
+        sources = Features.joined(terms)._sources()
+        values = _blocks(self.samples, self.channels, self.size)
+        moments = _finite(_add(*sources, len(terms), values))
+        return Features((Part(self.channels, values, moments),), self.samples, self.size)
+
+    def _convolve_to(self, kernel: Kernel, target: Tensor, activation: Tensor | None) -> Tensor:
+        return _convolve(*self._sources(), *kernel, target, activation, pool.spare())
+
+    def convolved(self, kernel: Kernel, size: Size, later: bool = False) -> "Features":
+        """`later` waits for the result's first use, which may want an ordinary tensor."""
+        part = Part(len(kernel.weight))
+        if later:
+            own = kernel._replace(weight=_finite(kernel.weight).clone())
+            part.recipe, part.is_large = (
+                partial(self._convolve_to, own),
+                prod(size) > prod(self.size),
+            )
+        else:
+            part.values = _blocks(self.samples, part.channels, size)
+            part.moments = _finite(self._convolve_to(kernel, part.values, None))
+        return Features((part,), self.samples, size)
+
+    def convolved_tensor(
+        self, kernel: Kernel, size: Size, bias: Tensor | None, channels_last: bool
+    ) -> Tensor:
+        channels = len(kernel.weight)
+        result, activation = fresh((self.samples, channels, *size), channels_last), None
+        if bias is not None:
+            activation = _neutral(self.samples, channels).clone()
+            activation[SHIFT] = bias
+        _finite(self._convolve_to(kernel, result, activation))
+        return result
+
+    def moments(self) -> Tensor:
+        """The mean and the variance of each sample's channels, as (2, N, C)."""
+        if self.is_bent:
+            return _add(*self._sources(), 1, None)
+        found = []
+        for part in self.parts:
+            values = self._values(part, keep=True)
+            if part.moments is None:
+                part.moments = _add([values], [part.channels], None, 1, None)
+            found.append(part.moments)
+        mean, variance = torch.cat(found, 2)
+        scale, shift = self._coefficients()[:BELOW]
+        return torch.stack([torch.addcmul(shift, mean, scale), variance * scale.square()])
+
+    def scaled(self, factor: Tensor | None, term: Tensor) -> "Features":
+        """Both broadcast to (N, C)."""
+        activation = self._coefficients().clone()
+        last = activation[BELOW:] if self.is_bent else activation[:BELOW]
+        if factor is not None:
+            last *= factor
+        last[-1] += term
+        return replace(self, activation=_finite(activation))
+
+    def bent(self, slope: Tensor | float) -> "Features":
+        straight = self.plus() if self.is_bent else self
+        activation = straight._coefficients().clone()
+        activation[BELOW] = slope
+        return replace(straight, activation=_finite(activation), is_bent=True)
+
+    def keeps_order(self) -> bool:
+        """Whether the activation never falls as its input rises."""
+        return self.activation is None or bool(self.activation[[SCALE, BELOW, ABOVE]].min() >= 0)
+
+    def mapped(self, function: Callable[[Tensor], Tensor], commutes: bool) -> "Features":
+        """`function` gets each block as a sample in channels-last, and must treat channels alike.
+
+        If it `commutes` with the activation, that stays pending.
+        """
+        source = self if commutes or self.activation is None else self.plus()
+        parts = []
+        for part in source.parts:
+            values = source._values(part)
+            result = function(values.unflatten(3, (-1, BLOCK)).permute(0, 4, 1, 2, 3))
+            require(result.numel(), "its result is empty")
+            parts.append(Part(part.channels, result.permute(0, 2, 3, 4, 1).contiguous().flatten(3)))
+        return replace(source, parts=tuple(parts), size=tuple(result.shape[2:]))

@@ -1,0 +1,166 @@
+"""Stands in for `nn.Module.__call__`, and so knows whose code runs at any time.
+
+A deferred tensor exists only while transparent code runs. Before any other code is called or
+returned to, each becomes an ordinary tensor.
+"""
+
+import re
+import threading
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor, is_grad_enabled, nn
+from torch.compiler import is_dynamo_compiling
+from torch.overrides import TorchFunctionMode
+
+from ..._native import library
+from ..._patching import tally
+from ..core.torch_internals import hide_from_dynamo
+from . import deferred, internals, rules, vetting  # noqa: F401  (rules registers itself)
+from .convolution import conv3d, conv_transpose3d, convolution
+from .memory import pool
+
+_CONVOLUTIONS = (nn.Conv3d, nn.ConvTranspose3d)
+_ATEN_CONVOLUTIONS = {
+    "conv3d": conv3d,
+    "conv_transpose3d": conv_transpose3d,
+    "convolution": convolution,
+    "_convolution": lambda *args, defers: convolution(*args[:9], defers=defers),
+}
+
+
+class _Call:
+    """A call of a module that has not returned yet. Most are never asked what they are."""
+
+    def __init__(self, module: nn.Module, arguments: Any) -> None:
+        self.module, self.arguments = module, arguments
+        self.verdict: bool | None = None
+
+    def is_transparent(self) -> bool:
+        if self.verdict is None:
+            self.verdict = vetting.is_transparent(self.module, self.arguments)
+        return self.verdict
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.calls: list[_Call] = []
+
+
+_thread = _Thread()
+_busy_threads: set[int] = set()  # quicker to ask than a thread's own state
+_is_on = False
+_scripts_that_convolve = WeakKeyDictionary[nn.Module, bool]()
+
+
+class _Deferring(TorchFunctionMode):
+    """Has a convolution of an ordinary tensor return a deferred one."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        is_ours = function in (torch.conv3d, torch.conv_transpose3d)
+        if is_ours and _thread.calls[-1].is_transparent():
+            return deferred.apply(function, args, kwargs or {})
+        return function(*args, **(kwargs or {}))
+
+
+class _ConvolutionsOnly(internals.DispatchMode):  # type: ignore[misc,name-defined]
+    """For TorchScript and other code that is not transparent. Every tensor is an ordinary one."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # which would import it
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        original = partial(op, *args, **(kwargs or {}))
+        ours = _ATEN_CONVOLUTIONS.get(op.overloadpacket.__name__)
+        if not ours or kwargs or op.namespace != "aten" or is_grad_enabled():
+            return original()
+        return tally.serve_or_leave("network.conv3d", partial(ours, *args, defers=False), original)
+
+
+def _script_convolves(module: torch.jit.ScriptModule) -> bool:
+    if module not in _scripts_that_convolve:
+        graph = str(module.inlined_graph) if hasattr(module, "forward") else ""
+        _scripts_that_convolve[module] = bool(re.search("aten::_?conv", graph))
+    return _scripts_that_convolve[module]
+
+
+def _mode_for(call: _Call, input: Any) -> AbstractContextManager[Any] | None:
+    """What catches the convolutions of an ordinary volume in this call, if it may have any."""
+    module = call.module
+    is_script = isinstance(module, torch.jit.ScriptModule)
+    if not (is_script or isinstance(module, _CONVOLUTIONS) or internals.owns_a_kernel(module)):
+        return None
+    if not (isinstance(input, Tensor) and input.is_cpu and input.dtype == torch.float32):
+        return None
+    if type(input) is deferred.Deferred or not internals.is_plain_inference():
+        return None
+    if isinstance(module, torch.jit.ScriptModule):
+        return _ConvolutionsOnly() if _script_convolves(module) else None
+    return _Deferring() if type(input) is Tensor and call.is_transparent() else _ConvolutionsOnly()
+
+
+def _watched(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    calls, call = _thread.calls, _Call(module, (args, kwargs))
+    if deferred.thread.alive and not call.is_transparent():
+        deferred.settle_all()
+    mode = _mode_for(call, args[0]) if args else None
+    _busy_threads.add(threading.get_ident())
+    calls.append(call)
+    try:
+        if mode is None:
+            result = internals.TORCHS_CALL(module, *args, **kwargs)
+        else:
+            with mode:
+                result = internals.TORCHS_CALL(module, *args, **kwargs)
+    finally:
+        calls.pop()
+        if not calls:
+            _busy_threads.discard(threading.get_ident())
+    if calls and type(result) is not Tensor and not vetting.is_harmless(result):
+        calls[-1].verdict = False
+    if deferred.thread.alive and not (calls and calls[-1].is_transparent()):
+        deferred.settle_all()
+    return result
+
+
+def _call(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
+    """Every call of every module comes here, so the usual way through is as short as torch's."""
+    if (
+        not is_grad_enabled()
+        and (_busy_threads or (args and isinstance(args[0], Tensor) and args[0].ndim == 5))
+        and not is_dynamo_compiling()
+        and not internals.dynamo_callback()
+        and (_thread.calls or _begins(args))
+    ):
+        return _watched(self, args, kwargs)
+    return (self._compiled_call_impl or self._call_impl)(*args, **kwargs)
+
+
+def _begins(args: tuple[Any, ...]) -> bool:
+    return (
+        _is_on
+        and bool(args)
+        and isinstance(args[0], Tensor)
+        and internals.is_plain_inference()
+        and args[0].is_cpu
+        and args[0].numel() >= tally.LEAST_VOXELS
+    )
+
+
+hide_from_dynamo(_call, with_callees=False)
+
+
+def switch(is_on: bool) -> None:
+    """Leaves `__call__` alone while anybody else has replaced it."""
+    global _is_on
+    _is_on = is_on and internals.ARE_COMPLETE and bool(library.network_kernel_tables())
+    if nn.Module.__call__ in (_call, internals.TORCHS_CALL):
+        nn.Module.__call__ = _call if _is_on else internals.TORCHS_CALL  # type: ignore[method-assign]
+    if not _is_on:
+        pool.release()
