@@ -4,7 +4,7 @@ CUDA_VENV ?= .venv-cuda
 OLDEST_VENV ?= .venv-oldest
 NEWEST_VENV ?= .venv-newest
 RUN = $(VENV)/bin/python -m
-NATIVE_FILES = $(shell find csrc tools -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+NATIVE_FILES = $(shell find csrc tools benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 CASES ?= 20000
 
 GPU_STAGES = gpu-build gpu-test gpu-sanitize gpu-bench gpu-bench-one gpu-bench-compile

@@ -24,6 +24,7 @@ SUITES = {
     "commands": ("commands", "measure"),
     "limits": ("limits", "measure"),
     "models": ("models", "measure"),
+    "networks": ("networks", "measure"),
     "scaling": ("scaling", "measure"),
     "thresholds": ("thresholds", "measure"),
 }

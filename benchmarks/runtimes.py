@@ -1,4 +1,4 @@
-"""A workload as one ONNX node, in ONNX Runtime and in OpenVINO."""
+"""An ONNX model, or a workload as one node, in ONNX Runtime and in OpenVINO."""
 
 from collections.abc import Callable
 from functools import partial
@@ -64,31 +64,46 @@ def _model(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> bytes:
     return model.SerializeToString()
 
 
-def in_openvino(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> Callable[[], Tensor]:
+def openvino_request(model: bytes, x: Tensor, precision: str | None = "f32") -> Callable[[], Tensor]:
+    """Without a precision it takes its default, which is bfloat16 where the processor has that."""
     import openvino  # `make bench` installs it
 
     settings = {
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
-        "INFERENCE_PRECISION_HINT": "f32",
         "PERFORMANCE_HINT": "LATENCY",
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": False,
     }
+    if precision:
+        settings["INFERENCE_PRECISION_HINT"] = precision
     core = openvino.Core()
-    model = core.compile_model(core.read_model(_model(op, args, x, out)), "CPU", settings)
-    request = model.create_infer_request()
+    request = core.compile_model(core.read_model(model), "CPU", settings).create_infer_request()
     request.set_input_tensor(openvino.Tensor(x.numpy(), shared_memory=True))
     return lambda: torch.from_numpy(request.infer(share_outputs=True)[0])
 
 
-def in_onnxruntime(
-    op: str, args: dict[str, Any], x: Tensor, out: torch.Size
-) -> Callable[[], Tensor]:
+def openvino_prefers_float32() -> bool:
+    import openvino
+
+    return openvino.Core().get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.f32
+
+
+def onnxruntime_session(model: bytes, x: Tensor) -> Callable[[], Tensor]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     options.log_severity_level = 3
     # Idle workers that spin would take a core from whatever is timed next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(_model(op, args, x, out), options)
+    session = onnxruntime.InferenceSession(model, options)
     feed = {"x": x.numpy()}
     return lambda: torch.from_numpy(session.run(None, feed)[0])
+
+
+def in_openvino(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> Callable[[], Tensor]:
+    return openvino_request(_model(op, args, x, out), x)
+
+
+def in_onnxruntime(
+    op: str, args: dict[str, Any], x: Tensor, out: torch.Size
+) -> Callable[[], Tensor]:
+    return onnxruntime_session(_model(op, args, x, out), x)

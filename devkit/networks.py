@@ -91,6 +91,47 @@ NARROW = {
 }
 
 
+def _stack(*layers):
+    return lambda: nn.Sequential(*(layer() for layer in layers))
+
+
+def _convolutions(width, taps=3, **kwargs):
+    block = partial(nn.Conv3d, width, width, taps, padding="same", **kwargs), nn.ReLU
+    return _stack(*block * 3)
+
+
+_SMALL_UNET = partial(_monai, "BasicUNet", features=(8, 8, 16, 32, 64, 8))
+_ENCODER = partial(nn.TransformerEncoderLayer, 64, 4, 128, batch_first=True)
+OTHERS = {
+    "perceptron": (_stack(*[partial(nn.Linear, 64, 64), nn.ReLU] * 4), (8, 64)),
+    "transformer": (lambda: nn.TransformerEncoder(_ENCODER(), 2), (2, 32, 64)),
+    "2D U-Net": (partial(_SMALL_UNET, spatial_dims=2), (1, 1, 64, 64)),
+    "UNETR": (partial(_monai, "UNETR", 1, 14, 64, hidden_size=384), (1, 1, 64, 64, 64)),
+    "SwinUNETR": (partial(_monai, "SwinUNETR", 1, 14), (1, 1, 64, 64, 64)),
+    "MedNeXt": (partial(_monai, "MedNeXt"), (1, 1, 64, 64, 64)),
+    "VNet": (partial(_monai, "VNet"), (1, 1, 48, 48, 48)),
+    "HighResNet": (partial(_monai, "HighResNet"), (1, 1, 32, 32, 32)),
+    "AttentionUnet": (
+        partial(_monai, "AttentionUnet", 3, 1, 2, (16, 32, 64, 128), (2, 2, 2)),
+        (1, 1, 64, 64, 64),
+    ),
+    "DenseNet121": (partial(_monai, "DenseNet121", 3, 1, 2), (1, 1, 64, 64, 64)),
+    "ResNet18": (partial(_monai, "resnet18", n_input_channels=3), (1, 3, 16, 56, 56)),
+    "classic U-Net, odd sizes": (partial(ClassicUNet, 4, 3, (24, 40, 72)), (2, 4, 45, 61, 53)),
+    "classic U-Net, TorchScript": (
+        lambda: torch.jit.trace(ClassicUNet().eval(), torch.randn(1, 1, 16, 16, 16)),
+        (1, 1, 64, 64, 64),
+    ),
+    "small U-Net": (_SMALL_UNET, (1, 1, 32, 32, 32)),
+    **{f"3 convolutions, {n}^3": (_convolutions(8), (1, 8, n, n, n)) for n in (4, 8, 16)},
+    "wide, 4^3": (_convolutions(512), (1, 512, 4, 4, 4)),
+    "pointwise": (_convolutions(16, 1), (1, 16, 32, 32, 32)),
+    "depthwise": (_convolutions(32, groups=32), (1, 32, 16, 16, 16)),
+    "one channel": (_convolutions(1), (1, 1, 96, 96, 96)),
+    "no convolution": (_stack(nn.ReLU, nn.Tanh, nn.Identity), (1, 1, 32, 32, 32)),
+}
+
+
 def build(make: Callable[[], nn.Module]) -> nn.Module:
     """With norms and biases away from their neutral start, as training leaves them."""
     torch.manual_seed(0)
