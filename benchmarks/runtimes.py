@@ -64,7 +64,9 @@ def _model(op: str, args: dict[str, Any], x: Tensor, out: torch.Size) -> bytes:
     return model.SerializeToString()
 
 
-def openvino_request(model: bytes, x: Tensor, precision: str | None = "f32") -> Callable[[], Tensor]:
+def openvino_request(
+    model: bytes, x: Tensor, precision: str | None = "f32"
+) -> Callable[[], Tensor]:
     """Without a precision it takes its default, which is bfloat16 where the processor has that."""
     import openvino  # `make bench` installs it
 

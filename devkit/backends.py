@@ -14,6 +14,7 @@ HOST_LIBRARY = os.environ.get(
     "VOLOPS_HOST_LIBRARY", str(Path(__file__).parents[1] / "build/host/libvolops_cuda_host.so")
 )
 CPU = list(library.cpu_kernel_tables())
+NETWORKS = [*library.network_kernel_tables(), "sixteen-lanes"]
 HOST = ["cuda-on-host", "cuda-on-host-64"]
 
 
@@ -39,6 +40,17 @@ def using(name):
         library.use_cpu_kernels(usual)
         if loaded:
             loaded.volops_cuda_force_wide_indices(False)
+
+
+@contextmanager
+def using_for_networks(name):
+    tables, find = library.network_kernel_tables(), cuda_library(True).volops_sixteen_lanes
+    find.restype = ctypes.c_void_p
+    library.use_network_kernels(tables.get(name) or find())
+    try:
+        yield
+    finally:
+        library.use_network_kernels(next(iter(tables.values())))
 
 
 class HostLaunches(ctypes.Structure):

@@ -23,7 +23,7 @@ def spoil_tensor(rng, tensor):
     if way == 0:
         return tensor.narrow(dim := rng.randrange(tensor.dim()), 0, tensor.shape[dim] // 2)
     if way == 1:
-        return rng.choice([tensor[0], tensor[None], tensor.transpose(-1, -2)])
+        return rng.choice([tensor[0], tensor[None], tensor.transpose(-1, -min(tensor.dim(), 2))])
     if way == 2:
         return torch.zeros_like(tensor, dtype=rng.choice([*cases.FLOATS, *cases.INTEGERS]))
     if tensor.dtype == torch.int64 and way < 5:

@@ -166,7 +166,8 @@ Tensor convolve(const Tensors& sources, const Ints& channels,
 // blocks, need blocks that are all full but a term's last. With no target, only the moments are
 // made.
 Tensor add(const Tensors& sources, const Ints& channels, const std::optional<Tensor>& activation,
-           int64_t terms, const std::optional<Tensor>& target) {
+           int64_t terms, const std::optional<Tensor>& target,
+           const std::optional<Tensor>& target_activation) {
   BlockList from = blocks_of(sources, channels), to(from.samples(), size_of(sources[0]));
   Call call("sources", sources[0]);
   VOLOPS_CHECK(terms >= 1 && from.view().size[C] % terms == 0,
@@ -176,7 +177,7 @@ Tensor add(const Tensors& sources, const Ints& channels, const std::optional<Ten
   const Tensor moments = allocate_moments(call, to.view());
   const NetworkJob job{{kFloat32, true, from.view(), to.view()},
                        from.features(activation),
-                       to.features({}),
+                       to.features(target_activation),
                        elements_of<double>(moments)};
   for (int64_t i = 0; i < job.sources.count; ++i) {
     VOLOPS_CHECK(job.sources.at(0, i).channels == job.targets.at(0, i % job.targets.count).channels,
@@ -205,7 +206,8 @@ void add_conv_ops(Registry& ops) {
       features +
           "Tensor weight, int[] taps, int[] stride, int[] padding, bool transposed, "
           "Tensor(a!) target, Tensor? target_activation, Tensor(b!)? spare) -> Tensor");
-  ops.add<&add>("_add_features", features + "int terms, Tensor(a!)? target) -> Tensor");
+  ops.add<&add>("_add_features",
+                features + "int terms, Tensor(a!)? target, Tensor? target_activation) -> Tensor");
   ops.add<&allocate_floats>("_allocate_floats",
                             "(Tensor like, int[] shape, bool channels_last) -> Tensor");
 }

@@ -37,7 +37,8 @@ TELLING = {
 def every_variant():
     names = [*backends.CPU, "gpu" if torch.cuda.is_available() else "cuda-on-host"]
     pairs = [(name, variant) for name in names for variant in backends.variants(name)]
-    return [pair for pair in pairs if not pair[1].startswith(IN_NDIMAGES_TESTS)]
+    # test_conv.py forces the variants of networks.
+    return [pair for pair in pairs if not pair[1].startswith((*IN_NDIMAGES_TESTS, "conv"))]
 
 
 def reach(case):

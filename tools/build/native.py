@@ -116,6 +116,7 @@ class Build:
         """The kernels' objects, baseline first.
 
         The linker keeps the first copy of a shared inline function, which must run everywhere.
+        When optimised, the kernels of networks share none, which tests/test_build.py checks.
         """
         dispatch = self.sources / "cpu/dispatch.cpp"
         objects = [self.compile_cpp(dispatch, *["-DVOLOPS_WITHOUT_BASELINE"] * self.skips_baseline)]
@@ -154,11 +155,13 @@ class Build:
         self.link(package / f"libvolops_torch{suffix}", [binding], *flags)
 
     def host_library(self) -> Path:
-        """The CUDA kernels as plain C++, for the tests."""
+        """For the tests: the CUDA kernels as plain C++, and AVX-512's in narrower instructions."""
         objects = [
             self.compile_cpp(source, "-x", "c++", folder="host")
             for source in sorted(self.sources.glob("cuda/**/*.cu"))
         ]
+        flags = next(iter(NETWORK_INSTRUCTION_SETS[self.machine].values()))
+        objects += self.network_kernels("sixteen_lanes", "-DVOLOPS_SIXTEEN_LANES", *flags)
         return self.link(self.directory / "libvolops_cuda_host.so", objects, "-shared")
 
     def run(self) -> None:

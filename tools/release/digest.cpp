@@ -1,34 +1,15 @@
 // Runs seeded problems through the baseline kernels, without torch, and prints a digest of each
 // result. Every compiler and processor must print the same lines.
-#include <cstdio>
-#include <random>
+#include "digest.h"
 
 #include "geometry/max_pool_ops.h"
 #include "geometry/resize_ops.h"
-#include "kernels.h"
 
 using namespace volops;
 
 extern "C" const Kernels* volops_cpu_kernels(const char* name);
 
 namespace {
-
-using Memory = std::vector<char>;
-
-struct SerialContext final : Context {
-  int device() const override { return -1; }
-  int threads() const override { return 1; }
-  void parallel(int64_t count, int64_t, Task task, void* state) const override {
-    task(0, count, state);
-  }
-  void* scratch(int64_t bytes) override { return lent.emplace_back(bytes).data(); }
-
-  std::vector<Memory> lent;
-};
-
-std::mt19937_64 engine(1);
-
-int64_t draw(int64_t low, int64_t high) { return low + int64_t(engine() % (high - low + 1)); }
 
 Ints draw_three(int64_t low, int64_t high) {
   return {draw(low, high), draw(low, high), draw(low, high)};
@@ -45,12 +26,6 @@ Memory draw_values(Dtype dtype, int64_t count, bool finite) {
       reinterpret_cast<T*>(memory.data())[i] = round_to<T>(Sum<T>(draw(-99, 99)) / 7);
   });
   return memory;
-}
-
-void print_digest(const char* what, const Memory& memory) {
-  uint64_t hash = 0;
-  for (char byte : memory) hash = (hash + uint8_t(byte)) * 0x9e3779b97f4a7c15 + (hash >> 31);
-  std::printf("%s %016llx\n", what, static_cast<unsigned long long>(hash));
 }
 
 void run_problem(const Kernels& kernels) {

@@ -10,11 +10,12 @@ from typing import Any
 import torch
 
 import torch_volops
-from devkit import backends, cases
+from devkit import backends, cases, conv_cases
 from devkit.comparisons import check_case
 from devkit.ndimage_draws import DRAWS, draw_call
 from devkit.spoiling import calls_behind, calls_on_arrays, spoil
 from torch_volops import ndimage
+from torch_volops._native import library
 
 
 def replay(calls: dict[Any, Any], rng: Random, tally: Counter[str]) -> None:
@@ -26,6 +27,15 @@ def replay(calls: dict[Any, Any], rng: Random, tally: Counter[str]) -> None:
             if not str(error).startswith("torch_volops: "):
                 raise
             tally["refused"] += 1
+
+
+def check_convolution(seed: int, tally: Counter[str]) -> None:
+    rng = Random(seed)
+    variant = rng.choice(conv_cases.variants())
+    with backends.using_for_networks(rng.choice(backends.NETWORKS)), library.forcing(variant):
+        case = conv_cases.draw(seed, variant)
+        conv_cases.check(case)
+        replay({case.op: case.arguments}, rng, tally)
 
 
 def main(seeds: range) -> None:
@@ -48,6 +58,7 @@ def main(seeds: range) -> None:
             args, kwargs = draw_call(name, seed)
             function = partial(getattr(ndimage, name), *args, **kwargs)
             replay(calls_on_arrays(function), case.rng, tally)
+        check_convolution(seed, tally)
     print(f"{len(seeds)} valid cases passed; spoilt calls: {dict(tally)}")
 
 

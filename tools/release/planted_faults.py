@@ -14,6 +14,13 @@ from tools.release.staging import run_staged, stage_package
 
 # A variant or a function of ndimage, then the file, the right text and the wrong one.
 FAULTS = [
+    (
+        "conv/winograd_4x4x4",
+        "cpu/conv/winograd_tiles.cpp",
+        "y >= along_h.in",
+        "y + 1 >= 2 * along_h.in",
+    ),
+    ("conv/direct", "cpu/conv/direct.cpp", "term > first, lookahead", "false, lookahead"),
     ("max_pool/direct", "cpu/max_pool/direct_loops.h", "earlier_planes > 1", "earlier_planes > 2"),
     (
         "max_pool_backward/separable",
@@ -169,6 +176,7 @@ def status_of_tests(variant: str, sources: Path) -> int:
     host_library = build.host_library()
     build.run()
     name = "kernels/test_variants.py" if "/" in variant else "ndimage/test_ndimage.py"
+    name = "kernels/test_conv.py" if variant.startswith("conv") else name
     tests = [str(ROOT / "tests" / name), "--import-mode=append", "-qx", "--tb=no"]
     try:
         run_staged(

@@ -11,10 +11,12 @@ from tools.release.staging import run_staged, stage_package
 
 
 def digests(build: Build, *emulator: str) -> str:
-    objects = [build.compile_cpp(ROOT / "tools/release/digest.cpp"), *build.cpu_kernels()]
-    program = build.link(build.directory / "digest", objects, "-static")
+    kernels, programs = build.cpu_kernels(), []
+    for name in ("digest", "network_digest"):
+        objects = [build.compile_cpp(ROOT / f"tools/release/{name}.cpp"), *kernels]
+        programs.append(build.link(build.directory / name, objects, "-static"))
     build.run()
-    return subprocess.check_output([*emulator, program], text=True)
+    return "".join(subprocess.check_output([*emulator, one], text=True) for one in programs)
 
 
 def main() -> None:
@@ -26,6 +28,7 @@ def main() -> None:
         "-m",
         "pytest",
         str(ROOT / "tests/kernels/test_reference.py"),
+        str(ROOT / "tests/kernels/test_conv.py"),
         "--import-mode=append",
         "-k",
         "not cuda",

@@ -9,6 +9,14 @@ VOLOPS_DECLARE_VARIANT(sum, NetworkJob)
 
 namespace {
 
+using winograd::Kept;
+
+// Unlike always(), this is not shared with other instruction sets.
+template <class Job>
+Verdict any_job(const Job&) {
+  return {};
+}
+
 Verdict supports_winograd(const ConvJob& job) {
   const auto& [d, h, w] = job.axes;
   return needs(!job.transposed, "a convolution that is not transposed") &
@@ -39,40 +47,50 @@ bool is_accurate(const ConvJob& job, int fours) {
   return long_axes <= (is_small ? 1 : size[C] < 32 ? 2 : 3);
 }
 
-template <int Fours>
+// Whether no accurate way is faster. The earlier variant wins a tie.
+bool is_fastest(const ConvJob& job, double cycles) {
+  for (int fours = 0; fours <= 3 && is_accurate(job, fours); ++fours) {
+    for (const Kept kept : {Kept::kWeights, Kept::kInput}) {
+      if (winograd::plan_for(job, fours, kept).cycles < cycles) return false;
+    }
+  }
+  return cycles < 1.2 * job.target.voxels() * job.taps() * job.source.size[C] * job.targets.count;
+}
+
+template <int Fours, Kept kKept>
 Verdict prefers_winograd(const ConvJob& job) {
   // Where the true sum is 0, Winograd leaves a rounding error, which a count or a filter would
   // show.
-  if (job.source.size[C] <= 8) return {"over 8 input channels"};
+  if (job.source.size[C] <= 8 || job.taps() == 1) return {"over 8 input channels and over one tap"};
   if (!is_accurate(job, Fours)) return {"more channels or voxels, to be accurate enough"};
-  const double cycles = winograd::plan_for(job, Fours).cycles;
-  for (int fewer = 0; fewer < Fours; ++fewer) {
-    if (winograd::plan_for(job, fewer).cycles < cycles) return {"to be faster than smaller tiles"};
-  }
-  const double direct =
-      1.2 * job.target.voxels() * job.taps() * job.source.size[C] * job.targets.count;
-  return needs(job.taps() > 1 && cycles < direct, "to be faster than direct sums") &
-         needs(!has_whole_weights(job), "a weight that is not a whole number");
+  if (!is_fastest(job, winograd::plan_for(job, Fours, kKept).cycles)) return {"to be the fastest"};
+  return needs(!has_whole_weights(job), "a weight that is not a whole number");
 }
 
-template <int Fours>
+template <int Fours, Kept kKept>
 constexpr Variant<ConvJob> winograd_variant(const char* name) {
-  return {name, kFloat32.bit(), supports_winograd, prefers_winograd<Fours>,
+  return {name, kFloat32.bit(), supports_winograd, prefers_winograd<Fours, kKept>,
           [](Context& context, const ConvJob& job) {
-            winograd::run(context, job, winograd::plan_for(job, Fours));
+            const auto run =
+                kKept == Kept::kInput ? winograd::run_keeping_input : winograd::run_keeping_weights;
+            run(context, job, winograd::plan_for(job, Fours, kKept));
           }};
 }
 
 constexpr Variant<ConvJob> kVariants[] = {
-    winograd_variant<3>("conv/winograd_4x4x4"),
-    winograd_variant<2>("conv/winograd_2x4x4"),
-    winograd_variant<1>("conv/winograd_2x2x4"),
-    winograd_variant<0>("conv/winograd_2x2x2"),
-    {"conv/direct", kFloat32.bit(), always, always, direct::run},
+    winograd_variant<3, Kept::kWeights>("conv/winograd_4x4x4"),
+    winograd_variant<2, Kept::kWeights>("conv/winograd_2x4x4"),
+    winograd_variant<1, Kept::kWeights>("conv/winograd_2x2x4"),
+    winograd_variant<0, Kept::kWeights>("conv/winograd_2x2x2"),
+    winograd_variant<3, Kept::kInput>("conv/few_tiles_4x4x4"),
+    winograd_variant<2, Kept::kInput>("conv/few_tiles_2x4x4"),
+    winograd_variant<1, Kept::kInput>("conv/few_tiles_2x2x4"),
+    winograd_variant<0, Kept::kInput>("conv/few_tiles_2x2x2"),
+    {"conv/direct", kFloat32.bit(), any_job, any_job, direct::run},
 };
 
 constexpr Variant<NetworkJob> kSumVariants[] = {
-    {"conv/sum", kFloat32.bit(), always, always, sum::run},
+    {"conv/sum", kFloat32.bit(), any_job, any_job, sum::run},
 };
 
 }  // namespace
@@ -82,5 +100,9 @@ constexpr Variant<NetworkJob> kSumVariants[] = {
 #define VOLOPS_NAME_OF(name) VOLOPS_TEXT(name)
 extern constexpr NetworkKernels kNetworkKernels{VOLOPS_NAME_OF(VOLOPS_ISA), conv::kVariants,
                                                 conv::kSumVariants};
+
+#ifdef VOLOPS_SIXTEEN_LANES
+VOLOPS_EXPORT const NetworkKernels* volops_sixteen_lanes() { return &kNetworkKernels; }
+#endif
 
 }  // namespace volops::VOLOPS_ISA

@@ -39,29 +39,39 @@ struct Place {
   int32_t input, output;
 };
 
-// Terms come in runs of `Run` neighbouring channels.
-template <int Run>
+// Terms come in runs of `Run` neighbouring channels. The outputs have `Vectors` that are not zero.
+template <int Run, int Vectors>
 void multiply(const float* inputs, const int64_t* terms, int64_t count, const float* weights,
               const Place* places, int64_t place_count, float* outputs, bool adds,
               Lookahead& shared) {
   Lookahead lookahead = shared;  // in registers
-  for_each_row_group(place_count, [&](int64_t first, auto rows) VOLOPS_INLINE_LAMBDA {
-    constexpr int kRows = rows;
-    const float* starts[kRows];
-    VOLOPS_UNROLL
-    for (int row = 0; row < kRows; ++row) starts[row] = inputs + places[first + row].input;
-    Sums<kRows> sums;
-    if (Run == 1) lookahead.fetch<8>();
-    for (int64_t k = 0; k < count; k += Run) {
-      if (Run > 1) lookahead.fetch<4>();
-      const int64_t term = terms[k];
-      VOLOPS_UNROLL
-      for (int c = 0; c < Run; ++c)
-        sums.add(weights + (k + c) * kVoxel, [&](int row) { return starts[row][term + c]; });
-    }
-    sums.store_to([&](int row) { return outputs + places[first + row].output; }, adds);
-  });
+  for_each_row_group<rows_for(Vectors)>(
+      place_count, [&](int64_t first, auto rows) VOLOPS_INLINE_LAMBDA {
+        constexpr int kRows = rows;
+        const float* starts[kRows];
+        VOLOPS_UNROLL
+        for (int row = 0; row < kRows; ++row) starts[row] = inputs + places[first + row].input;
+        Sums<kRows, Vectors> sums;
+        if (Run == 1) lookahead.fetch<8>();
+#pragma GCC unroll 3
+        for (int64_t k = 0; k < count; k += Run) {
+          if (Run > 1) lookahead.fetch<4>();
+          const int64_t term = terms[k];
+          VOLOPS_UNROLL
+          for (int c = 0; c < Run; ++c)
+            sums.add(weights + (k + c) * kVoxel, [&](int row) { return starts[row][term + c]; });
+        }
+        sums.store_to([&](int row) { return outputs + places[first + row].output; }, adds);
+      });
   shared = lookahead;
+}
+
+auto multiply_for(const ConvJob& job, int64_t block) {
+  constexpr int kHalf = (kVectors + 1) / 2;
+  const bool is_narrow = job.targets.at(0, block).channels <= kVoxel / 2;
+  if (job.source.size[C] == job.sources.count * kVoxel)
+    return is_narrow ? multiply<kVoxel, kHalf> : multiply<kVoxel, kVectors>;
+  return is_narrow ? multiply<1, kHalf> : multiply<1, kVectors>;
 }
 
 class Convolution {
@@ -73,16 +83,15 @@ class Convolution {
       patches_.grid[a] = ceil_div(job.axes[a].out, axes_[a].phases);
     }
     choose_patches();
-    terms_ = static_cast<int64_t*>(context.scratch(term_count_ * sizeof(int64_t)));
-    weights_ = static_cast<float*>(
-        context.scratch(job.targets.count * term_count_ * kVoxel * sizeof(float)));
+    terms_ = scratch<int64_t>(context, term_count_);
+    weights_ = scratch<float>(context, job.targets.count * term_count_ * kVoxel);
     list_terms();
     pack_weights(context);
   }
 
   void run(Context& context) const {
     const int64_t floats = job_.sources.count * input_floats() + output_floats() + 2 * places() +
-                           Lookahead::floats(job_, inputs(0), inputs(1));
+                           Lookahead::floats(job_, inputs_of(patches_[0]));
     for_each_task(context, job_, patches_.count(), floats, [&](const Task& task) { run(task); });
   }
 
@@ -162,11 +171,10 @@ class Convolution {
     const Patch box = inputs_of(patch);
     Lookahead lookahead(task, job_.axes, inputs_of(patches_[task.patch + 1]).beyond(box),
                         output + output_floats() + 2 * this->places());
-    const bool has_full_blocks = job_.source.size[C] == job_.sources.count * kVoxel;
-    const auto multiply_terms = has_full_blocks ? multiply<kVoxel> : multiply<1>;
     read_patch(task, box, input);
     list_places(patch, places);
     for (int64_t block = task.blocks.first; block < task.blocks.end; ++block) {
+      const auto multiply_terms = multiply_for(job_, block);
       for (int64_t phase = 0; phase < phase_count(); ++phase) {
         const auto [first, end] = phases_[phase].terms;
         int64_t term = first;

@@ -7,9 +7,9 @@ namespace volops::VOLOPS_ISA::conv {
 
 class Lookahead {
  public:
-  // The scratch for a box of this many planes and rows.
-  static int64_t floats(const ConvJob& job, int64_t planes, int64_t rows) {
-    return job.sources.count * planes * rows * sizeof(Row) / sizeof(float);
+  // The scratch for a box of this size.
+  static int64_t floats(const ConvJob& job, const Patch& box) {
+    return job.sources.count * box.size[0] * box.size[1] * sizeof(Row) / sizeof(float);
   }
 
   // `box` counts the input's voxels, and may reach beyond it.

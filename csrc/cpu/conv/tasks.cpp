@@ -56,7 +56,7 @@ void run_tasks(Context& context, const NetworkJob& job, int64_t patches, int64_t
   const int64_t length = ceil_div(patches, kMostStretches), stretches = ceil_div(patches, length),
                 all = job.target.size[N] * stretches, blocks = job.targets.count,
                 group = blocks_in_a_group(blocks, all, context.threads());
-  auto* const parts = static_cast<Moments*>(context.scratch(all * blocks * sizeof(Moments)));
+  Moments* const parts = scratch<Moments>(context, all * blocks);
   share(context, all * ceil_div(blocks, group), scratch_floats, [&](int64_t i, float* scratch) {
     const int64_t stretch = i % all, first = stretch % stretches * length;
     const Range own{i / all * group, lesser(i / all * group + group, blocks)};

@@ -9,6 +9,11 @@
 
 namespace volops::VOLOPS_ISA::conv {
 
+template <class T>
+T* scratch(Context& context, int64_t count) {
+  return static_cast<T*>(context.scratch(count * sizeof(T)));
+}
+
 // Threads take the numbers below `count` one by one, since cores differ in speed. Calls
 // f(number, scratch), with `floats` floats that belong to the thread.
 template <class F>
@@ -21,8 +26,7 @@ void share(Context& context, int64_t count, int64_t floats, F f) {
   };
   const int64_t threads = lesser<int64_t>(context.threads(), count);
   floats = ceil_div<int64_t>(floats, kVoxel) * kVoxel;
-  void* const scratch = context.scratch(threads * floats * sizeof(float));
-  State state{f, count, floats, static_cast<float*>(scratch), 0};
+  State state{f, count, floats, scratch<float>(context, threads * floats), 0};
   const auto work = [](int64_t thread, int64_t, void* shared) {
     State& state = *static_cast<State*>(shared);
     const ArithmeticMode mode;

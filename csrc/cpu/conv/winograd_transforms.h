@@ -27,6 +27,8 @@ struct Transform {
                     int64_t count);
 
   int weight_of(int point) const { return lesser(point, weights - 1); }
+  // The points from `weight` to this one have that weight.
+  int end_of(int weight) const { return weight + 1 < weights ? weight + 1 : points; }
   int64_t inputs(int64_t tiles) const { return (tiles - 1) * step + points; }
 };
 

@@ -27,6 +27,11 @@ def names_in(code: CodeType, is_method: bool) -> Names:
     return names
 
 
+def _last(names: str | tuple[str, ...]) -> str:
+    """Newer Pythons join two steps into one."""
+    return names if isinstance(names, str) else names[-1]
+
+
 def _scan(code: CodeType, self: str | None, outermost: CodeType, names: Names) -> None:
     paths: set[tuple[str, ...]] | None = None
     path: tuple[str, ...] = ()
@@ -34,10 +39,9 @@ def _scan(code: CodeType, self: str | None, outermost: CodeType, names: Names) -
         op, name = step.opname, step.argval
         if op == "EXTENDED_ARG" and not step.is_jump_target:
             continue
-        if op in _ATTRIBUTE and op != "LOAD_SUPER_ATTR" and paths is not None:
-            if not step.is_jump_target:
-                path += (name,)
-                continue
+        if op in ("LOAD_ATTR", "LOAD_METHOD") and paths is not None and not step.is_jump_target:
+            path += (name,)
+            continue
         if paths is not None:
             paths.add(path)
         paths = None
@@ -45,10 +49,8 @@ def _scan(code: CodeType, self: str | None, outermost: CodeType, names: Names) -
             names.loose.add(name)
         elif op == "LOAD_GLOBAL" or (op == "LOAD_DEREF" and name in outermost.co_freevars):
             paths, path = names.outer, (name,)
-        elif "LOAD_FAST" in op or op == "LOAD_DEREF":
-            # Newer Pythons join two steps into one.
-            if (name[-1] if isinstance(name, tuple) else name) == self:
-                paths, path = names.own, ()
+        elif ("LOAD_FAST" in op or op == "LOAD_DEREF") and _last(name) == self:
+            paths, path = names.own, ()
         names.is_foreseeable &= op not in _UNFORESEEABLE
     for inner in code.co_consts:
         if isinstance(inner, CodeType):

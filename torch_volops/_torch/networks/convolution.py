@@ -12,8 +12,8 @@ from .deferred import Deferred
 from .features import Features, Kernel
 
 PerAxis = int | Sequence[int]
-# Below this many products torch is done before we have begun.
-LEAST_PRODUCTS = LEAST_VOXELS << 8
+# Below this many products, an ordinary tensor gains less than its blocks cost.
+LEAST_PRODUCTS = LEAST_VOXELS << 10
 
 
 def is_plain(tensor: object) -> bool:
@@ -74,9 +74,12 @@ def convolution(
         source = input.features
     else:
         places = prod(input.shape[2:] if transposed else size)
-        require(len(input) * places * weight.numel() >= LEAST_PRODUCTS, "it is too small to gain")
+        # Torch takes as long for few channels as for a vector of them.
+        products = len(input) * places * prod(taps) * prod(max(n, 8) for n in weight.shape[:2])
+        require(products >= LEAST_PRODUCTS, "it is too small to gain")
+        require(prod(taps) > 1, "it is pointwise, and its input is an ordinary tensor")
         source = Features.view_of(input)
-        if input.shape[1] > 8 and prod(taps) > 1 and not transposed:
+        if input.shape[1] > 8 and not transposed:
             source = source.plus()  # Winograd reads blocks four times as fast
 
     channels_last = layout == torch.channels_last_3d

@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable
 from math import prod
+from time import perf_counter
 from typing import Any
 
 import torch
@@ -54,7 +55,9 @@ class Deferred(Tensor):
 
     def settle(self) -> None:
         """Makes this very object an ordinary tensor, so that all who hold it agree."""
+        start = perf_counter()
         ordinary = self.features.tensor(self.channels_last)
+        tally.record("network.output", "", start)
         thread.alive.pop(id(self), None)
         torch.utils.swap_tensors(self, ordinary)
 

@@ -21,6 +21,10 @@ BLOCK = 16
 # Of an activation: v = x * scale + shift, and y = v * (below if v < 0 else above) + offset.
 SCALE, SHIFT, BELOW, ABOVE, OFFSET = range(5)
 Size = tuple[int, ...]
+# Writes to a target, with an activation if that is an ordinary tensor, and returns the moments.
+Recipe = Callable[[Tensor, Tensor | None], Tensor]
+
+_NEUTRAL = torch.tensor([1, 0, 1, 1, 0], dtype=torch.float64, device="cpu").view(5, 1, 1)
 
 _add = torch.ops.volops._add_features.default
 _convolve = torch.ops.volops._convolve_features.default
@@ -36,12 +40,12 @@ class Kernel(NamedTuple):
 
 @dataclass
 class Part:
-    """Some channels of a map. Without `values`, `recipe` writes them to a target when wanted."""
+    """Some channels of a map. Without `values`, `recipe` makes them when they are wanted."""
 
     channels: int
     values: Tensor | None = None  # as csrc/ops/conv.cpp describes
     moments: Tensor | None = None
-    recipe: Callable[[Tensor, Tensor | None], Tensor] | None = None
+    recipe: Recipe | None = None
     is_large: bool = False  # beside its recipe, so that the values are not worth keeping
 
 
@@ -51,8 +55,7 @@ def _finite(values: Tensor) -> Tensor:
 
 
 def _neutral(samples: int, channels: int) -> Tensor:
-    one = torch.tensor([1, 0, 1, 1, 0], dtype=torch.float64, device="cpu")
-    return one.view(5, 1, 1).expand(5, samples, channels)
+    return _NEUTRAL.expand(5, samples, channels)
 
 
 def _blocks(samples: int, channels: int, size: Size) -> Tensor:
@@ -122,33 +125,35 @@ class Features:
         if self.is_pending and self.parts[0].recipe:
             self.parts[0].recipe(result, self.activation)
         else:
-            _add(*self._sources(), 1, result)
+            self._add_to(1, result, None)
         return result
 
-    def plus(self, *others: "Features") -> "Features":
+    def _add_to(self, terms: int, target: Tensor | None, activation: Tensor | None) -> Tensor:
+        return _add(*self._sources(), terms, target, activation)
+
+    def _made_by(self, recipe: Recipe, channels: int, size: Size, later: bool) -> "Features":
+        """`later` waits for the first use, which may want an ordinary tensor instead of blocks."""
+        part = Part(channels, recipe=recipe, is_large=prod(size) > prod(self.size))
+        result = Features((part,), self.samples, size)
+        if not later:
+            result._values(part, keep=True)
+            assert part.moments is not None
+            _finite(part.moments)
+        return result
+
+    def plus(self, *others: "Features", later: bool = False) -> "Features":
         """With no others, a copy in one part, with nothing left to apply."""
         terms = [term._in_whole_blocks() for term in (self, *others)]
-        sources = Features.joined(terms)._sources()
-        values = _blocks(self.samples, self.channels, self.size)
-        moments = _finite(_add(*sources, len(terms), values))
-        return Features((Part(self.channels, values, moments),), self.samples, self.size)
+        recipe = partial(Features.joined(terms)._add_to, len(terms))
+        return self._made_by(recipe, self.channels, self.size, later)
 
     def _convolve_to(self, kernel: Kernel, target: Tensor, activation: Tensor | None) -> Tensor:
         return _convolve(*self._sources(), *kernel, target, activation, pool.spare())
 
-    def convolved(self, kernel: Kernel, size: Size, later: bool = False) -> "Features":
-        """`later` waits for the result's first use, which may want an ordinary tensor."""
-        part = Part(len(kernel.weight))
+    def convolved(self, kernel: Kernel, size: Size, later: bool) -> "Features":
         if later:
-            own = kernel._replace(weight=_finite(kernel.weight).clone())
-            part.recipe, part.is_large = (
-                partial(self._convolve_to, own),
-                prod(size) > prod(self.size),
-            )
-        else:
-            part.values = _blocks(self.samples, part.channels, size)
-            part.moments = _finite(self._convolve_to(kernel, part.values, None))
-        return Features((part,), self.samples, size)
+            kernel = kernel._replace(weight=_finite(kernel.weight).clone())
+        return self._made_by(partial(self._convolve_to, kernel), len(kernel.weight), size, later)
 
     def convolved_tensor(
         self, kernel: Kernel, size: Size, bias: Tensor | None, channels_last: bool
@@ -164,12 +169,12 @@ class Features:
     def moments(self) -> Tensor:
         """The mean and the variance of each sample's channels, as (2, N, C)."""
         if self.is_bent:
-            return _add(*self._sources(), 1, None)
+            return self._add_to(1, None, None)
         found = []
         for part in self.parts:
             values = self._values(part, keep=True)
             if part.moments is None:
-                part.moments = _add([values], [part.channels], None, 1, None)
+                part.moments = _add([values], [part.channels], None, 1, None, None)
             found.append(part.moments)
         mean, variance = torch.cat(found, 2)
         scale, shift = self._coefficients()[:BELOW]

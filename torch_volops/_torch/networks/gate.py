@@ -6,6 +6,7 @@ returned to, each becomes an ordinary tensor.
 
 import re
 import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
@@ -18,13 +19,13 @@ from torch.overrides import TorchFunctionMode
 
 from ..._native import library
 from ..._patching import tally
-from ..core.torch_internals import hide_from_dynamo
+from ..core.torch_internals import has_unknown_dispatch, hide_from_dynamo
 from . import deferred, internals, rules, vetting  # noqa: F401  (rules registers itself)
 from .convolution import conv3d, conv_transpose3d, convolution
 from .memory import pool
 
 _CONVOLUTIONS = (nn.Conv3d, nn.ConvTranspose3d)
-_ATEN_CONVOLUTIONS = {
+_ATEN_CONVOLUTIONS: dict[str, Callable[..., Tensor]] = {
     "conv3d": conv3d,
     "conv_transpose3d": conv_transpose3d,
     "convolution": convolution,
@@ -68,7 +69,7 @@ class _Deferring(TorchFunctionMode):
         return function(*args, **(kwargs or {}))
 
 
-class _ConvolutionsOnly(internals.DispatchMode):  # type: ignore[misc,name-defined]
+class _ConvolutionsOnly(internals.DispatchMode):  # type: ignore[misc]
     """For TorchScript and other code that is not transparent. Every tensor is an ordinary one."""
 
     @classmethod
@@ -80,28 +81,34 @@ class _ConvolutionsOnly(internals.DispatchMode):  # type: ignore[misc,name-defin
         ours = _ATEN_CONVOLUTIONS.get(op.overloadpacket.__name__)
         if not ours or kwargs or op.namespace != "aten" or is_grad_enabled():
             return original()
-        return tally.serve_or_leave("network.conv3d", partial(ours, *args, defers=False), original)
+        # A subclass such as MONAI's wraps the result itself.
+        input = args[0] if has_unknown_dispatch(args[0]) else args[0].as_subclass(Tensor)
+        serve = partial(ours, input, *args[1:], defers=False)
+        return tally.serve_or_leave("network.conv3d", serve, original)
 
 
-def _script_convolves(module: torch.jit.ScriptModule) -> bool:
+def _has_kernel(module: nn.Module) -> bool:
+    """Whether its own code may make a convolution that is ours."""
+    if isinstance(module, _CONVOLUTIONS):
+        return module.groups == 1 and 1 < max(module.kernel_size) <= 3 and max(module.dilation) == 1
+    if not isinstance(module, torch.jit.ScriptModule):
+        return internals.owns_a_kernel(module)
     if module not in _scripts_that_convolve:
         graph = str(module.inlined_graph) if hasattr(module, "forward") else ""
         _scripts_that_convolve[module] = bool(re.search("aten::_?conv", graph))
     return _scripts_that_convolve[module]
 
 
+def _is_network(module: nn.Module) -> bool:
+    return _has_kernel(module) or any(map(_is_network, internals.members(module)))
+
+
 def _mode_for(call: _Call, input: Any) -> AbstractContextManager[Any] | None:
     """What catches the convolutions of an ordinary volume in this call, if it may have any."""
-    module = call.module
-    is_script = isinstance(module, torch.jit.ScriptModule)
-    if not (is_script or isinstance(module, _CONVOLUTIONS) or internals.owns_a_kernel(module)):
+    if type(input) is deferred.Deferred or not isinstance(input, Tensor):
         return None
-    if not (isinstance(input, Tensor) and input.is_cpu and input.dtype == torch.float32):
+    if not (_has_kernel(call.module) and input.is_cpu and internals.is_plain_inference()):
         return None
-    if type(input) is deferred.Deferred or not internals.is_plain_inference():
-        return None
-    if isinstance(module, torch.jit.ScriptModule):
-        return _ConvolutionsOnly() if _script_convolves(module) else None
     return _Deferring() if type(input) is Tensor and call.is_transparent() else _ConvolutionsOnly()
 
 
@@ -131,25 +138,27 @@ def _watched(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -
 
 def _call(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
     """Every call of every module comes here, so the usual way through is as short as torch's."""
+    is_volume = args and isinstance(args[0], Tensor) and args[0].ndim == 5
     if (
-        not is_grad_enabled()
-        and (_busy_threads or (args and isinstance(args[0], Tensor) and args[0].ndim == 5))
-        and not is_dynamo_compiling()
-        and not internals.dynamo_callback()
-        and (_thread.calls or _begins(args))
+        (is_volume or _busy_threads)
+        and not (is_grad_enabled() or is_dynamo_compiling() or internals.dynamo_callback())
+        and (_thread.calls or (is_volume and _begins(self, args[0])))
     ):
         return _watched(self, args, kwargs)
-    return (self._compiled_call_impl or self._call_impl)(*args, **kwargs)
+    if self._compiled_call_impl is None:
+        return self._call_impl(*args, **kwargs)
+    return self._compiled_call_impl(*args, **kwargs)
 
 
-def _begins(args: tuple[Any, ...]) -> bool:
+def _begins(module: nn.Module, input: Tensor) -> bool:
+    size = input.numel()  # a tracer or an exporter makes it something that would remember a test
+    is_large = type(size) is int and size >= tally.LEAST_VOXELS
     return (
         _is_on
-        and bool(args)
-        and isinstance(args[0], Tensor)
+        and is_large
+        and input.is_cpu
+        and _is_network(module)
         and internals.is_plain_inference()
-        and args[0].is_cpu
-        and args[0].numel() >= tally.LEAST_VOXELS
     )
 
 
@@ -157,10 +166,11 @@ hide_from_dynamo(_call, with_callees=False)
 
 
 def switch(is_on: bool) -> None:
-    """Leaves `__call__` alone while anybody else has replaced it."""
+    """Leaves `__call__` alone if anybody else has replaced it, or a thread still relies on it."""
     global _is_on
     _is_on = is_on and internals.ARE_COMPLETE and bool(library.network_kernel_tables())
     if nn.Module.__call__ in (_call, internals.TORCHS_CALL):
-        nn.Module.__call__ = _call if _is_on else internals.TORCHS_CALL  # type: ignore[method-assign]
+        wanted = _call if _is_on or _busy_threads else internals.TORCHS_CALL
+        nn.Module.__call__ = wanted  # type: ignore[method-assign]
     if not _is_on:
         pool.release()

@@ -56,7 +56,7 @@ def calls_only_forward(module: Module) -> bool:
 
 
 def convolution_format(input: Tensor, weight: Tensor, *rest: Any) -> torch.memory_format | None:
-    """Of torch's own result for the arguments of `torch.convolution`, or None if it refuses them."""
+    """Of torch's own result for `torch.convolution`'s arguments, or None if it refuses them."""
     with suppress(RuntimeError, TypeError), SubclassesOff():
         return _format_of_backend(input, weight, _select_backend(input, weight, *rest))
     return None

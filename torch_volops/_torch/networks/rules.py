@@ -179,6 +179,7 @@ def _elementwise(function: Any, input: Tensor, *args: Any, **kwargs: Any) -> Ten
     return _result(input, mapped, inplace)
 
 
+_function: Any
 _ACTIVATIONS = [F.elu, F.celu, F.selu, F.gelu, F.silu, F.mish, F.hardswish, F.hardtanh, F.relu6]
 for _function in [*_ACTIVATIONS, torch.sigmoid, torch.tanh, Tensor.sigmoid, Tensor.tanh]:
     RULES[_function] = partial(_elementwise, _function)
@@ -210,7 +211,7 @@ def add(input: Tensor, other: Tensor, *, inplace: bool = False) -> Tensor:
     require(isinstance(input, Deferred) or not inplace, "it adds to an ordinary tensor")
     (first, channels_last), (second, _) = _operand(input), _operand(other)
     require(first.shape == second.shape, "it broadcasts")
-    total = first.plus(second)
+    total = first.plus(second, later=type(input) is type(other))
     return _result(input, total, True) if inplace else Deferred(total, channels_last)
 
 

@@ -30,8 +30,14 @@ _CALLABLES = {id(vars(builtins)[name]) for name in _BUILTINS.split()}
 _CALLABLES |= {id(one) for one in (Tensor, torch.is_tensor, torch.jit.isinstance, warnings.warn)}
 _NATIVE_HOMES = {"torch", "torch._C._nn", "math", "_operator"}
 # Their functions pass tensors only to torch's own, and to the methods of their module.
-_HOMES = ("torch.nn.functional", "torch.nn.modules.", "torch.functional", "torch._jit_internal")
-_HOMES += ("torch_volops._modules", "torch_volops._torch.functions.")
+_HOMES = (
+    "torch.nn.functional",
+    "torch.nn.modules.",
+    "torch.functional",
+    "torch._jit_internal",
+    "torch_volops._modules",
+    "torch_volops._torch.functions.",
+)
 _ATTRIBUTES = {name for kind in (Tensor, list, dict, str) for name in dir(kind) if name[0] != "_"}
 _ATTRIBUTES -= {"as_subclass", "new"}  # these share memory without asking __torch_function__
 
@@ -87,10 +93,15 @@ def _is_harmless_code(function: FunctionType, self: Any, seen: dict[Any, Any]) -
     if is_trusted and self is None:
         return True
     names = names_in(function.__code__, self is not None)
-    if not all(_leads_to_harmless(self, path, seen, is_trusted) for path in names.own if path):
-        return False
-    if is_trusted:
+    if is_trusted:  # but for the methods that a subclass or an instance has replaced
+        own, kind = vars(self), type(self)
+        for name, *_ in filter(None, names.own):
+            is_callable = callable(own.get(name, getattr(kind, name, None)))
+            if is_callable and not _is_harmless(getattr(self, name), seen):
+                return False
         return True
+    if not all(_leads_to_harmless(self, path, seen) for path in names.own if path):
+        return False
     for name in names.loose - _ATTRIBUTES:
         inherited = [vars(kind)[name] for kind in type(self).__mro__ if name in vars(kind)]
         if ("super",) not in names.outer or not inherited:
@@ -101,18 +112,16 @@ def _is_harmless_code(function: FunctionType, self: Any, seen: dict[Any, Any]) -
     for root, *path in names.outer:
         known = function.__globals__ if root in function.__globals__ else vars(builtins)
         value = cells[root].cell_contents if root in cells else known.get(root)
-        if not _leads_to_harmless(value, path, seen, False):
+        if not _leads_to_harmless(value, path, seen):
             return False
     defaults = [function.__defaults__, function.__kwdefaults__]
     return names.is_foreseeable and _is_harmless(defaults, seen)
 
 
-def _leads_to_harmless(value: Any, path: Any, seen: dict[Any, Any], is_trusted: bool) -> bool:
+def _leads_to_harmless(value: Any, path: Any, seen: dict[Any, Any]) -> bool:
     for place, name in enumerate(path):
         if type(value) in _VALUES or type(value) in (*_COLLECTIONS, MethodType):
-            return (is_trusted or _ATTRIBUTES.issuperset(path[place:])) and _is_harmless(
-                value, seen
-            )
+            return _ATTRIBUTES.issuperset(path[place:]) and _is_harmless(value, seen)
         declared = getattr(type(value), name, None)
         if isinstance(declared, property) and declared.fget:
             value = MethodType(declared.fget, value)
