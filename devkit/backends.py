@@ -50,7 +50,7 @@ def using_for_networks(name):
     try:
         yield
     finally:
-        library.use_network_kernels(next(iter(tables.values())))
+        library.use_network_kernels(tables[library.NETWORK_INSTRUCTION_SET])
 
 
 class HostLaunches(ctypes.Structure):

@@ -37,6 +37,18 @@ def brain(size: Sequence[int] | None = None, tissue: str = "t1") -> torch.Tensor
     return volume if size is None else torch_volops.resize3d(volume, size, antialias=True)
 
 
+def brain_extractor(name: str = "model") -> torch.nn.Module:
+    """One of deepbet's trained U-Nets, "model" or "bbox_model". Its channel 1 is the brain."""
+    return torch.jit.load(distribution("deepbet").locate_file(f"data/models/{name}.pt")).eval()
+
+
+def for_brain_extractor(volume: torch.Tensor) -> torch.Tensor:
+    """At 128^3, with the intensities that it was trained on."""
+    small = torch_volops.resize3d(volume[:, :1].nan_to_num(), (128, 128, 128), antialias=True)
+    small = small.clamp(*small.quantile(torch.tensor([0.005, 0.995])))
+    return 0.449 + 0.226 * (small - small.mean()) / small.std()
+
+
 def brain_logits(size: Sequence[int], classes: int = 32) -> torch.Tensor:
     """Smooth scores like a network's: a background, then grey and white matter cut into regions."""
     grey, white = (brain(size, tissue)[0, 0] for tissue in ("gm", "wm"))

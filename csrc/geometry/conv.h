@@ -31,6 +31,7 @@ struct ChannelBlock {
 struct Features {
   const ChannelBlock* blocks;
   int64_t count;  // in each sample
+  bool is_plain;  // no activation changes a value
 
   const ChannelBlock& at(int64_t sample, int64_t block) const {
     return blocks[sample * count + block];

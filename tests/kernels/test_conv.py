@@ -10,7 +10,7 @@ from devkit import backends, conv_cases
 from devkit.spoiling import spoil
 from torch_volops._native import library
 
-pytestmark = pytest.mark.skipif(not library.network_kernel_tables(), reason="needs FMA")
+pytestmark = pytest.mark.skipif(not library.NETWORK_INSTRUCTION_SET, reason="needs FMA")
 every_variant = pytest.mark.parametrize("variant", conv_cases.variants())
 
 

@@ -37,5 +37,6 @@ def test_a_random_model_behaves_as_with_torch(part):
         torchs, their_values = observe(seed, nullcontext)
         assert ours == torchs, (seed, ours[0], ours[1])
         for value, expected in zip(our_values, their_values, strict=True):
-            assert (value - expected).norm() <= 1e-4 * expected.norm(), (seed, ours[0], ours[1])
+            # The running mean behind another norm is 0, and holds nothing but rounding errors.
+            assert (value - expected).norm() <= 1e-4 * expected.norm() + 1e-6, (seed, *ours[:2])
     assert CASES < 100 or tally.TALLY["network.conv3d", ""] > CASES / 10

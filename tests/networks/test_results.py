@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 import torch_volops
-from devkit import networks
+from devkit import networks, volumes
 from tests import marks
 from tests.networks.helpers import (
     assert_agrees,
@@ -41,6 +41,15 @@ def test_an_architecture_is_covered_and_accurate(name):
     assert served() > 10
     assert not left()
     assert copies() == 1
+
+
+@pytest.mark.parametrize("name", ["bbox_model", "model"])
+def test_a_trained_network_gives_torchs_labels(name):
+    network, x = volumes.brain_extractor(name), volumes.for_brain_extractor(volumes.brain())
+    ours, torchs = (run(network, x)[0, 1] > 0.5 for run in (enabled, plain))
+    assert served() > 10
+    assert 0.05 < torchs.float().mean() < 0.5
+    assert (ours != torchs).sum() <= ours.numel() / 100_000
 
 
 def test_the_bits_do_not_depend_on_the_threads_or_the_batch(threads):

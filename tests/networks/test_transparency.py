@@ -142,7 +142,7 @@ def test_foreign_code_gets_an_ordinary_tensor(statement):
     "statement",
     [
         "x = self.doubled(x)",
-        "x = sum([F.relu(x) for _ in range(self.settings.depth)], x)",
+        "x = sum([nn.functional.relu(x) for _ in range(self.settings.depth)], x)",
         "x = torch.cat([x], dim=1) if isinstance(x, torch.Tensor) and len(x) else None",
         "assert x.shape[1] == self.inheriting.in_channels, f'{x.size()}'",
         "x = nn.ReLU()(x).float().contiguous()",
@@ -170,7 +170,7 @@ def test_global_hooks_see_ordinary_tensors():
     with nn.modules.module.register_module_forward_hook(lambda _, args, y: look(y)):
         assert_agrees(small_network(), volume())
     assert set(SEEN) == {torch.Tensor}
-    assert served() == 2
+    assert served() == 3
 
 
 @pytest.mark.parametrize(
@@ -277,12 +277,13 @@ def test_a_captured_graph_is_what_it_was(capture):
 
 @marks.needs_tracer
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-@pytest.mark.parametrize("way", ["trace", "script", "freeze"])
+@pytest.mark.parametrize("way", ["trace", "script", "freeze", "export"])
 def test_torchscript_gets_the_convolutions(way, mode):
     network = nn.Sequential(block(2, 16), nn.ConvTranspose3d(16, 4, 2, 2), block(4, 4)).eval()
     x = volume()
     script = torch.jit.trace(network, x) if way == "trace" else torch.jit.script(network)
     script = torch.jit.freeze(script) if way == "freeze" else script
+    script = torch.export.export(network, (x,)).module() if way == "export" else script
     for _ in range(3):  # the first runs are profiled
         assert_agrees(mode()(lambda x: script(x)), x)
         assert served() == 3
@@ -291,7 +292,7 @@ def test_torchscript_gets_the_convolutions(way, mode):
 def test_a_subclass_of_tensor_gets_the_convolutions_and_stays_one():
     meta = marks.require("monai.data").MetaTensor(volume(), meta={"name": "scan"})
     assert assert_agrees(small_network(), meta).meta["name"] == "scan"
-    assert served() == 2
+    assert served() == 3
 
 
 def test_threads_run_one_model_at_once():
@@ -303,6 +304,7 @@ def test_threads_run_one_model_at_once():
 
 def test_memory_and_its_thread_are_gone_soon_after_a_call(monkeypatch):
     monkeypatch.setattr(memory, "IDLE_SECONDS", 0.02)
+    torch_volops.disable()
     threads = threading.active_count()
     with torch_volops.enabled():
         result = plain(small_network(), volume())

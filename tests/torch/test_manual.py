@@ -16,9 +16,9 @@ from torch_volops._torch.core.records import OPS
 from torch_volops._torch.self_check import main
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recipes.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/recipes.md", "docs/networks.md"])
 def test_code_in_pages(page):
-    if "recipes" in page:
+    if "docs" in page:
         require("monai")
     blocks = re.findall(
         r"```python\n(.*?)```", (Path(__file__).parents[2] / page).read_text(), re.DOTALL

@@ -69,7 +69,7 @@ def network_kernel_tables() -> dict[str, int]:
     return {name: table for name, table in tables.items() if table}
 
 
-def use_network_kernels(table: int | None) -> None:
+def use_network_kernels(table: int) -> None:
     native.volops_use_network_kernels(ctypes.c_void_p(table))
 
 
@@ -111,5 +111,15 @@ def _choose_instruction_set() -> None:
     use_cpu_kernels(tables[name])
 
 
+def _choose_for_networks() -> str | None:
+    """VOLOPS_CPU_ISA is the most that they may use too."""
+    barred = {"avx2": ["avx512"], "baseline": ["avx512", "avx2"]}
+    for name, table in network_kernel_tables().items():
+        if name not in barred.get(os.environ.get("VOLOPS_CPU_ISA", ""), []):
+            use_network_kernels(table)
+            return name
+    return None
+
+
 _choose_instruction_set()
-use_network_kernels(next(iter(network_kernel_tables().values()), None))
+NETWORK_INSTRUCTION_SET = _choose_for_networks()

@@ -47,14 +47,17 @@ bool is_accurate(const ConvJob& job, int fours) {
   return long_axes <= (is_small ? 1 : size[C] < 32 ? 2 : 3);
 }
 
-// Whether no accurate way is faster. The earlier variant wins a tie.
-bool is_fastest(const ConvJob& job, double cycles) {
-  for (int fours = 0; fours <= 3 && is_accurate(job, fours); ++fours) {
-    for (const Kept kept : {Kept::kWeights, Kept::kInput}) {
-      if (winograd::plan_for(job, fours, kept).cycles < cycles) return false;
-    }
+// Whether none of the variants after this one would be faster.
+bool is_fastest(const ConvJob& job, int fours, Kept kept) {
+  const double cycles = winograd::plan_for(job, fours, kept).cycles;
+  for (int fewer = fours; fewer >= 0; --fewer) {
+    if (winograd::plan_for(job, fewer, Kept::kInput).cycles < cycles) return false;
   }
-  return cycles < 1.2 * job.target.voxels() * job.taps() * job.source.size[C] * job.targets.count;
+  for (int fewer = fours - 1; fewer >= 0; --fewer) {
+    if (winograd::plan_for(job, fewer, Kept::kWeights).cycles < cycles) return false;
+  }
+  const double terms = job.taps() * job.source.size[C] * job.targets.count;
+  return cycles < terms * (1.2 * job.target.voxels() + 20);  // packing a weight takes 20
 }
 
 template <int Fours, Kept kKept>
@@ -63,7 +66,7 @@ Verdict prefers_winograd(const ConvJob& job) {
   // show.
   if (job.source.size[C] <= 8 || job.taps() == 1) return {"over 8 input channels and over one tap"};
   if (!is_accurate(job, Fours)) return {"more channels or voxels, to be accurate enough"};
-  if (!is_fastest(job, winograd::plan_for(job, Fours, kKept).cycles)) return {"to be the fastest"};
+  if (!is_fastest(job, Fours, kKept)) return {"to be the fastest"};
   return needs(!has_whole_weights(job), "a weight that is not a whole number");
 }
 
@@ -79,12 +82,12 @@ constexpr Variant<ConvJob> winograd_variant(const char* name) {
 
 constexpr Variant<ConvJob> kVariants[] = {
     winograd_variant<3, Kept::kWeights>("conv/winograd_4x4x4"),
-    winograd_variant<2, Kept::kWeights>("conv/winograd_2x4x4"),
-    winograd_variant<1, Kept::kWeights>("conv/winograd_2x2x4"),
-    winograd_variant<0, Kept::kWeights>("conv/winograd_2x2x2"),
     winograd_variant<3, Kept::kInput>("conv/few_tiles_4x4x4"),
+    winograd_variant<2, Kept::kWeights>("conv/winograd_2x4x4"),
     winograd_variant<2, Kept::kInput>("conv/few_tiles_2x4x4"),
+    winograd_variant<1, Kept::kWeights>("conv/winograd_2x2x4"),
     winograd_variant<1, Kept::kInput>("conv/few_tiles_2x2x4"),
+    winograd_variant<0, Kept::kWeights>("conv/winograd_2x2x2"),
     winograd_variant<0, Kept::kInput>("conv/few_tiles_2x2x2"),
     {"conv/direct", kFloat32.bit(), any_job, any_job, direct::run},
 };

@@ -74,10 +74,27 @@ auto multiply_for(const ConvJob& job, int64_t block) {
   return is_narrow ? multiply<1, kHalf> : multiply<1, kVectors>;
 }
 
+// A network's input has few channels, which are not worth spreading over blocks.
+bool keeps_planes(const ConvJob& job) {
+  return job.source.size[C] < kVoxel && job.sources.count == 1 && job.sources.is_plain &&
+         job.sources.at(0, 0).voxel_stride == 1;
+}
+
+// As read_row(), for one channel that stays a plane.
+void read_plane_row(const ChannelBlock& block, int64_t channel, const ConvAxis (&axes)[3],
+                    int64_t d, int64_t h, int64_t w, int64_t count, float* to) {
+  memset(to, 0, count * sizeof(float));
+  const int64_t first = greater<int64_t>(w, 0), end = lesser(w + count, axes[2].in);
+  if (d < 0 || d >= axes[0].in || h < 0 || h >= axes[1].in || first >= end) return;
+  const float* row =
+      block.data + channel * block.channel_stride + (d * axes[1].in + h) * axes[2].in;
+  memcpy(to + first - w, row + first, (end - first) * sizeof(float));
+}
+
 class Convolution {
  public:
   Convolution(Context& context, const ConvJob& job)
-      : job_(job), term_count_(job.taps() * job.source.size[C]) {
+      : job_(job), term_count_(job.taps() * job.source.size[C]), has_planes_(keeps_planes(job)) {
     for (int a = 0; a < 3; ++a) {
       axes_[a] = axis_of(job.axes[a], job.transposed);
       patches_.grid[a] = ceil_div(job.axes[a].out, axes_[a].phases);
@@ -90,7 +107,7 @@ class Convolution {
   }
 
   void run(Context& context) const {
-    const int64_t floats = job_.sources.count * input_floats() + output_floats() + 2 * places() +
+    const int64_t floats = input_floats() + output_floats() + 2 * places() +
                            Lookahead::floats(job_, inputs_of(patches_[0]));
     for_each_task(context, job_, patches_.count(), floats, [&](const Task& task) { run(task); });
   }
@@ -99,7 +116,12 @@ class Convolution {
   int64_t places() const { return patches_[0].places(); }
   int64_t inputs(int a) const { return axes_[a].inputs(patches_.size[a]); }
   int64_t outputs(int a) const { return axes_[a].phases * patches_.size[a]; }
-  int64_t input_floats() const { return inputs(0) * inputs(1) * inputs(2) * kVoxel; }
+  int64_t input_voxels() const { return inputs(0) * inputs(1) * inputs(2); }
+  int64_t voxel_floats() const { return has_planes_ ? 1 : kVoxel; }
+  int64_t input_floats() const {
+    const int64_t channels = has_planes_ ? job_.source.size[C] : job_.sources.count * kVoxel;
+    return ceil_div<int64_t>(channels * input_voxels(), kVoxel) * kVoxel;
+  }
   int64_t output_floats() const { return outputs(0) * outputs(1) * outputs(2) * kVoxel; }
   int64_t phase_count() const { return axes_[0].phases * axes_[1].phases * axes_[2].phases; }
 
@@ -112,7 +134,7 @@ class Convolution {
     for (bool grew = true; grew;) {
       grew = false;
       for (int a : {1, 0}) {
-        const bool has_room = job_.sources.count * input_floats() + output_floats() < kPatchFloats;
+        const bool has_room = input_floats() + output_floats() < kPatchFloats;
         if (size[a] < grid[a] && (places() < 48 || (axes_[a].reach > axes_[a].step && has_room))) {
           ++size[a];
           grew = true;
@@ -142,7 +164,8 @@ class Convolution {
         first_term_[tap] = count;
         for (int64_t block = 0; block < job_.sources.count; ++block) {
           for (int64_t c = 0; c < job_.sources.at(0, block).channels; ++c)
-            terms_[count++] = block * input_floats() + voxel * kVoxel + c;
+            terms_[count++] = has_planes_ ? c * input_voxels() + voxel
+                                          : (block * input_voxels() + voxel) * kVoxel + c;
         }
       }
       phases_[phase].terms.end = count;
@@ -166,7 +189,7 @@ class Convolution {
 
   void run(const Task& task) const {
     const Patch patch = patches_[task.patch];
-    float *const input = task.scratch, *const output = input + job_.sources.count * input_floats();
+    float *const input = task.scratch, *const output = input + input_floats();
     Place* const places = reinterpret_cast<Place*>(output + output_floats());
     const Patch box = inputs_of(patch);
     Lookahead lookahead(task, job_.axes, inputs_of(patches_[task.patch + 1]).beyond(box),
@@ -199,11 +222,16 @@ class Convolution {
 
   void read_patch(const Task& task, const Patch& box, float* input) const {
     const auto& [first, size] = box;
-    for (int64_t block = 0; block < job_.sources.count; ++block, input += input_floats()) {
+    for (int64_t part = 0; part < (has_planes_ ? job_.source.size[C] : job_.sources.count);
+         ++part) {
       for (int64_t d = 0; d < size[0]; ++d) {
-        for (int64_t h = 0; h < size[1]; ++h)
-          read_row(task.source(block), job_.axes, first[0] + d, first[1] + h, first[2], size[2],
-                   input + (d * inputs(1) + h) * inputs(2) * kVoxel);
+        for (int64_t h = 0; h < size[1]; ++h) {
+          const int64_t z = first[0] + d, y = first[1] + h;
+          float* const to =
+              input + ((part * inputs(0) + d) * inputs(1) + h) * inputs(2) * voxel_floats();
+          has_planes_ ? read_plane_row(task.source(0), part, job_.axes, z, y, first[2], size[2], to)
+                      : read_row(task.source(part), job_.axes, z, y, first[2], size[2], to);
+        }
       }
     }
   }
@@ -215,7 +243,7 @@ class Convolution {
         const int64_t input = (d * along_d.step * inputs(1) + h * along_h.step) * inputs(2),
                       output = (d * along_d.phases * outputs(1) + h * along_h.phases) * outputs(2);
         for (int64_t w = 0; w < patch.size[2]; ++w)
-          *places++ = {int32_t((input + w * along_w.step) * kVoxel),
+          *places++ = {int32_t((input + w * along_w.step) * voxel_floats()),
                        int32_t((output + w * along_w.phases) * kVoxel)};
       }
     }
@@ -241,6 +269,7 @@ class Convolution {
 
   const ConvJob& job_;
   const int64_t term_count_;
+  const bool has_planes_;  // a patch of the input is [channel][voxel], not [block][voxel][16]
   Axis axes_[3];
   Patches patches_;
   Phase phases_[8];

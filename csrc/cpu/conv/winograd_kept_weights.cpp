@@ -9,7 +9,7 @@ namespace volops::VOLOPS_ISA::conv::winograd {
 namespace {
 
 // Longer sums go in parts, since their error would grow with the channels.
-constexpr int64_t kSummedBlocks = 2;
+constexpr int64_t kSummedBlocks = 4;
 
 // One point's matrix product. Inputs and products are [block][tile][16], and weights are
 // [target block][source block][16][16].
@@ -34,7 +34,8 @@ struct Product {
             lookahead.fetch<kMostRows / 2>();
             VOLOPS_UNROLL
             for (int c = 0; c < kVoxel; ++c) {
-              if (c % 4 == 3) __builtin_prefetch(std::exchange(coming, coming + kVoxel), 0, 2);
+              if (c % (32 / kMostRows) == 3)
+                __builtin_prefetch(std::exchange(coming, coming + kVoxel), 0, 2);
               sums.add(weight + c * kVoxel, [&](int row) { return input[row * kVoxel + c]; });
             }
             input += block;

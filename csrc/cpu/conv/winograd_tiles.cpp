@@ -70,9 +70,14 @@ void Tiles::from_points(int plane, int64_t blocks, const Patch& patch, float* sc
   const int64_t width = tiles * w.outputs, row = width * kVoxel;
   float* to = scratch + plane * plane_;
   for (int64_t line = 0; line < blocks * depth * height; ++line, to += h.outputs * row) {
-    w.of_products(points + line * tiles * kVoxel, {stride, kVoxel, w.points * stride},
-                  rows_in(scratch), {kVoxel, w.outputs * kVoxel, row_}, h.points, tiles);
-    h.of_products(rows_in(scratch), {row_}, to, {row}, 1, width);
+    const float* const from = points + line * tiles * kVoxel;
+    if (h.points == 6 && w.points == 6) {
+      of_six_by_six_products(from, stride, to, row, tiles);
+    } else {
+      w.of_products(from, {stride, kVoxel, w.points * stride}, rows_in(scratch),
+                    {kVoxel, w.outputs * kVoxel, row_}, h.points, tiles);
+      h.of_products(rows_in(scratch), {row_}, to, {row}, 1, width);
+    }
   }
 }
 

@@ -183,6 +183,31 @@ constexpr Transform kTransform{Filter::kPoints,
 
 }  // namespace
 
+void of_six_by_six_products(const float* from, int64_t stride, float* to, int64_t row,
+                            int64_t tiles) {
+  for (int64_t tile = 0; tile < tiles; ++tile, from += kVoxel, to += 4 * kVoxel) {
+    for (int c = 0; c < kVoxel; c += kWidth) {
+      Floats columns[4][6], products[6], outputs[4];
+      const float* line = from + c;
+      VOLOPS_UNROLL
+      for (int y = 0; y < 6; ++y, line += 6 * stride) {
+        asm("" : "+r"(line));  // or GCC would keep all 36 addresses, in memory
+        VOLOPS_UNROLL
+        for (int x = 0; x < 6; ++x) products[x] = load<Floats>(line + x * stride);
+        FourOutputs::outputs(products, outputs);
+        VOLOPS_UNROLL
+        for (int x = 0; x < 4; ++x) columns[x][y] = outputs[x];
+      }
+      VOLOPS_UNROLL
+      for (int x = 0; x < 4; ++x) {
+        FourOutputs::outputs(columns[x], outputs);
+        VOLOPS_UNROLL
+        for (int y = 0; y < 4; ++y) store(to + y * row + x * kVoxel + c, outputs[y]);
+      }
+    }
+  }
+}
+
 const Transform& transform_for(const ConvAxis& axis, int outputs) {
   if (axis.taps == 1) return axis.stride == 1 ? kTransform<OneTap<1>> : kTransform<OneTap<2>>;
   if (axis.stride == 1) return outputs == 4 ? kTransform<FourOutputs> : kTransform<TwoOutputs>;

@@ -32,6 +32,10 @@ struct Transform {
   int64_t inputs(int64_t tiles) const { return (tiles - 1) * step + points; }
 };
 
+// The outputs of a row of the usual tiles, along W and H at once. Stores set the pace of a pass.
+void of_six_by_six_products(const float* from, int64_t stride, float* to, int64_t row,
+                            int64_t tiles);
+
 // For an axis of 1 or 3 taps. `outputs` is 2 or 4, and counts only for 3 taps.
 const Transform& transform_for(const ConvAxis&, int outputs);
 

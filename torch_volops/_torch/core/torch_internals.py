@@ -132,6 +132,13 @@ def is_plain_eager(tensor: Tensor) -> bool:
     )
 
 
+def may_be_transformed() -> bool:
+    """Whether torch.func, forward mode or a function mode is at work in this thread."""
+    return not _HAS_SHORTCUT or bool(
+        _transforms_active() or _function_modes() or forward_ad._current_level >= 0
+    )
+
+
 def _has_own_dispatch(tensor: Tensor) -> bool:
     return type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__
 

@@ -7,5 +7,6 @@ any code runs that could tell the difference (vetting.py).
 """
 
 from .gate import switch
+from .memory import pool
 
-__all__ = ["switch"]
+__all__ = ["pool", "switch"]

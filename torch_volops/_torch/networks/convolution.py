@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..._patching.tally import LEAST_VOXELS, require
+from ..._patching.tally import require
 from . import internals
 from .deferred import Deferred
 from .features import Features, Kernel
+from .gains import Work
 
 PerAxis = int | Sequence[int]
-# Below this many products, an ordinary tensor gains less than its blocks cost.
-LEAST_PRODUCTS = LEAST_VOXELS << 10
 
 
 def is_plain(tensor: object) -> bool:
@@ -49,13 +49,21 @@ def convolution(
     groups: int,
     *,
     defers: bool = True,
+    leads_on: bool = False,
 ) -> Tensor:
+    """`leads_on` says that later layers would gain from a deferred result."""
     require(is_plain(input) and are_operands(weight, bias), "its tensors are not plain float32")
-    require(input.dim() == weight.dim() == 5 and input.numel(), "its input is no batch of volumes")
+    require(input.dim() == weight.dim() == 5, "its input is no batch of volumes")
+    require(input.numel() and weight.numel(), "it is empty")
     taps, strides, extra = weight.shape[2:], _triple(stride), _triple(output_padding)
     require(groups == 1, "it has groups")
     require(_triple(dilation) == [1, 1, 1], "it is dilated")
     require(max(taps) <= 3 and max(strides) <= 2, "its kernel is over 3, or its stride over 2")
+    outputs = weight.shape[int(transposed)]
+    samples, inputs, *lengths = input.shape
+    work = Work(samples, lengths, inputs, outputs, prod(taps), prod(strides), transposed)
+    stays = isinstance(input, Deferred) or (leads_on and work.taps > 1)
+    require(work.saves_products() or (stays and work.is_large()), "it is too small to gain")
     if padding == "same" and strides == [1, 1, 1] and 2 not in taps:
         padding = [n // 2 for n in taps]
     pads = _triple(0 if padding == "valid" else padding)  # type: ignore[arg-type]
@@ -63,7 +71,7 @@ def convolution(
     layout = internals.convolution_format(input, weight, *arguments)
     size = tuple(
         (n - 1) * step - 2 * pad + tap + more if transposed else (n + 2 * pad - tap) // step + 1
-        for n, tap, step, pad, more in zip(input.shape[2:], taps, strides, pads, extra, strict=True)
+        for n, tap, step, pad, more in zip(lengths, taps, strides, pads, extra, strict=True)
     )
     is_usual = all(p < t and m < s for p, t, m, s in zip(pads, taps, extra, strides, strict=True))
     require(layout and is_usual and min(size) > 0, "its arguments are not of the usual kind")
@@ -73,18 +81,13 @@ def convolution(
     if isinstance(input, Deferred):
         source = input.features
     else:
-        places = prod(input.shape[2:] if transposed else size)
-        # Torch takes as long for few channels as for a vector of them.
-        products = len(input) * places * prod(taps) * prod(max(n, 8) for n in weight.shape[:2])
-        require(products >= LEAST_PRODUCTS, "it is too small to gain")
-        require(prod(taps) > 1, "it is pointwise, and its input is an ordinary tensor")
         source = Features.view_of(input)
-        if input.shape[1] > 8 and not transposed:
+        if inputs > 8 and not transposed:
             source = source.plus()  # Winograd reads blocks four times as fast
 
     channels_last = layout == torch.channels_last_3d
     # With one channel or voxel, later ops would each make something else of channels-last strides.
-    if not defers or (channels_last and 1 in (len(matrix), prod(size))):
+    if not defers or (channels_last and 1 in (outputs, prod(size))):
         return source.convolved_tensor(kernel, size, bias, channels_last)
     is_cheap = all(tap <= step for tap, step in zip(taps, strides, strict=True))
     result = source.convolved(kernel, size, later=is_cheap and isinstance(input, Deferred))
@@ -99,11 +102,10 @@ def conv3d(
     padding: PerAxis | str = 0,
     dilation: PerAxis = 1,
     groups: int = 1,
-    *,
-    defers: bool = True,
+    **options: Any,
 ) -> Tensor:
     arguments = bias, stride, padding, dilation, False, 0, groups
-    return convolution(input, weight, *arguments, defers=defers)
+    return convolution(input, weight, *arguments, **options)
 
 
 def conv_transpose3d(
@@ -115,9 +117,8 @@ def conv_transpose3d(
     output_padding: PerAxis = 0,
     groups: int = 1,
     dilation: PerAxis = 1,
-    *,
-    defers: bool = True,
+    **options: Any,
 ) -> Tensor:
     require(not isinstance(padding, str), "its arguments are not of the usual kind")
     arguments = bias, stride, padding, dilation, True, output_padding, groups
-    return convolution(input, weight, *arguments, defers=defers)
+    return convolution(input, weight, *arguments, **options)

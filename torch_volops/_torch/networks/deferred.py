@@ -91,14 +91,14 @@ def settle_all() -> None:
     _settle_within(list(thread.alive.values()))
 
 
-def apply(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def apply(function: Any, args: Any, kwargs: dict[str, Any], **options: bool) -> Any:
     """Calls the function's rule, or else the function itself on ordinary tensors."""
 
     def ours() -> Any:
         tally.require(function in RULES, "it needs an ordinary tensor")
         try:
             with internals.SubclassesOff():
-                return RULES[function](*args, **kwargs)
+                return RULES[function](*args, **kwargs, **options)
         except (TypeError, ValueError, IndexError, RuntimeError):
             raise tally.Unserved("its arguments are not of the usual kind") from None
 

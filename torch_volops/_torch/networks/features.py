@@ -178,7 +178,7 @@ class Features:
             found.append(part.moments)
         mean, variance = torch.cat(found, 2)
         scale, shift = self._coefficients()[:BELOW]
-        return torch.stack([torch.addcmul(shift, mean, scale), variance * scale.square()])
+        return torch.stack([mean * scale + shift, variance * scale.square()])
 
     def scaled(self, factor: Tensor | None, term: Tensor) -> "Features":
         """Both broadcast to (N, C)."""

@@ -6,9 +6,10 @@ returned to, each becomes an ordinary tensor.
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,9 +21,8 @@ from torch.overrides import TorchFunctionMode
 from ..._native import library
 from ..._patching import tally
 from ..core.torch_internals import has_unknown_dispatch, hide_from_dynamo
-from . import deferred, internals, rules, vetting  # noqa: F401  (rules registers itself)
+from . import deferred, gains, internals, rules, vetting  # noqa: F401  (rules registers itself)
 from .convolution import conv3d, conv_transpose3d, convolution
-from .memory import pool
 
 _CONVOLUTIONS = (nn.Conv3d, nn.ConvTranspose3d)
 _ATEN_CONVOLUTIONS: dict[str, Callable[..., Tensor]] = {
@@ -63,9 +63,11 @@ class _Deferring(TorchFunctionMode):
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        is_ours = function in (torch.conv3d, torch.conv_transpose3d)
-        if is_ours and _thread.calls[-1].is_transparent():
-            return deferred.apply(function, args, kwargs or {})
+        calls = _thread.calls
+        if function in (torch.conv3d, torch.conv_transpose3d) and calls[-1].is_transparent():
+            *_, outermost = takewhile(_Call.is_transparent, reversed(calls))
+            leads_on = gains.rewards_blocks(outermost.module)
+            return deferred.apply(function, args, kwargs or {}, leads_on=leads_on)
         return function(*args, **(kwargs or {}))
 
 
@@ -87,10 +89,21 @@ class _ConvolutionsOnly(internals.DispatchMode):  # type: ignore[misc]
         return tally.serve_or_leave("network.conv3d", serve, original)
 
 
-def _has_kernel(module: nn.Module) -> bool:
-    """Whether its own code may make a convolution that is ours."""
+def _large_shape(input: Tensor) -> Sequence[int] | None:
+    size = input.numel()  # under a tracer it is no int, and would remember being compared
+    is_large = type(size) is int and size >= tally.LEAST_VOXELS
+    return input.shape if is_large and input.is_cpu and input.ndim == 5 else None
+
+
+def _may_gain(module: nn.Module, shape: Sequence[int]) -> bool:
+    """Whether its own code may make a convolution that is ours, given a volume of this size."""
     if isinstance(module, _CONVOLUTIONS):
-        return module.groups == 1 and 1 < max(module.kernel_size) <= 3 and max(module.dilation) == 1
+        if module.groups > 1 or max(module.kernel_size) > 3 or max(module.dilation) > 1:
+            return False
+        work = gains.Work.of(module, shape)
+        return work.saves_products() or (work.taps > 1 and work.is_large())
+    if isinstance(module, torch.fx.GraphModule):  # as torch.export makes them
+        return "aten.conv" in module.code
     if not isinstance(module, torch.jit.ScriptModule):
         return internals.owns_a_kernel(module)
     if module not in _scripts_that_convolve:
@@ -99,15 +112,18 @@ def _has_kernel(module: nn.Module) -> bool:
     return _scripts_that_convolve[module]
 
 
-def _is_network(module: nn.Module) -> bool:
-    return _has_kernel(module) or any(map(_is_network, internals.members(module)))
+def _any_may_gain(module: nn.Module, shape: Sequence[int]) -> bool:
+    return _may_gain(module, shape) or any(
+        _any_may_gain(m, shape) for m in internals.members(module)
+    )
 
 
 def _mode_for(call: _Call, input: Any) -> AbstractContextManager[Any] | None:
     """What catches the convolutions of an ordinary volume in this call, if it may have any."""
     if type(input) is deferred.Deferred or not isinstance(input, Tensor):
         return None
-    if not (_has_kernel(call.module) and input.is_cpu and internals.is_plain_inference()):
+    shape = _large_shape(input)
+    if not (shape and _may_gain(call.module, shape) and internals.is_plain_inference()):
         return None
     return _Deferring() if type(input) is Tensor and call.is_transparent() else _ConvolutionsOnly()
 
@@ -117,16 +133,17 @@ def _watched(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -
     if deferred.thread.alive and not call.is_transparent():
         deferred.settle_all()
     mode = _mode_for(call, args[0]) if args else None
-    _busy_threads.add(threading.get_ident())
-    calls.append(call)
+    depth = len(calls)
     try:
+        _busy_threads.add(threading.get_ident())
+        calls.append(call)
         if mode is None:
             result = internals.TORCHS_CALL(module, *args, **kwargs)
         else:
             with mode:
                 result = internals.TORCHS_CALL(module, *args, **kwargs)
     finally:
-        calls.pop()
+        del calls[depth:]
         if not calls:
             _busy_threads.discard(threading.get_ident())
     if calls and type(result) is not Tensor and not vetting.is_harmless(result):
@@ -151,15 +168,8 @@ def _call(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
 
 
 def _begins(module: nn.Module, input: Tensor) -> bool:
-    size = input.numel()  # a tracer or an exporter makes it something that would remember a test
-    is_large = type(size) is int and size >= tally.LEAST_VOXELS
-    return (
-        _is_on
-        and is_large
-        and input.is_cpu
-        and _is_network(module)
-        and internals.is_plain_inference()
-    )
+    shape = _large_shape(input) if _is_on else None
+    return shape is not None and _any_may_gain(module, shape) and internals.is_plain_inference()
 
 
 hide_from_dynamo(_call, with_callees=False)
@@ -168,9 +178,7 @@ hide_from_dynamo(_call, with_callees=False)
 def switch(is_on: bool) -> None:
     """Leaves `__call__` alone if anybody else has replaced it, or a thread still relies on it."""
     global _is_on
-    _is_on = is_on and internals.ARE_COMPLETE and bool(library.network_kernel_tables())
+    _is_on = is_on and internals.ARE_COMPLETE and bool(library.NETWORK_INSTRUCTION_SET)
     if nn.Module.__call__ in (_call, internals.TORCHS_CALL):
         wanted = _call if _is_on or _busy_threads else internals.TORCHS_CALL
         nn.Module.__call__ = wanted  # type: ignore[method-assign]
-    if not _is_on:
-        pool.release()

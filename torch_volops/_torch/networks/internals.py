@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 from torch.nn import Module
 
 from ..core import torch_internals
@@ -17,8 +16,6 @@ _LOSS = "enable() leaves networks to torch"
 _select_backend = find("torch._C:_select_conv_backend", _LOSS)
 _format_of_backend = find("torch._C:_conv_determine_backend_memory_format", _LOSS)
 _forward_mode_is_on = find("torch._C:_is_fwd_grad_enabled", _LOSS)
-_transforms_active = find("torch._C:_are_functorch_transforms_active", _LOSS)
-_function_modes = find("torch._C:_len_torch_function_stack", _LOSS)
 _has_global_hook = find("torch.nn.modules.module:_has_any_global_hook", _LOSS)
 dynamo_callback = find("torch._C:_dynamo.eval_frame.get_eval_frame_callback", _LOSS)
 make_wrapper = find("torch:Tensor._make_wrapper_subclass", _LOSS)
@@ -35,11 +32,9 @@ def is_plain_inference() -> bool:
         torch.is_grad_enabled()
         # An autograd Function's forward, such as a checkpoint's, is part of training.
         or not (_forward_mode_is_on() or torch.is_inference_mode_enabled())
-        or getattr(forward_ad, "_current_level", 0) >= 0
         or torch.is_autocast_enabled("cpu")
         or torch_internals.is_watched()
-        or _function_modes()
-        or _transforms_active()
+        or torch_internals.may_be_transformed()
     )
 
 
@@ -68,4 +63,4 @@ def members(module: Module) -> Sequence[Module]:
 
 def owns_a_kernel(module: Module) -> bool:
     """Whether one of its own parameters could be a 3D convolution's weight."""
-    return any(type(p) is torch.nn.Parameter and p.ndim == 5 for p in module._parameters.values())
+    return 5 in [p.ndim for p in module._parameters.values() if type(p) is torch.nn.Parameter]

@@ -111,10 +111,13 @@ def _running(mean: Tensor | None, variance: Tensor | None) -> tuple[Tensor, Tens
 
 def _pooled(moments: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     """The moments of what is alike in size along `dim`, taken together."""
+
+    def average(values: Tensor) -> Tensor:  # unlike mean(), in one order on every processor
+        return values.cumsum(dim).narrow(dim, -1, 1).expand_as(values) / values.shape[dim]
+
     means, variances = moments
-    mean = means.mean(dim, keepdim=True)
-    variance = (variances + (means - mean).square()).mean(dim, keepdim=True)
-    return mean.expand_as(means), variance.expand_as(means)
+    mean = average(means)
+    return mean, average(variances + (means - mean).square())
 
 
 @rule(F.batch_norm)

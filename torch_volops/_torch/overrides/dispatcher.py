@@ -189,6 +189,8 @@ def _while_blocks_are_open() -> Setting:
 def enable(*, cuda: bool = False) -> None:
     """Has torch's 3D pooling, upsampling and padding run on our kernels, in all threads.
 
+    So do whole 3D networks that are called with gradients off on float32 CPU volumes, unless
+    VOLOPS_NETWORKS=0 is set.
     Calls whose result would differ from torch's by more than rounding stay with torch.
 
     Args:
@@ -216,6 +218,7 @@ def disable() -> None:
     """
     with _lock:
         _switch(Setting())
+        networks.pool.release()
         _uninstall()
 
 
