@@ -133,6 +133,8 @@ class Build:
         return objects
 
     def network_kernels(self, name: str, *flags: str) -> list[Path]:
+        if "-mavx512f" in flags and "ziglang" in self.compiler:
+            flags += ("-mevex512",)  # which other compilers take for granted
         return [
             self.compile_cpp(source, f"-DVOLOPS_ISA={name}", *flags, folder=f"networks_{name}")
             for source in sorted(self.sources.glob("cpu/conv/*.cpp"))

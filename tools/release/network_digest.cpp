@@ -1,5 +1,7 @@
 // Runs seeded layers through every variant of the networks' kernels, without torch, and prints a
 // digest of each result. Fails if a layer of a 128^3 U-Net would leave one of 16 threads idle.
+#include <algorithm>
+
 #include "digest.h"
 
 using namespace volops;
@@ -48,7 +50,8 @@ struct Layer {
     weights.resize(from * to * job.taps());
     fill(weights.data(), weights.size());
     job.weights = weights.data();
-    std::copy_n(std::begin({from * job.taps(), job.taps(), int64_t(1)}), 3, job.weight_strides);
+    const int64_t strides[] = {from * job.taps(), job.taps(), 1};
+    std::copy_n(strides, 3, job.weight_strides);
     job.moments = (moments = std::vector<double>(2 * samples * to)).data();
   }
 

@@ -7,13 +7,13 @@ constexpr int64_t kMostStretches = 512;
 // A larger target would have left the caches before the next layer reads it.
 constexpr int64_t kCachedFloats = 2 << 20;
 
-// Each group reads the input again, so there are only as many as keep the threads busy.
+// Where each group reads the input again, there are only as many as keep the threads busy.
 int64_t blocks_in_a_group(int64_t blocks, int64_t stretches, int64_t threads) {
-  const auto time = [&](int64_t size) {
-    return ceil_div(stretches * ceil_div(blocks, size), threads) * (2 * size + 1);
-  };
-  int64_t best = blocks;
-  for (int64_t size = blocks - 1; size >= 1 && stretches < 8 * threads; --size) {
+  if (stretches >= 8 * threads) return blocks;
+  const auto tasks = [&](int64_t size) { return stretches * ceil_div(blocks, size); };
+  const auto time = [&](int64_t size) { return ceil_div(tasks(size), threads) * (2 * size + 1); };
+  int64_t best = 1;
+  for (int64_t size = 2; size <= blocks && tasks(size) >= threads; ++size) {
     if (time(size) < time(best)) best = size;
   }
   return best;
@@ -52,10 +52,12 @@ void Task::write(int64_t block, int64_t first, int64_t count, float* run) const 
 }
 
 void run_tasks(Context& context, const NetworkJob& job, int64_t patches, int64_t scratch_floats,
-               void (*run)(const Task&, const void*), const void* state) {
+               void (*run)(const Task&, const void*), const void* state, Grouping grouping) {
   const int64_t length = ceil_div(patches, kMostStretches), stretches = ceil_div(patches, length),
                 all = job.target.size[N] * stretches, blocks = job.targets.count,
-                group = blocks_in_a_group(blocks, all, context.threads());
+                group = grouping == Grouping::kNone
+                            ? 1
+                            : blocks_in_a_group(blocks, all, context.threads());
   Moments* const parts = scratch<Moments>(context, all * blocks);
   share(context, all * ceil_div(blocks, group), scratch_floats, [&](int64_t i, float* scratch) {
     const int64_t stretch = i % all, first = stretch % stretches * length;

@@ -48,15 +48,18 @@ struct Task {
   void write(int64_t block, int64_t first, int64_t count, float* run) const;
 };
 
+// Whether a task should make several blocks of the target from one reading of its input.
+enum class Grouping { kSharesInput, kNone };
+
 // Calls run(task, state) for each.
 void run_tasks(Context&, const NetworkJob&, int64_t patches, int64_t scratch_floats,
-               void (*run)(const Task&, const void* state), const void* state);
+               void (*run)(const Task&, const void* state), const void* state, Grouping);
 
 template <class F>
 void for_each_task(Context& context, const NetworkJob& job, int64_t patches, int64_t scratch_floats,
-                   const F& f) {
+                   const F& f, Grouping grouping = Grouping::kSharesInput) {
   const auto run = [](const Task& task, const void* f) { (*static_cast<const F*>(f))(task); };
-  run_tasks(context, job, patches, scratch_floats, run, &f);
+  run_tasks(context, job, patches, scratch_floats, run, &f, grouping);
 }
 
 // A box of places, in whatever unit the grid has.

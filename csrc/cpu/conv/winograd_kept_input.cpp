@@ -40,28 +40,27 @@ void run_keeping_input(Context& context, const ConvJob& job, const Plan& plan) {
   });
 
   const int64_t floats = block + greater(Tiles::kWeightScratch, tiles.scratch_floats());
-  for_each_task(context, job, 1, floats, [&](const Task& task) {
+  const auto make_block = [&](const Task& task) {
     float *const products = task.scratch, *const scratch = products + block;
-    for (int64_t target = task.blocks.first; target < task.blocks.end; ++target) {
-      for (int64_t source = 0; source < sources; ++source) {
-        const float* const own = inputs + (task.sample * sources + source) * block;
-        const auto use = [&](int i, int j, int k, const float* square) {
-          for (int z = i; z < d.end_of(i); ++z) {
-            for (int y = j; y < h.end_of(j); ++y) {
-              for (int x = k; x < w.end_of(k); ++x) {
-                const int64_t point = z * plane + (y * w.points + x) * stride;
-                multiply(own + point, patch.places(), square, products + point, source > 0);
-              }
+    for (int64_t source = 0; source < sources; ++source) {
+      const float* const own = inputs + (task.sample * sources + source) * block;
+      const auto use = [&](int i, int j, int k, const float* square) {
+        for (int z = i; z < d.end_of(i); ++z) {
+          for (int y = j; y < h.end_of(j); ++y) {
+            for (int x = k; x < w.end_of(k); ++x) {
+              const int64_t point = z * plane + (y * w.points + x) * stride;
+              multiply(own + point, patch.places(), square, products + point, source > 0);
             }
           }
-        };
-        tiles.transform_weights(source, target, scratch, use);
-      }
-      for (int i = 0; i < d.points; ++i)
-        tiles.from_points(i, 1, patch, scratch, products + i * plane, stride);
-      tiles.write(task, {target, target + 1}, patch, scratch);
+        }
+      };
+      tiles.transform_weights(source, task.blocks.first, scratch, use);
     }
-  });
+    for (int i = 0; i < d.points; ++i)
+      tiles.from_points(i, 1, patch, scratch, products + i * plane, stride);
+    tiles.write(task, patch, scratch);
+  };
+  for_each_task(context, job, 1, floats, make_block, Grouping::kNone);
 }
 
 }  // namespace volops::VOLOPS_ISA::conv::winograd

@@ -92,7 +92,7 @@ void run_keeping_weights(Context& context, const ConvJob& job, const Plan& plan)
       }
       tiles.from_points(i, task.blocks.size(), patch, task.scratch, points, stride);
     }
-    tiles.write(task, task.blocks, patch, task.scratch);
+    tiles.write(task, patch, task.scratch);
   });
 }
 

@@ -81,11 +81,11 @@ void Tiles::from_points(int plane, int64_t blocks, const Patch& patch, float* sc
   }
 }
 
-void Tiles::write(const Task& task, Range blocks, const Patch& patch, float* scratch) const {
+void Tiles::write(const Task& task, const Patch& patch, float* scratch) const {
   const int64_t width = patch.size[2] * w.outputs, x = patch.first[2] * w.outputs,
                 count = lesser(width, job_.axes[2].out - x);
   const float* from = scratch;
-  for (int64_t block = blocks.first; block < blocks.end; ++block) {
+  for (int64_t block = task.blocks.first; block < task.blocks.end; ++block) {
     for (int64_t tile = 0; tile < patch.size[0]; ++tile) {
       for (int64_t row = 0; row < patch.size[1] * h.outputs; ++row, from += width * kVoxel) {
         const int64_t z = (patch.first[0] + tile) * d.outputs, y = patch.first[1] * h.outputs + row;

@@ -33,7 +33,7 @@ class Tiles {
   // The outputs take the place of that plane's inputs.
   void from_points(int plane, int64_t blocks, const Patch&, float* scratch, const float* points,
                    int64_t stride) const;
-  void write(const Task&, Range blocks, const Patch&, float* scratch) const;
+  void write(const Task&, const Patch&, float* scratch) const;
 
   // Calls f(d, h, w, square) with the weights between two blocks, for each distinct weight.
   template <class F>
