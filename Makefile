@@ -18,7 +18,7 @@ RELEASE_STAGES = slow release-libraries release-systems release-installs release
 build: $(VENV)/demo.ready
 	$(RUN) tools.build.package
 
-demo: build
+demo: build $(VENV)/weights.ready
 	$(RUN) examples.demo $(if $(VOLUME),"$(VOLUME)")
 
 test: $(VENV)/bare.ready
@@ -155,7 +155,8 @@ gpu-bench-compile:
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/bare.ready: requirements/bare.txt $(VENV)/dev.ready
+$(VENV)/bare.ready: $(VENV)/dev.ready $(VENV)/weights.ready
+$(VENV)/bare.ready $(VENV)/weights.ready: $(VENV)/%.ready: requirements/%.txt | $(VENV)/bin/python
 	$(RUN) pip install --quiet --no-deps -r $<
 	touch $@
 

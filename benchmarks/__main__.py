@@ -22,6 +22,7 @@ SUITES = {
     "jobs": ("jobs", "measure"),
     "ndimage": ("ndimage", "measure"),
     "commands": ("commands", "measure"),
+    "segmentation": ("segmentation", "measure"),
     "limits": ("limits", "measure"),
     "models": ("models", "measure"),
     "networks": ("networks", "measure"),

@@ -79,6 +79,7 @@ def _race(name: str, group: str, options: Namespace) -> Row:
             start = perf_counter()
             row["MB"][who] = peak_megabytes(lambda: results.update({who: call()}))  # noqa: B023
             row.setdefault("first ms", 1000 * (perf_counter() - start))
+        torch_volops.disable()  # or our memory would go during the next measurement
     expected = results[EAGER[0]]
     row["difference"] = float((results.pop("ours") - expected).norm() / expected.norm())
     assert row["difference"] < 1e-4, row
@@ -99,7 +100,11 @@ def _race(name: str, group: str, options: Namespace) -> Row:
 def measure(options: Namespace) -> Iterator[Row]:
     for group, names in GROUPS.items():
         for name in names:
-            if options.filter == group or re.search(options.filter, name):
+            if (
+                options.filter == group
+                if options.filter in GROUPS
+                else re.search(options.filter, name)
+            ):
                 with torch.no_grad():
                     yield _race(name, group, options)
                 torch.compiler.reset()

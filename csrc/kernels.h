@@ -155,6 +155,12 @@ struct LabelSumsJob : Problem {
   LabelSums* sums;
 };
 
+// The source's strides may be negative. The target has any strides, and is added to.
+struct AccumulateJob : Problem {
+  Dtype target_dtype;
+  const float* weights;  // dense (D, H, W), if there are any
+};
+
 // The layers of a network run only on the CPU, in float32. The views give only sizes.
 struct NetworkJob : Problem {
   Features sources, targets;
@@ -205,6 +211,7 @@ struct NetworkKernels {
   X(MetricsJob, kMetrics, metrics)
 
 #define VOLOPS_FOR_EACH_CPU_ONLY_TABLE(X)                         \
+  X(AccumulateJob, kAccumulate, accumulate)                       \
   X(Problem, kNonzero, nonzero)                                   \
   X(LineFiltersJob, kLineFilters, line_filters)                   \
   X(CoefficientsJob, kCoefficients, coefficients)                 \

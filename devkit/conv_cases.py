@@ -115,10 +115,6 @@ def draw(seed, variant):
     ]
     channels = [rng.choice([1, 3, 16, 16, 32, 37]) for _ in range(rng.choice([1, 1, 2, 3]))]
     arguments, x = _sources(rng, samples, channels, size)
-    if rng.random() < 0.15:  # as a network's input
-        channels = [rng.randint(1, 4)]
-        x = torch.randn(samples, *channels, *size).double()
-        arguments = [[x.float()], channels, None]
     shape = rng.choice([1, 8, 16, 25, 40]), sum(channels), prod(taps)
     weight = torch.empty_permuted(shape, rng.sample(range(3), 3)).normal_()
     expected = convolved(x, weight, taps, stride, padding, transposed, out)

@@ -67,14 +67,14 @@ class ClassicUNet(nn.Module):
         return self.head(x)
 
 
-_THICK_KERNELS = [(1, 3, 3)] * 2 + [(3, 3, 3)] * 4
-_THICK_STRIDES = [(1, 1, 1), (1, 2, 2), (1, 2, 2), (2, 2, 2), (2, 2, 2), (1, 2, 2)]
+THICK_KERNELS = [(1, 3, 3)] * 2 + [(3, 3, 3)] * 4
+THICK_STRIDES = [(1, 1, 1), (1, 2, 2), (1, 2, 2), (2, 2, 2), (2, 2, 2), (1, 2, 2)]
 CUBE = (1, 1, 128, 128, 128)
 # What makes each, and the shape of its input.
 WIDE: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
     "PlainConvUNet": (partial(_nnunet, "PlainConvUNet"), CUBE),
     "PlainConvUNet, thick slices": (
-        partial(_nnunet, "PlainConvUNet", kernels=_THICK_KERNELS, strides=_THICK_STRIDES),
+        partial(_nnunet, "PlainConvUNet", kernels=THICK_KERNELS, strides=THICK_STRIDES),
         (1, 1, 24, 256, 256),
     ),
     "ResEnc": (partial(_nnunet, "ResidualEncoderUNet", depths=(1, 3, 4, 6, 6, 6), ups=1), CUBE),

@@ -44,7 +44,7 @@ def brain_extractor(name: str = "model") -> torch.nn.Module:
 
 def for_brain_extractor(volume: torch.Tensor) -> torch.Tensor:
     """At 128^3, with the intensities that it was trained on."""
-    small = torch_volops.resize3d(volume[:, :1].nan_to_num(), (128, 128, 128), antialias=True)
+    small = torch_volops.resize3d(volume[:1, :1].nan_to_num(), (128, 128, 128), antialias=True)
     small = small.clamp(*small.quantile(torch.tensor([0.005, 0.995])))
     return 0.449 + 0.226 * (small - small.mean()) / small.std()
 

@@ -1,7 +1,8 @@
-"""Pools a brain volume forward and backward, beside torch, and draws the result."""
+"""Pools a brain volume and segments it with a trained U-Net, beside torch, and draws both."""
 
 import argparse
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -30,6 +31,20 @@ def saved_megabytes(pool: Pool, volume: Tensor) -> float:
     with torch.autograd.graph.saved_tensors_hooks(lambda t: sizes.append(t.nbytes), lambda _: None):
         pool(volume.detach().requires_grad_())
     return sum(sizes) / 1e6
+
+
+@torch.no_grad()
+def segment(volume: Tensor) -> dict[str, Tensor]:
+    """The brain's mask without and with enable(), under titles that say what each took."""
+    network, scan = volumes.brain_extractor(), volumes.for_brain_extractor(volume)
+    masks, titles = [], []
+    for name, routing in (("torch", nullcontext), ("torch_volops", torch_volops.enabled)):
+        with routing():
+            masks.append(network(scan)[:, 1:] > 0.5)
+            titles.append(f"U-Net, {name}: {milliseconds(partial(network, scan)):.0f} ms")
+    titles[1] += f"\n{(masks[0] != masks[1]).sum()} of {scan.numel():,} voxels differ"
+    print(*titles, sep="\n")
+    return {title: mask.float() for title, mask in zip(titles, masks, strict=True)}
 
 
 def main() -> None:
@@ -63,10 +78,8 @@ def main() -> None:
             milliseconds(partial(forward_and_backward, pool, volume)),
         )
         print(f"{name:14}{forward:9.1f} ms{both:13.1f} ms{saved_megabytes(pool, volume):9.1f} MB")
-    draw(
-        {"input": volume, "dilated max pool": pooled, "gradient (log)": gradient.log1p()},
-        options.picture,
-    )
+    images = {"input": volume, "dilated max pool": pooled, "gradient (log)": gradient.log1p()}
+    draw(images | segment(volume), options.picture)
 
 
 if __name__ == "__main__":

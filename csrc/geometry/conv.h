@@ -31,7 +31,6 @@ struct ChannelBlock {
 struct Features {
   const ChannelBlock* blocks;
   int64_t count;  // in each sample
-  bool is_plain;  // no activation changes a value
 
   const ChannelBlock& at(int64_t sample, int64_t block) const {
     return blocks[sample * count + block];

@@ -83,7 +83,7 @@ class BlockList {
         all_.push_back(block);
       }
     }
-    return {all_.data(), int64_t(samples_[0].size()), !activation};
+    return {all_.data(), int64_t(samples_[0].size())};
   }
 
   int64_t samples() const { return samples_.size(); }

@@ -25,9 +25,10 @@ void Registry::add(const std::string& name, const std::string& schema, decltype(
 VOLOPS_EXPORT const Op* volops_ops() {
   static const Op* const all = [] {
     Registry& registry = *new Registry;
-    for (const auto add : {add_max_pool_ops, add_linear_ops, add_unpool_ops, add_label_resize_ops,
-                           add_warp_ops, add_median_ops, add_region_ops, add_correlation_ops,
-                           add_interpolation_ops, add_morphology_ops, add_conv_ops})
+    for (const auto add :
+         {add_max_pool_ops, add_linear_ops, add_unpool_ops, add_label_resize_ops, add_warp_ops,
+          add_median_ops, add_region_ops, add_correlation_ops, add_interpolation_ops,
+          add_morphology_ops, add_conv_ops, add_accumulation_ops})
       add(registry);
     registry.ops.push_back({});
     return registry.ops.data();

@@ -87,5 +87,6 @@ void add_correlation_ops(Registry&);
 void add_interpolation_ops(Registry&);
 void add_morphology_ops(Registry&);
 void add_conv_ops(Registry&);
+void add_accumulation_ops(Registry&);
 
 }  // namespace volops

@@ -12,6 +12,10 @@ def job(folder):
     start = perf_counter()
     logits, truth = (MetaTensor(np.load(folder / name)) for name in ("logits.npy", "truth.npy"))
     network = perf_counter() - start  # the files stand in for it
+    return clean_and_score(logits, truth) | {"untimed": network}
+
+
+def clean_and_score(logits, truth):
     classes, spacing = len(logits), (1.5, 0.8, 0.8)
     steps = [transforms.KeepLargestConnectedComponent(), transforms.FillHoles()]
     labels = transforms.Compose([transforms.AsDiscrete(argmax=True), *steps])(logits)
@@ -22,5 +26,4 @@ def job(folder):
         metrics.SurfaceDistanceMetric()(*pair, spacing=spacing),
         metrics.SurfaceDiceMetric([1.6] * (classes - 1))(*pair, spacing=spacing),
     ]
-    results = {"labels": labels.byte(), "scores": torch.cat(scores), "affine": labels.affine}
-    return results | {"untimed": network}
+    return {"labels": labels.byte(), "scores": torch.cat(scores), "affine": labels.affine}

@@ -27,7 +27,7 @@ def outcome(*words, **environment):
     done = subprocess.run(
         words, input="typed", env=os.environ | environment, capture_output=True, text=True
     )
-    return done.returncode, done.stdout, done.stderr.partition("\nvolops: served")[0]
+    return done.returncode, done.stdout, done.stderr.partition("\nvolops: the command took")[0]
 
 
 @both_ways
@@ -131,7 +131,7 @@ def test_it_reaches_every_kind_of_worker(script):
     """)
     done, served = launch(path)
     assert served == {"ndimage.gaussian_filter": 6} and "Processes: 6" in done.stderr
-    assert "left to the original: it is a derivative" in done.stderr
+    assert "left to the original: It is a derivative" in done.stderr
 
 
 @pytest.mark.parametrize(

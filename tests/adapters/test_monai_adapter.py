@@ -149,9 +149,18 @@ def test_a_helper_that_the_program_has_replaced_is_used(monkeypatch):
 def test_other_calls_stay_with_monai():
     x = torch.rand(1, 34, 40, 36, requires_grad=True)
     for call, reason in (
-        (lambda: transforms.GaussianSmooth()(x), "it needs a gradient"),
-        (lambda: transforms.GaussianSmooth()(x.detach()[:, 0]), "it is not three-dimensional"),
-        (lambda: transforms.FillHoles()(x.detach().round()[:, :9]), "the input is small"),
+        (
+            lambda: transforms.GaussianSmooth()(x),
+            "it needs a gradient. If none is wanted, use torch.no_grad()",
+        ),
+        (
+            lambda: transforms.GaussianSmooth()(x.detach()[:, 0]),
+            "only three-dimensional volumes are served",
+        ),
+        (
+            lambda: transforms.FillHoles()(x.detach().round()[:, :9]),
+            "the input has under 32,768 voxels, so there is nothing to gain",
+        ),
     ):
         actual, expected, reasons = with_and_without(torch_volops.monai, call)
         assert torch.equal(actual, expected) and reasons == {reason}

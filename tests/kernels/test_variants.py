@@ -37,8 +37,10 @@ TELLING = {
 def every_variant():
     names = [*backends.CPU, "gpu" if torch.cuda.is_available() else "cuda-on-host"]
     pairs = [(name, variant) for name in names for variant in backends.variants(name)]
-    # test_conv.py forces the variants of networks.
-    return [pair for pair in pairs if not pair[1].startswith((*IN_NDIMAGES_TESTS, "conv"))]
+    # The last two families have test files of their own.
+    return [
+        pair for pair in pairs if not pair[1].startswith((*IN_NDIMAGES_TESTS, "conv", "accumulate"))
+    ]
 
 
 def reach(case):

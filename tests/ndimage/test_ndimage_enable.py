@@ -50,7 +50,10 @@ def test_small_jobs_stay_with_scipy(importer):
     ndimage.enable()
     importer.smooth(VOLUME[:9], 2)
     scipys.map_coordinates(VOLUME, np.ones((3, 5)), order=1)
-    assert [reason for _, reason in TALLY] == ["the input is small", "the output is small"]
+    assert [reason for _, reason in TALLY] == [
+        "the input has under 32,768 voxels, so there is nothing to gain",
+        "the output has under 32,768 voxels, so there is nothing to gain",
+    ]
 
 
 def test_a_tensor_still_gives_an_array(importer):

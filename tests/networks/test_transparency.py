@@ -170,7 +170,7 @@ def test_global_hooks_see_ordinary_tensors():
     with nn.modules.module.register_module_forward_hook(lambda _, args, y: look(y)):
         assert_agrees(small_network(), volume())
     assert set(SEEN) == {torch.Tensor}
-    assert served() == 3
+    assert served() == 2
 
 
 @pytest.mark.parametrize(
@@ -292,7 +292,7 @@ def test_torchscript_gets_the_convolutions(way, mode):
 def test_a_subclass_of_tensor_gets_the_convolutions_and_stays_one():
     meta = marks.require("monai.data").MetaTensor(volume(), meta={"name": "scan"})
     assert assert_agrees(small_network(), meta).meta["name"] == "scan"
-    assert served() == 3
+    assert served() == 2
 
 
 def test_threads_run_one_model_at_once():

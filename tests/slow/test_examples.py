@@ -16,10 +16,8 @@ def test_demo_on_a_users_file(name, tmp_path):
     volume = torch.randint(999, (12, 13, 14), dtype=torch.int16).numpy()
     np.save(tmp_path / "scan.npy", volume)
     nibabel.save(nibabel.Nifti1Image(volume, np.eye(4)), tmp_path / "scan.nii.gz")
-    assert (
-        "equal torch's"
-        in python("-m", "examples.demo", tmp_path / name, "--picture", tmp_path / "out.png").stdout
-    )
+    said = python("-m", "examples.demo", tmp_path / name, "--picture", tmp_path / "out.png").stdout
+    assert "equal torch's" in said and "of 2,097,152 voxels differ" in said
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -19,6 +19,8 @@ install() {
   "$env/bin/python" -m pip install --quiet --no-deps --target "$target" "$@"
 }
 
+install "$cpu_env" . -r "$root/requirements/weights.txt"
+
 run() {
   local env=$1 target=$work/$2
   PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run "$target/bin/volops" check

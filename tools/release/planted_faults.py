@@ -14,6 +14,7 @@ from tools.release.staging import run_staged, stage_package
 
 # A variant or a function of ndimage, then the file, the right text and the wrong one.
 FAULTS = [
+    ("accumulate", "cpu/accumulate/rows.cpp", "weights + w)", "weights)"),
     (
         "conv/winograd_4x4x4",
         "cpu/conv/winograd_tiles.cpp",
@@ -176,7 +177,8 @@ def status_of_tests(variant: str, sources: Path) -> int:
     host_library = build.host_library()
     build.run()
     name = "kernels/test_variants.py" if "/" in variant else "ndimage/test_ndimage.py"
-    name = "kernels/test_conv.py" if variant.startswith("conv") else name
+    if (family := variant.split("/")[0]) in ("accumulate", "conv"):
+        name = f"kernels/test_{family}.py"
     tests = [str(ROOT / "tests" / name), "--import-mode=append", "-qx", "--tb=no"]
     try:
         run_staged(

@@ -17,6 +17,7 @@ from torch_volops._patching.releases import KNOWN, LIBRARIES
 
 _NNUNET = [
     "tests/adapters/test_nnunet.py",
+    "tests/adapters/test_nnunet_prediction.py",
     "tests/slow/test_nnunet_commands.py",
     "-k",
     "not totalsegmentator",

@@ -15,9 +15,10 @@ usage: volops run [--report] [--cuda] COMMAND [ARGUMENTS]
        volops run [--report] [--cuda] script.py [ARGUMENTS]
        volops run [--report] [--cuda] -m MODULE [ARGUMENTS]
        volops check
+       volops --version
 
 run       runs a program unchanged, with its volumetric work on the kernels of torch_volops
---report  ends with a table of the calls that were served, and of those that were not
+--report  ends with the time in our kernels, and with what was left to the originals and why
 --cuda    serves CUDA tensors too, though those kernels have never run on a GPU
 check     reports the build, and checks each op against torch on each device"""
 
@@ -28,6 +29,11 @@ def main() -> int:
             return __import__("torch_volops._torch.self_check", fromlist=["main"]).main()
         case ["-h" | "--help"] | ["run", "-h" | "--help"]:
             print(USAGE)
+            return 0
+        case ["--version"]:
+            from .. import __version__
+
+            print(f"volops {__version__}")
             return 0
         case ["run", *words]:
             options = set()

@@ -61,6 +61,9 @@ class TensorBackend(Backend, Protocol):
     def is_watched(self) -> bool:
         """Whether a compiler, a tracer or a dispatch mode would see this thread's ops."""
 
+    def release_memory(self) -> None:
+        """Gives back what networks keep between calls."""
+
     def plain(self, x: Volume) -> Volume | None:
         """A tensor of any subclass as a plain one with no gradient, if it can be read."""
 

@@ -21,6 +21,7 @@ class Patch:
     path: str  # of another library's function: "module:function" or "module:Class.method"
     ours: Callable[..., Any]  # takes the original and then its arguments, and may raise Unserved
     needs: Sequence[str] = ()  # the paths of the original's helpers, whose work `ours` does too
+    only_wraps: bool = False  # the original does the work, so the report counts none of it as ours
 
 
 @dataclass
@@ -89,12 +90,14 @@ def _replacement(name: str, patch: Patch, original: Any) -> Any:
         except (RuntimeError, TypeError, ValueError) as error:
             if not errors.is_refusal(error):
                 raise
-            raise Unserved("our op refuses the arguments") from None
+            raise Unserved("an argument is invalid, or beyond a limit of our kernel") from None
 
     @standing_in_for(original)
     def replacement(*args: Any, **kwargs: Any) -> Any:
         if is_watched():
             return original(*args, **kwargs)
+        if patch.only_wraps:
+            return patch.ours(original, *args, **kwargs)
         return serve_or_leave(
             name, partial(attempt, args, kwargs), partial(original, *args, **kwargs)
         )

@@ -19,15 +19,23 @@ def _plain(value: Any, dims: int) -> Volume:
     x: Any = value
     if backend.tensors and backend.tensors.holds(value):
         x = backend.tensors.plain(value)
-        require(x is not None, "a tensor is not an ordinary one")
+        require(x is not None, "a tensor is sparse, nested, traced or of a special subclass")
         require(x.is_cpu, "a tensor is not on the CPU")
-        require(not backend.tensors.needs_derivative(value), "it needs a gradient")
+        require(
+            not backend.tensors.needs_derivative(value),
+            "it needs a gradient. If none is wanted, use torch.no_grad()",
+        )
     else:
-        require(type(value) in (np.ndarray, np.memmap), "an operand is no array or tensor")
+        require(
+            type(value) in (np.ndarray, np.memmap), "each operand must be a plain array or a tensor"
+        )
         x = arrays.to_numpy(value)
-    require(as_dtype(x.dtype), "the dtype is not one of ours")
-    require(x.ndim == dims, "it is not three-dimensional")
-    require(prod(x.shape) >= max(LEAST_VOXELS, 1), "the input is small")
+    require(as_dtype(x.dtype), "we have no kernel for this dtype. Use float32, or for labels uint8")
+    require(x.ndim == dims, "only three-dimensional volumes are served")
+    require(
+        prod(x.shape) >= max(LEAST_VOXELS, 1),
+        "the input has under 32,768 voxels, so there is nothing to gain",
+    )
     return x
 
 
@@ -41,14 +49,17 @@ def plain_tensor(value: Any, dims: int) -> Any:
 def plain_array(value: Any, dims: int) -> Any:
     """For a step that its library does in NumPy. Torch's threads would hang after a fork."""
     x = _plain(value, dims)
-    require("bfloat" not in str(x.dtype), "the dtype is not one of ours")
+    require(
+        "bfloat" not in str(x.dtype),
+        "we have no kernel for this dtype. Use float32, or for labels uint8",
+    )
     return x.numpy() if backend.is_tensor(x) else x
 
 
 def statistics_of_all(labels: Any, most: int) -> ops.Statistics:
     """For one array, if every value is a label from 0 to `most`."""
     largest = ops.largest(labels)
-    require(0 <= largest <= most, "a label is out of range")
+    require(0 <= largest <= most, "a label is negative or too large. Number the labels from 0 on")
     table = ops.statistics(labels, int(largest) + 1)
     require(table.sizes.sum() == labels.size, "a label is negative, or no integer")
     return table

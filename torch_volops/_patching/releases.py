@@ -81,6 +81,7 @@ LIBRARIES = {
             [
                 "evaluation/evaluate_predictions.py",
                 "inference/export_prediction.py",
+                "inference/predict_from_raw_data.py",
                 "postprocessing/remove_connected_components.py",
                 "preprocessing/resampling/default_resampling.py",
                 "utilities/label_handling/label_handling.py",

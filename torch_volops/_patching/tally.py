@@ -1,6 +1,7 @@
 """Gives a call to us or to the original, and keeps count for `volops run --report`."""
 
 import os
+import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,17 +25,33 @@ def require(condition: Any, otherwise: str) -> None:
         raise Unserved(otherwise)
 
 
+class _Thread(threading.local):
+    recorded = 0.0  # seconds
+    layer = ""  # of a network, while it is called
+
+
+thread = _Thread()
+
+
+def clock() -> float:
+    """Stands still during recorded calls, so a call's time leaves out that of calls within it."""
+    return perf_counter() - thread.recorded
+
+
 def record(name: str, reason: str, start: float) -> None:
+    """`start` is from clock()."""
     TALLY[name, reason] += 1
     if REPORT:
+        seconds = clock() - start
+        thread.recorded += seconds
         # At once, since pools kill their workers. The file is gone if the launcher has ended.
         with suppress(OSError), open(os.open(REPORT, os.O_WRONLY | os.O_APPEND), "w") as file:
-            file.write(f"{os.getpid()}\t{name}\t{reason}\t{perf_counter() - start:.7f}\n")
+            file.write(f"{os.getpid()}\t{name}\t{thread.layer}\t{reason}\t{seconds:.7f}\n")
 
 
 def serve_or_leave(name: str, ours: Callable[[], Any], original: Callable[[], Any]) -> Any:
     """`ours` raises Unserved, before it has changed anything, to leave the call."""
-    start, reason = perf_counter(), ""
+    start, reason = clock(), ""
     try:
         result = ours()
     except Unserved as unserved:

@@ -13,6 +13,7 @@ from .core.arrays import from_array
 from .core.call import call
 from .core.records import OPS
 from .core.torch_internals import can_be_read, is_watched, needs_derivative  # noqa: F401
+from .networks import pool
 
 _SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
 
@@ -23,6 +24,10 @@ def holds(value: Any) -> bool:
 
 def from_numpy(array: Any) -> Tensor:
     return from_array("array", array)
+
+
+def release_memory() -> None:
+    pool.release()
 
 
 def plain(x: Tensor) -> Tensor | None:

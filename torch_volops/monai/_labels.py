@@ -20,17 +20,23 @@ def as_discrete(
     from monai.data import get_track_meta
     from monai.utils import convert_to_dst_type, convert_to_tensor
 
-    require(self.argmax if argmax is None else argmax, "it takes no argmax")
+    require(
+        self.argmax if argmax is None else argmax,
+        "it takes no argmax, which is the only step that we speed up",
+    )
     x = plain_tensor(img, 4)
     is_over_channels = self.kwargs.get("dim", 0) == 0 and self.kwargs.get("keepdim", True)
-    require(is_over_channels and x.is_floating_point(), "it is not over channels of floats")
+    require(
+        is_over_channels and x.is_floating_point(),
+        "only an argmax over the channels of floats is served",
+    )
     labels = resize_argmax3d(x, x.shape[1:], dtype=torch.int64)
     like = convert_to_tensor(img, track_meta=get_track_meta())
     return original(self, convert_to_dst_type(labels, like, torch.int64)[0], False, *args, **kwargs)
 
 
 def _connectivity(given: Any) -> int:
-    require(given in CONNECTIVITIES, "the connectivity is not a usual one")
+    require(given in CONNECTIVITIES, "connectivity must be None, 1, 2 or 3")
     return CONNECTIVITIES[given]
 
 
@@ -60,11 +66,20 @@ def keep_largest(original: Any, self: Any, img: Any) -> Any:
 
     channels, applied = len(plain_array(img, 4)), self.applied_labels
     is_one_hot = channels > 1 if self.is_onehot is None else self.is_onehot
-    require(self.independent, "the labels are joined")
-    require(is_one_hot or channels == 1, "the labels have several channels")
-    require(applied is None or all(isinstance(i, int) and i > 0 for i in applied), "0 is a label")
-    require(not is_one_hot or max(applied or [0]) < channels, "a channel is missing")
-    require(isinstance(self.num_components, int) and self.num_components > 0, "it keeps nothing")
+    require(self.independent, "only independent=True is served")
+    require(is_one_hot or channels == 1, "the labels must be one channel, or one-hot")
+    require(
+        applied is None or all(isinstance(i, int) and i > 0 for i in applied),
+        "applied_labels must be ints over 0",
+    )
+    require(
+        not is_one_hot or max(applied or [0]) < channels,
+        "applied_labels names a channel that the input lacks",
+    )
+    require(
+        isinstance(self.num_components, int) and self.num_components > 0,
+        "num_components must be a positive int",
+    )
     options = self.num_components, _connectivity(self.connectivity)
     img = convert_to_tensor(img, track_meta=get_track_meta())
     x = plain_tensor(img, 4)
@@ -80,9 +95,12 @@ def fill_holes(
     original: Any, img_arr: Any, applied_labels: Any = None, connectivity: Any = None
 ) -> Any:
     """Label by label in MONAI's order, since each covers what it encloses, but within its box."""
-    require(isinstance(img_arr, np.ndarray), "the input is no array")
+    require(isinstance(img_arr, np.ndarray), "the input must be a NumPy array")
     x, connectivity = plain_array(img_arr, 4), _connectivity(connectivity or None)
-    require(isinstance(applied_labels, tuple | list | None), "the labels are no sequence")
+    require(
+        isinstance(applied_labels, tuple | list | None),
+        "applied_labels must be a list, a tuple or None",
+    )
     is_one_hot = len(x) > 1
     if is_one_hot:
         present = [i for i, channel in enumerate(img_arr) if channel.sum() > 0]
@@ -92,7 +110,10 @@ def fill_holes(
     labels = set(present if applied_labels is None else applied_labels)
     labels.discard(0)
     rows = range(len(x) if is_one_hot else _MOST_LABELS)
-    require(all(isinstance(i, int) and i in rows for i in labels), "a label is out of range")
+    require(
+        all(isinstance(i, int) and i in rows for i in labels),
+        "a label is negative or too large. Number the labels from 0 on",
+    )
     for label in labels:
         if is_one_hot:
             img_arr[label] = ops.fill_holes(x[label] != 0, connectivity)

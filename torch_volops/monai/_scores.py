@@ -19,10 +19,16 @@ _MOST_VOXELS_A_POINT = 200
 
 
 def dice(original: Any, self: Any, y_pred: Any, y: Any, mask: Any = None) -> Any:
-    require(mask is None, "it has a mask")
+    require(mask is None, "scores within a mask are not served")
     predicted, truth = plain_tensor(y_pred, 3), plain_tensor(y, 3)
-    require(predicted.dtype == torch.bool and predicted.shape == truth.shape, "the operands differ")
-    require(truth.dtype in (torch.bool, torch.float32), "the dtype is not one of ours")
+    require(
+        predicted.dtype == torch.bool and predicted.shape == truth.shape,
+        "the operands differ in shape or dtype",
+    )
+    require(
+        truth.dtype in (torch.bool, torch.float32),
+        "we have no kernel for this dtype. Use float32, or for labels uint8",
+    )
     table = ops.label_sums(predicted, truth, 2)
     dtype = torch.float32 if y.is_floating_point() else torch.int64
     counts, sums = table[:, 0].long(), table[:, 1]
@@ -43,10 +49,13 @@ def mask_edges(
 ) -> Any:
     """Both surfaces, in their common box with a margin of 1."""
     is_usual = crop and spacing is None and always_return_as_numpy is None
-    require(is_usual and isinstance(seg_pred, Tensor), "it wants areas, arrays or no crop")
+    require(
+        is_usual and isinstance(seg_pred, Tensor),
+        "only cropped edges of tensors, without areas, are served",
+    )
     maps = plain_array(seg_pred, 3), plain_array(seg_gt, 3)
-    require(maps[0].shape == maps[1].shape, "the operands differ")
-    require(type(label_idx) is int, "the label is no int")
+    require(maps[0].shape == maps[1].shape, "the operands differ in shape or dtype")
+    require(type(label_idx) is int, "label_idx must be an int")
     masks = [x if x.dtype == bool else x == label_idx for x in maps]
     table = ops.statistics(masks[0] | masks[1], 2)
     require(table.sizes[1], "both masks are empty")
@@ -62,13 +71,19 @@ def surface_distance(
     spacing: Any = None,
 ) -> Any:
     """In float64, since surface Dice compares distances with thresholds that they often equal."""
-    require(type(seg_pred) is Tensor and distance_metric == "euclidean", "it is not the usual kind")
+    require(
+        type(seg_pred) is Tensor and distance_metric == "euclidean",
+        "only Euclidean distances between plain tensors are served",
+    )
     sources, targets = plain_array(seg_pred, 3), plain_array(seg_gt, 3)
-    require(sources.dtype == targets.dtype == bool, "the operands are not masks")
-    require(sources.shape == targets.shape, "the operands differ")
+    require(sources.dtype == targets.dtype == bool, "both operands must be bool")
+    require(sources.shape == targets.shape, "the operands differ in shape or dtype")
     counts = [np.count_nonzero(mask) for mask in (sources, targets)]
     require(min(counts) > 0, "a surface is empty")
-    require(sources.size <= _MOST_VOXELS_A_POINT * sum(counts), "the surfaces are sparse")
+    require(
+        sources.size <= _MOST_VOXELS_A_POINT * sum(counts),
+        "the surfaces are so sparse that MONAI is as quick",
+    )
     steps = np.broadcast_to(np.asarray(1 if spacing is None else spacing, float), 3).tolist()
     distances = ops.distances_in_float64(~targets, steps)
     return torch.from_numpy(distances[sources]).float()
@@ -78,7 +93,9 @@ def distance_field(original: Any, self: Any, img: Any) -> Any:
     from monai.utils import convert_to_dst_type
 
     x = plain_tensor(img.detach(), 5)
-    require(x.shape[1] == 1 and x.dtype == torch.float32, "it is not one channel of float32")
+    require(
+        x.shape[1] == 1 and x.dtype == torch.float32, "the input must be one channel of float32"
+    )
     field = distance_transform3d(x > 0.5, signed=True).abs_()
     for sample in field:
         if sample[0, 0, 0, 0] == inf:  # it is all foreground, or all background

@@ -24,7 +24,10 @@ Rules = tuple[str, str, bool]
 
 def _rules(mode: Any, padding_mode: Any, align_corners: Any) -> Rules:
     is_ours = str(padding_mode) in ("zeros", "border", "reflection")
-    require(is_ours and str(mode) in ("bilinear", "nearest"), "a mode is not one of ours")
+    require(
+        is_ours and str(mode) in ("bilinear", "nearest"),
+        "we have no kernel for this interpolation or padding mode",
+    )
     return str(mode), str(padding_mode), bool(align_corners)
 
 
@@ -69,15 +72,30 @@ def affine_transform(
     from monai.networks.utils import to_norm_affine
     from monai.utils import convert_to_dst_type, ensure_tuple
 
-    require(isinstance(src, Tensor) and isinstance(theta, Tensor), "an operand is no tensor")
+    require(
+        isinstance(src, Tensor) and isinstance(theta, Tensor),
+        "the image and the matrix must be tensors",
+    )
     x, given = plain_tensor(src, 5), self.spatial_size if spatial_size is None else spatial_size
     size = [int(n) for n in (x.shape[2:] if given is None else ensure_tuple(given))]
     in_voxels = self.reverse_indexing and not self.normalized and not self.zero_centered
-    require(in_voxels and theta.shape in ((4, 4), (1, 4, 4)), "the matrix is not 4x4 in voxels")
-    require(theta.is_cpu and not theta.requires_grad, "it needs a gradient")
-    require(x.dtype in _FLOATS and theta.dtype == x.dtype, "the dtype is not one of ours")
-    require(len(size) == 3 and min(*size, *x.shape[2:]) > 1, "an axis has one voxel")
-    require(not torch.is_autocast_enabled("cpu"), "it is under autocast")
+    require(
+        in_voxels and theta.shape in ((4, 4), (1, 4, 4)),
+        "only one 4x4 matrix with normalized=False is served",
+    )
+    require(
+        theta.is_cpu and not theta.requires_grad,
+        "it needs a gradient. If none is wanted, use torch.no_grad()",
+    )
+    require(
+        x.dtype in _FLOATS and theta.dtype == x.dtype,
+        "we have no kernel for this dtype. Use float32, or for labels uint8",
+    )
+    require(
+        len(size) == 3 and min(*size, *x.shape[2:]) > 1,
+        "the volume and the result need two voxels or more along each axis",
+    )
+    require(not torch.is_autocast_enabled("cpu"), "it is under autocast. Call it outside that")
     rules = _rules(self.mode, self.padding_mode, self.align_corners)
     theta = to_norm_affine(theta.as_subclass(Tensor).reshape(1, 4, 4), x.shape[2:], size, rules[2])
     theta = theta[:, [2, 1, 0]][..., [2, 1, 0, 3]]
@@ -107,11 +125,17 @@ def resample(
 
     x, points = plain_tensor(img, 4), plain_tensor(grid, 4)
     require(
-        self.norm_coords and len(points) >= 3 and not USE_COMPILED, "the grid has another scale"
+        self.norm_coords and len(points) >= 3 and not USE_COMPILED,
+        "only grids with norm_coords=True are served",
     )
     working = get_equivalent_dtype(dtype or self.dtype or x.dtype, Tensor)
-    require(working in _FLOATS and points.dtype in _FLOATS, "the dtype is not one of ours")
-    require(min(x.shape[1:]) > 1, "an axis has one voxel")
+    require(
+        working in _FLOATS and points.dtype in _FLOATS,
+        "we have no kernel for this dtype. Use float32, or for labels uint8",
+    )
+    require(
+        min(x.shape[1:]) > 1, "the volume and the result need two voxels or more along each axis"
+    )
     align_corners = self.align_corners if align_corners is None else align_corners
     rules = _rules(
         self.mode if mode is None else mode,
@@ -130,16 +154,26 @@ def resample(
 def separable_filtering(original: Any, x: Any, kernels: Any, mode: str = "zeros") -> Any:
     from monai.utils import convert_to_dst_type
 
-    require(isinstance(x, Tensor) and mode in ("zeros", "replicate"), "a mode is not one of ours")
+    require(
+        isinstance(x, Tensor) and mode in ("zeros", "replicate"),
+        "we have no kernel for this interpolation or padding mode",
+    )
     result, kernels = plain_tensor(x, 5), [kernels] * 3 if isinstance(kernels, Tensor) else kernels
-    require(result.dtype in _FLOATS and result.is_contiguous(), "the dtype or layout is not ours")
-    require(not torch.is_autocast_enabled("cpu"), "it is under autocast")
-    require(len(kernels) == 3 and not any(k.requires_grad for k in kernels), "it needs a gradient")
+    require(
+        result.dtype in _FLOATS and result.is_contiguous(),
+        "the input must be contiguous float32 or float64",
+    )
+    require(not torch.is_autocast_enabled("cpu"), "it is under autocast. Call it outside that")
+    require(
+        len(kernels) == 3 and not any(k.requires_grad for k in kernels),
+        "it needs a gradient. If none is wanted, use torch.no_grad()",
+    )
     for kernel in kernels:
         require(
-            kernel.dim() == 1 and len(kernel) in range(1, 512, 2), "a kernel's length is not ours"
+            kernel.dim() == 1 and len(kernel) in range(1, 512, 2),
+            "each kernel must have an odd length of under 512",
         )
-        require(torch.equal(kernel, kernel.flip(0)), "a kernel is not symmetric")
+        require(torch.equal(kernel, kernel.flip(0)), "each kernel must be symmetric")
     leave_plateaus(result)
     for axis, kernel in enumerate(kernels):
         outwards = kernel[len(kernel) // 2 :].to(result.dtype).tolist()

@@ -38,15 +38,18 @@ def as_bools(x: Volume) -> Volume:
 
 
 def whole(value: Any, least: float = -inf, most: float = inf) -> int:
-    require(isinstance(value, Integral) and least <= int(value) <= most, "an int is out of range")
+    require(
+        isinstance(value, Integral) and least <= int(value) <= most,
+        "an integer argument is of another type, or out of range",
+    )
     return int(value)
 
 
 def real(value: Any, finite: bool = True) -> float:
     if is_array(value) and value.ndim == 0:
         value = value.item()
-    require(isinstance(value, Real | np.bool_), "a number is not real")
-    require(not finite or isfinite(value), "a number is not finite")
+    require(isinstance(value, Real | np.bool_), "each numeric argument must be a real number")
+    require(not finite or isfinite(value), "each numeric argument must be finite")
     return float(value)
 
 
@@ -55,12 +58,12 @@ def repeated(value: Any, count: int) -> list[Any]:
     if is_tensor(value):
         value = on_host(value)
     values = list(value) if np.iterable(value) and not isinstance(value, str) else [value] * count
-    require(len(values) == count, "a sequence has the wrong length")
+    require(len(values) == count, "an argument must have one value, or one for each axis")
     return values
 
 
 def border_of(mode: Any) -> str:
-    require(isinstance(mode, str) and mode in BORDERS, "the mode is not one of ours")
+    require(isinstance(mode, str) and mode in BORDERS, "we have no kernel for this mode")
     return BORDERS[mode]
 
 
@@ -72,7 +75,9 @@ def fill_of(cval: Any, border: str, dtype: Dtype) -> float:
         require(not dtype.highest < abs(fill) < inf, "cval overflows the dtype")
         return fill
     low, high = max(dtype.lowest, -(2**53)), min(dtype.highest, 2**53)
-    require(low <= fill <= high and fill.is_integer(), "cval is no value of the dtype")
+    require(
+        low <= fill <= high and fill.is_integer(), "cval must be a value that the dtype can hold"
+    )
     return int(fill)
 
 
@@ -84,7 +89,7 @@ class Image:
         self.least = least  # fewer outputs than this are left to SciPy
         values = self.operand(given)
         self.shape, self.ndim, self.dtype = tuple(values.shape), values.ndim, dtype_of(values)
-        require(1 <= self.ndim <= 3, "the input does not have 1 to 3 dimensions")
+        require(1 <= self.ndim <= 3, "the input must have 1 to 3 dimensions. Loop over the rest")
         fits = 0 < min(self.shape) <= max(self.shape) <= LIMITS.region_axis
         require(fits, "an axis is empty, or too long")
         self.x = values[(None,) * (3 - self.ndim)]
@@ -93,8 +98,14 @@ class Image:
         """In the input's kind, and on its device."""
         if not (self.is_tensor and is_tensor(value)):
             value = np.asarray(value)
-            require(value.dtype.char not in "eg", "the dtype is not one of ours")  # nor SciPy's
-        require(as_dtype(value.dtype), "the dtype is not one of ours")
+            require(
+                value.dtype.char not in "eg",
+                "we have no kernel for this dtype. Use float32, or for labels uint8",
+            )  # nor SciPy's
+        require(
+            as_dtype(value.dtype),
+            "we have no kernel for this dtype. Use float32, or for labels uint8",
+        )
         return self.backend.beside(value, self.x)
 
     def alike(self, value: Any) -> Volume:
@@ -116,7 +127,10 @@ class Image:
     def leave_if_not_finite(self, values: Volume) -> None:
         """How far NaN spreads in SciPy follows from its algorithms, not from a rule."""
         if not self.is_tensor and values.dtype.kind == "f":
-            require(isfinite(np.einsum(values, range(values.ndim), ())), "a value is not finite")
+            require(
+                isfinite(np.einsum(values, range(values.ndim), ())),
+                "the input holds a NaN or an infinity. Replace those first",
+            )
 
     def leave_nan(self, volume: Volume) -> None:
         """For a filter that selects, and so minds no infinity."""
@@ -125,7 +139,7 @@ class Image:
             largest = ops.largest(
                 volume.ravel("K").reshape(sorted(volume.shape)) if is_dense else volume
             )
-            require(largest == largest, "a value is NaN")
+            require(largest == largest, "the input holds a NaN. Replace those first")
 
     def axes(self, axes: Any) -> list[int]:
         """As axes of the volume, in the order given."""
@@ -164,18 +178,24 @@ class Output:
     def _named(self, given: Any) -> Dtype:
         if self.image.is_tensor and type(given) is type(self.image.x.dtype):
             dtype = as_dtype(given)
-            require(dtype, "the dtype is not one of ours")
+            require(dtype, "we have no kernel for this dtype. Use float32, or for labels uint8")
             return cast(Dtype, dtype)
         is_named = isinstance(given, str) and given in np.sctypeDict and "bool" not in given
         require(is_named or isinstance(given, type | np.dtype), "output is no dtype or array")
-        require(np.dtype(given).isnative, "the dtype is not one of ours")
+        require(
+            np.dtype(given).isnative,
+            "we have no kernel for this dtype. Use float32, or for labels uint8",
+        )
         return dtype_of(self.image.operand(np.empty(0, given)))
 
     def _viewed(self, given: Any) -> Volume:
         require(tuple(given.shape) == self.shape, "output has the wrong shape")
         if not self.image.is_tensor:
             is_plain = type(given) in (np.ndarray, np.memmap) and given.flags.writeable
-            require(is_plain and arrays.is_readable(given), "output cannot be written in place")
+            require(
+                is_plain and arrays.is_readable(given),
+                "output must be a plain, writable array in native byte order",
+            )
             return self.image.operand(given)
         require(self.image.operand(given) is given, "output is no tensor on the input's device")
         return given
@@ -198,7 +218,10 @@ class Output:
 
     def require_no_wrapping(self) -> None:
         """SciPy's filters cast a result that an integer dtype cannot hold as C does."""
-        require(self.dtype in (self.working_dtype(), FLOAT32), "output is another integer dtype")
+        require(
+            self.dtype in (self.working_dtype(), FLOAT32),
+            "output must have the input's dtype, or a floating one",
+        )
 
     def volume(self) -> Any:
         """The array to fill, or a new one."""
@@ -210,7 +233,7 @@ class Output:
         image, fill = self.image, real(cval, finite=False)
         if self.dtype != image.dtype and not image.is_tensor:
             stored = arrays.cast(np.array(fill), image.dtype).item()
-            require(stored == fill, "cval is no value of the input's dtype")
+            require(stored == fill, "cval must be a value that the input's dtype can hold")
 
     def deliver(self, result: Volume) -> Any:
         if self.image.is_tensor:

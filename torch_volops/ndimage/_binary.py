@@ -79,9 +79,15 @@ def _morph(
     if masks and masks[0].itemsize > 1 and iterations != 1 and not input.is_tensor:
         # SciPy casts the mask to bytes, but only from the second iteration on.
         as_bytes = arrays.cast(masks[0], INT8)
-        require(np.array_equal(as_bytes != 0, masks[0] != 0), "the mask is not 0 and 1")
+        require(
+            np.array_equal(as_bytes != 0, masks[0] != 0),
+            "SciPy would misread a mask that is not 0 and 1. Pass it as bool",
+        )
     if iterations < 1:
-        require(element.structure[tuple(reaches_of(element.structure))], "it might never rest")
+        require(
+            element.structure[tuple(reaches_of(element.structure))],
+            "the structure lacks its centre, so iterating might never end",
+        )
         if erosions == (False,) and (connectivity := connectivity_of(input, element.structure)):
             x = ops.in_c_order(as_bools(input.x))
             within = as_bools(masks[0]) if masks else input.backend.full_like(x, True, BOOL)
@@ -167,8 +173,11 @@ def binary_fill_holes(
         x = ops.in_c_order(x)
         filled = ~element.propagate(connectivity, input.backend.full_like(x, False, BOOL), ~x)
     else:
-        input.leave_to_scipy(True, "the structure is not a usual one")
-        require(element.structure[tuple(reaches_of(element.structure))], "it might never rest")
+        input.leave_to_scipy(True, "structure must come from generate_binary_structure")
+        require(
+            element.structure[tuple(reaches_of(element.structure))],
+            "the structure lacks its centre, so iterating might never end",
+        )
         filled = ~element.apply([False], -1, input.backend.full_like(x, False, BOOL), ~x)
     result = output.deliver(filled)
     return result if output.given is None else None

@@ -79,8 +79,8 @@ def gaussian_filter(
     for axis, given, derivative, name, reach in zip(axes, *options, strict=True):
         if (width := input.own_number(given)) <= 1e-15:
             continue
-        require(whole(derivative) == 0, "it is a derivative")
-        require(0 < width * width < inf, "sigma's dtype cannot hold its square")
+        require(whole(derivative) == 0, "it is a derivative, and only order=0 is served")
+        require(0 < width * width < inf, "sigma's square overflows its dtype. Pass a Python float")
         reach = whole(int(truncate * float(width) + 0.5) if reach is None else reach, 0, longest)
         require(reach <= 2**16 * float(width), "the radius is far beyond sigma")
         border = border_of(name)
@@ -147,7 +147,7 @@ def uniform_filter(
         return run(output, box_steps(_means, output, sides, at_once))
     require(input.ndim > 1, "SciPy is as quick on one line")
     reach = max((max(side.span) for side in sides), default=0)
-    require(reach <= LIMITS.line_filter_reach, "the box is too long")
+    require(reach <= LIMITS.line_filter_reach, "size is beyond the longest box that we serve")
     return _filter_array(output, sides, [])
 
 
@@ -167,11 +167,13 @@ def median_filter(
     axes, output, border = input.axes(axes), Output(input, output), border_of(mode)
     if footprint is None:
         lengths = [whole(length, 1) for length in repeated(size, len(axes))]
-        require(prod(lengths) <= LIMITS.median_taps, "the window is too large")
+        require(
+            prod(lengths) <= LIMITS.median_taps, "the window has more voxels than our median takes"
+        )
         footprint = np.ones(lengths, bool)
     window = centred(footprint, origin, axes)
     require(window.all(), "the window is not a centred box of odd sizes")
-    require(window.size <= LIMITS.median_taps, "the window is too large")
+    require(window.size <= LIMITS.median_taps, "the window has more voxels than our median takes")
     # SciPy's median of a line reads beyond a single value, and ignores the output's dtype.
     is_sound = prod(input.shape) > 1 and output.dtype == input.dtype
     input.leave_to_scipy(input.ndim == 1 and is_sound, "SciPy has a quicker way in one dimension")

@@ -112,11 +112,14 @@ def _morphology(name: str, *passes: _Pass) -> None:
     ) -> Any:
         if structure is not None:
             heights = on_host(structure)
-            require(size is None and not heights.any(), "the structure is not flat")
+            require(
+                size is None and not heights.any(),
+                "only a flat structure is served. Pass it as a footprint",
+            )
             footprint = heights == 0 if footprint is None else on_host(footprint)
             require(
                 footprint.shape == heights.shape and isinstance(mode, str),
-                "the structure does not fit",
+                "structure and footprint must have one shape, with one mode",
             )
         return _extremes(list(passes), input, size, footprint, output, mode, cval, origin, axes)
 

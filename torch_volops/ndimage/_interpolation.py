@@ -47,9 +47,12 @@ def affine_transform(
         require(matrix[ndim].tolist() == [0] * ndim + [1], "the last row is not (0, ..., 0, 1)")
         matrix = matrix[:ndim]
     if matrix.shape != (ndim, ndim + 1):
-        require(matrix.shape in ((ndim,), (ndim, ndim)), "the matrix does not fit")
+        require(
+            matrix.shape in ((ndim,), (ndim, ndim)),
+            "matrix must have one row for each axis of the input",
+        )
         offset = _matrix(input, offset)
-        require(offset.shape in ((), (ndim,)), "the offset does not fit")
+        require(offset.shape in ((), (ndim,)), "offset must have one value, or one for each axis")
         if matrix.ndim == 1 and not any(map(backend.needs_derivative, (matrix, offset))):
             require(matrix.all(), "the matrix is singular")
             with np.errstate(over="ignore"):
@@ -73,7 +76,10 @@ def map_coordinates(
     prefilter: Any = True,
 ) -> Any:
     points = input.operand(coordinates)
-    require(points.ndim > 1 and len(points) == input.ndim, "the coordinates do not fit")
+    require(
+        points.ndim > 1 and len(points) == input.ndim,
+        "coordinates must have one row for each axis of the input",
+    )
     output = Output(input, output, points.shape[1:])
     sampler = sampler_for(output, order, mode, cval, prefilter)
     if input.ndim < 3 or points.ndim != 4 or input.backend.is_contiguous(points):
@@ -100,7 +106,8 @@ def shift(
     sampler = sampler_for(output, order, mode, cval, prefilter)
     steps = repeated(shift, input.ndim)
     require(
-        not any(isinstance(step, np.unsignedinteger) for step in steps), "the shift is unsigned"
+        not any(isinstance(step, np.unsignedinteger) for step in steps),
+        "shift is an unsigned integer. Pass a Python number",
     )
     return output.deliver(sampler.along_axes([1.0] * input.ndim, [-real(step) for step in steps]))
 
@@ -148,7 +155,10 @@ def rotate(
     prefilter: Any = True,
 ) -> Any:
     plane = sorted(input.axes(axes))
-    require(axes is not None and len(plane) == 2 and real(angle) == angle, "the axes are not two")
+    require(
+        axes is not None and len(plane) == 2 and real(angle) == angle,
+        "axes must be a pair, and angle a number",
+    )
     cosine, sine = (function(on_host(angle)) for function in (cosdg, sindg))
     turn, size = np.array([[cosine, sine], [-sine, cosine]]), np.array(input.x.shape)
     lengths = size[plane]

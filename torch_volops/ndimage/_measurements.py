@@ -25,9 +25,12 @@ def _as_mask(x: Volume) -> Volume:
 
 @served
 def label(input: Image, structure: Any = None, output: Any = None) -> Any:
-    require(structure is None or set(np.shape(structure)) == {3}, "the structure is not 3 long")
+    require(
+        structure is None or set(np.shape(structure)) == {3},
+        "structure must be 3 long on each axis",
+    )
     connectivity = connectivity_of(input, structure_of(input, structure, 0, None))
-    require(connectivity, "the structure is not a usual one")
+    require(connectivity, "structure must come from generate_binary_structure")
     input.leave_to_scipy(prod(input.shape) >= 2**31 - 2, "the input is too large")
     # SciPy numbers the components as it meets them, and goes along the output's shortest stride.
     along = int(np.argmin(output.strides)) - output.ndim if isinstance(output, np.ndarray) else -1
@@ -39,7 +42,10 @@ def label(input: Image, structure: Any = None, output: Any = None) -> Any:
     numbers = input.backend.moveaxis(numbers, -1, along)
     output = Output(input, output, None, dtype_of(numbers))
     is_integer = output.dtype.kind in ("int", "uint")
-    require(is_integer and count <= output.dtype.highest, "output cannot hold the labels")
+    require(
+        is_integer and count <= output.dtype.highest,
+        "output must have an integer dtype that holds every label",
+    )
     result = output.deliver(numbers)
     return (result, count) if output.given is None else count
 
@@ -131,7 +137,7 @@ def distance_transform_edt(
     indices: Any = None,
 ) -> Any:
     steps = [real(step) for step in repeated(1 if sampling is None else sampling, input.ndim)]
-    require(1e-7 <= min(steps) <= max(steps) <= 1e7, "the sampling is out of range")
+    require(1e-7 <= min(steps) <= max(steps) <= 1e7, "sampling must be from 1e-7 to 1e7")
     outputs = []
     for wanted, given, shape, dtype in (
         (return_distances, distances, input.shape, FLOAT64),
@@ -139,11 +145,11 @@ def distance_transform_edt(
     ):
         require(
             given is None or (wanted and is_array(given)),
-            "an output is not used",
+            "an output is given that is no array, or is not asked for",
         )
         outputs.append(Output(input, given, shape, dtype))
-        require(outputs[-1].dtype == dtype, "an output has the wrong dtype")
-    require(return_distances or return_indices, "it asks for nothing")
+        require(outputs[-1].dtype == dtype, "distances must be float64, and indices int32")
+    require(return_distances or return_indices, "it asks for neither distances nor indices")
     mask, spacing = _as_mask(input.x), input.for_volume(steps, steps[0])
     if not return_indices and (input.is_tensor or _squares_are_exact(spacing, mask.shape)):
         lengths, nearest = ops.distances_in_float64(mask, spacing), None

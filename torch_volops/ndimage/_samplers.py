@@ -21,10 +21,16 @@ class Sampler:
     def __init__(self, output: Output, order: Any, mode: Any, cval: Any, prefilter: Any) -> None:
         self.image, self.output, self.order = output.image, output, whole(order)
         self.backend = self.image.backend
-        require(order in _MODES and (prefilter or order < 3), "the order is not one of ours")
+        require(
+            order in _MODES and (prefilter or order < 3),
+            "we have no kernel for this order of interpolation",
+        )
         require(0 < prod(output.shape) < 2**48, "the output is empty, or too large")
         self.copies = order == 0 and output.dtype == self.image.dtype
-        require(output.dtype != BOOL or self.copies, "it truncates to bool")
+        require(
+            output.dtype != BOOL or self.copies,
+            "it interpolates into bool. Use order=0, or a float output",
+        )
         # Our ops would round integers half to even.
         rounds = not (self.copies or output.dtype.is_float)
         self.dtype = FLOAT64 if rounds else output.working_dtype()
@@ -54,7 +60,9 @@ class Sampler:
         x, size, half = self.image.x, self.image.for_volume(self.output.shape, 1), centred / 2
         scale = np.array(self.image.for_volume(scales, 1.0))
         shift = np.array(self.image.for_volume(shifts, 0.0))
-        require(max(abs(scale).max(), abs(shift).max()) < 1e15, "the map is out of range")
+        require(
+            max(abs(scale).max(), abs(shift).max()) < 1e15, "the scale or the offset is over 1e15"
+        )
         places = [(np.arange(size[a]) + shift[a] + half) * scale[a] - half for a in range(3)]
         is_within = (p[0] >= -0.5 and p[-1] < n - 0.5 for p, n in zip(places, x.shape, strict=True))
         # What SciPy's "constant" does to the points that lie within.
@@ -87,7 +95,9 @@ class Sampler:
         dtype = self.output.dtype
         if dtype.is_float or dtype == dtype_of(result):
             return result
-        require(dtype.itemsize < 8 or result.abs().max() < 2**53, "the result is out of range")
+        require(
+            dtype.itemsize < 8 or result.abs().max() < 2**53, "the result has integers over 2^53"
+        )
         away = result + result.sign() / 2
         return self.backend.cast(away.clamp_(float(dtype.lowest), float(dtype.highest)), dtype)
 
@@ -98,7 +108,10 @@ class ArraySampler(Sampler):
     def __init__(self, output: Output, order: Any, mode: Any, cval: Any, prefilter: Any) -> None:
         super().__init__(output, order, mode, cval, prefilter)
         image, self.cval = self.image, real(cval, finite=False)
-        require(order == 3 or prod(output.shape) >= image.least, "the output is small")
+        require(
+            order == 3 or prod(output.shape) >= image.least,
+            "the output has under 32,768 voxels, so there is nothing to gain",
+        )
         if order == 3 and mode == "grid-constant":  # SciPy pads the input with it
             fill_of(cval, self.border, image.dtype)
         if not output.dtype.is_float:  # C leaves the cast of a NaN open

@@ -40,11 +40,14 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
     """With a `least` size it stands in for SciPy, where even a tensor is only an array."""
     given = args[0] if args else kwargs.get("input")
     try:
-        require(name in SERVED, "it has no kernel")
+        require(name in SERVED, "we have no kernel for this function")
         if least is not None:
-            require(is_array(given), "the input is no array")
+            require(is_array(given), "the input must be a NumPy array")
             given = np.asarray(given)
-            require(given.size >= least, "the input is small")
+            require(
+                given.size >= least,
+                "the input has under 32,768 voxels, so there is nothing to gain",
+            )
         require(_fits(name, len(args), *kwargs), "the arguments are not SciPy's")
         others = {keyword: value for keyword, value in kwargs.items() if keyword != "input"}
         return SERVED[name](Image(given, least or 0), *args[1:], **others)

@@ -31,12 +31,18 @@ def on_axis(axis: int, value: Any, otherwise: Any) -> list[Any]:
 def centred(footprint: Any, origin: Any, axes: Sequence[int]) -> Footprint:
     """A footprint in three dimensions of odd lengths, with its origin in the middle."""
     given = on_host(footprint)
-    require(given.dtype.kind in "biuf" and given.ndim == len(axes), "the footprint does not fit")
+    require(
+        given.dtype.kind in "biuf" and given.ndim == len(axes),
+        "footprint must have one dimension for each filtered axis",
+    )
     require(given.any(), "the footprint is empty")
     # SciPy takes a footprint's axes in ascending order, but not always their origins.
     origins = repeated(origin, len(axes))
     is_odd = all(length % 2 for length in given.shape)
-    require(list(axes) == sorted(axes) or (is_odd and not any(origins)), "the axes are not sorted")
+    require(
+        list(axes) == sorted(axes) or (is_odd and not any(origins)),
+        "axes must be in rising order for an even or shifted window",
+    )
     spans = list(map(reach_of, given.shape, origins))
     pads = [(max(span) - span[0], max(span) - span[1]) for span in spans]
     mask = np.pad(given != 0, pads) if any(map(any, pads)) else given != 0

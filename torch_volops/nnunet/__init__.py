@@ -1,4 +1,4 @@
-"""Runs nnU-Net's resampling, export, augmentation and evaluation on our kernels.
+"""Runs nnU-Net's resampling, prediction, export, augmentation and evaluation on our kernels.
 
 Put `volops run` before any nnU-Net command, or call `enable()` in a script.
 """
@@ -6,7 +6,7 @@ Put `volops run` before any nnU-Net command, or call `enable()` in a script.
 from functools import cache
 
 from .._patching.adapter import Adapter, Patch, call_in_spawned_workers
-from . import _augmentation, _export, _labels, _resampling
+from . import _augmentation, _export, _labels, _prediction, _resampling
 
 __all__ = ["enable"]
 
@@ -14,6 +14,7 @@ _RESAMPLING = "nnunetv2.preprocessing.resampling.default_resampling"
 _EXPORT = "convert_predicted_logits_to_segmentation_with_correct_shape"
 _RESAMPLING_NEEDS = ["batchgenerators.augmentations.utils:resize_segmentation"]
 _EXPORT_NEEDS = [f"{_RESAMPLING}:resample_data_or_seg_to_shape"]
+_PREDICTOR = "nnunetv2.inference.predict_from_raw_data:nnUNetPredictor"
 _SPATIAL = "batchgeneratorsv2.transforms.spatial.spatial:SpatialTransform"
 _BLUR = "batchgeneratorsv2.transforms.noise.gaussian_blur"
 _OPERATORS = "batchgeneratorsv2.transforms.nnunet.random_binary_operator"
@@ -25,6 +26,16 @@ _PATCHES = [
     # TotalSegmentator puts this one in place of the last.
     Patch(
         f"totalsegmentator.nnunet_runtime_patches:{_EXPORT}", _export.convert_logits, _EXPORT_NEEDS
+    ),
+    Patch(f"{_PREDICTOR}._internal_maybe_mirror_and_predict", _prediction.predict_mirrored),
+    Patch(
+        f"{_PREDICTOR}._internal_predict_sliding_window_return_logits", _prediction.predict_tiles
+    ),
+    Patch(f"{_PREDICTOR}.predict_from_files", _prediction.predict_files, only_wraps=True),
+    Patch(
+        "totalsegmentator.nnunet_runtime_patches:predict_from_files",
+        _prediction.predict_files,
+        only_wraps=True,
     ),
     Patch(f"{_SPATIAL}._apply_to_image", _augmentation.warp_image),
     Patch(f"{_SPATIAL}._apply_to_segmentation", _augmentation.warp_labels),

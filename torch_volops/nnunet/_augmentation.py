@@ -25,8 +25,8 @@ OPERATORS = {
 
 
 def _warp(transform: Any, x: Volume, grid: Any, mode: str, border: str, fill: float = 0) -> Volume:
-    require(grid is not None, "it only crops")
-    require(x.is_cpu and x.dim() in (3, 4) and mode != "bicubic", "the mode is not one of ours")
+    require(grid is not None, "it only crops, which needs no kernel")
+    require(x.is_cpu and x.dim() in (3, 4) and mode != "bicubic", "we have no kernel for this mode")
     rules = mode, transform._get_grid_sample_padding_mode(border), transform.align_corners, fill
     if x.dim() == 4:
         return ops.grid_sample_as_torch(x[None], grid[None], *rules)[0]
@@ -37,7 +37,10 @@ def _warp(transform: Any, x: Volume, grid: Any, mode: str, border: str, fill: fl
 
 def warp_image(original: Any, self: Any, img: Volume, **params: Any) -> Volume:
     """As the original, it moves the padding's value to 0 and back."""
-    require(params["grid"] is not None and img.is_floating_point(), "it only crops")
+    require(
+        params["grid"] is not None and img.is_floating_point(),
+        "it only crops, which needs no kernel",
+    )
     if img.dim() == 3 and img.is_cpu:  # torch's 2D kernel rounds as suits the processor
         leave_plateaus(img)
     level = float(self.padding_value_image) if self.padding_mode_image == "constant" else 0
@@ -47,8 +50,11 @@ def warp_image(original: Any, self: Any, img: Volume, **params: Any) -> Volume:
 
 
 def warp_labels(original: Any, self: Any, segmentation: Volume, **params: Any) -> Volume:
-    require(self.seg_tiebreak == "nearest", "ties follow another rule")
-    require(self.padding_value_seg >= 0 or segmentation.is_signed(), "the padding is negative")
+    require(self.seg_tiebreak == "nearest", "only seg_tiebreak='nearest' is served")
+    require(
+        self.padding_value_seg >= 0 or segmentation.is_signed(),
+        "the padding label is negative, but the labels are unsigned",
+    )
     mode = "labels" if self.mode_seg == "bilinear" else self.mode_seg
     fill = self.padding_value_seg if self.border_mode_seg == "constant" else 0
     return _warp(self, segmentation.contiguous(), params["grid"], mode, self.border_mode_seg, fill)
@@ -56,8 +62,11 @@ def warp_labels(original: Any, self: Any, segmentation: Volume, **params: Any) -
 
 def _blurred(module: Any, img: Any, sigma: Any, axis: Any, truncate: float = 6) -> Volume:
     x, length = plain_tensor(img, 4), module._compute_kernel_size(sigma, truncate)
-    require(dtype_of(x) == FLOAT32 and sigma > 0, "it is not float32, or sigma is not positive")
-    require(axis in range(3) and length // 2 < x.shape[1 + axis], "an axis is short")
+    require(dtype_of(x) == FLOAT32 and sigma > 0, "the image must be float32, and sigma positive")
+    require(
+        axis in range(3) and length // 2 < x.shape[1 + axis],
+        "the kernel reaches beyond the whole axis",
+    )
     sigmas = [float(sigma) * (a == axis) for a in range(3)]
     return ops.gaussian(x, sigmas, length // 2 / float(sigma), "reflect")
 
@@ -91,9 +100,15 @@ def _operate(stages: list[bool], mask: Any, structure: Any) -> Any:
 def apply_operators(original: Any, self: Any, img: Volume, **params: Any) -> Any:
     """Within each channel's box, which matters most in taking new voxels from all the others."""
     channels, module = plain_array(img, 4), sys.modules[original.__module__]
-    require(channels.dtype == np.float32, "the dtype is not one of ours")
+    require(
+        channels.dtype == np.float32,
+        "we have no kernel for this dtype. Use float32, or for labels uint8",
+    )
     stages = {getattr(module, name): stages for name, stages in OPERATORS.items()}
-    require(all(operator in stages for operator in params["operators"]), "an operator is not ours")
+    require(
+        all(operator in stages for operator in params["operators"]),
+        "only the usual dilation, erosion, opening and closing are served",
+    )
     require(min(params["strel_size"], default=1) >= 1, "a radius is under 1")
     choices = (params[key] for key in ("apply_to_channels", "operators", "strel_size"))
     for channel, operator, radius in zip(*choices, strict=True):
@@ -112,9 +127,15 @@ def labels_to_channels(original: Any, self: Any, data_dict: Any, **params: Any) 
     """Only each label's box is written, in memory that starts as zeros."""
     image = plain_array(data_dict["image"], 4)
     maps = plain_tensor(data_dict["segmentation"], 4)
-    require(image.dtype == np.float32 and not maps.is_floating_point(), "a dtype is not ours")
-    require(image.shape[1:] == maps.shape[1:], "the operands differ")
-    require(all(label in range(_MOST_LABELS) for label in self.all_labels), "a label is not ours")
+    require(
+        image.dtype == np.float32 and not maps.is_floating_point(),
+        "the image must be float32, and the labels integers",
+    )
+    require(image.shape[1:] == maps.shape[1:], "the operands differ in shape or dtype")
+    require(
+        all(label in range(_MOST_LABELS) for label in self.all_labels),
+        "each label must be a small int, from 0 on",
+    )
     labels = maps[self.source_channel_idx].numpy()
     table = ops.statistics(labels, int(max(self.all_labels, default=0)) + 1)
     channels = np.zeros((len(image) + len(self.all_labels), *labels.shape), np.float32)

@@ -53,14 +53,14 @@ def convert_logits(
     module = importlib.import_module("nnunetv2.preprocessing.resampling.default_resampling")
     resampling = configuration_manager.resampling_fn_probabilities
     require(getattr(predicted_logits, "is_cpu", True), "a tensor is not on the CPU")
-    require(not return_probabilities, "it keeps the probabilities")
+    require(not return_probabilities, "it keeps the probabilities. Leave out --save_probabilities")
     is_cropped = any(args[1:]) or kwargs.get("use_cropped_logits_resampling")
     require(not is_cropped, "it resamples crops, in TotalSegmentator's way")
     is_default = getattr(resampling, "func", None) is module.resample_data_or_seg_to_shape
-    require(is_default, "the resampling is custom")
+    require(is_default, "the plans name a custom resampling function")
     options = {name: value.default for name, value in signature(resampling).parameters.items()}
     is_linear = (options["is_seg"], options["order"], options["order_z"]) == (False, 1, 0)
-    require(is_linear, "the order is not one of ours")
+    require(is_linear, "we have no kernel for this order of interpolation")
     sigmoid = sys.modules["torch"].sigmoid
     require(
         type(label_manager).__module__ == "nnunetv2.utilities.label_handling.label_handling"

@@ -14,7 +14,7 @@ _MOST_LABELS = 1023  # the confusion matrix has a row for each pair
 
 
 def _confusion(reference: Any, prediction: Any) -> Any:
-    require(reference.shape == prediction.shape, "the operands differ")
+    require(reference.shape == prediction.shape, "the operands differ in shape or dtype")
     maps = plain_array(reference[0], 3), plain_array(prediction[0], 3)
     count = max(len(statistics_of_all(x, _MOST_LABELS).sizes) for x in maps)
     pairs = np.multiply(maps[0], count, dtype=np.float32, casting="unsafe")
@@ -57,11 +57,11 @@ def keep_largest(
     original: Any, segmentation: Any, labels_or_regions: Any, background_label: Any = 0
 ) -> Any:
     """All that tie for the largest, found within the labels' box."""
-    require(isinstance(segmentation, np.ndarray), "the input is no array")
+    require(isinstance(segmentation, np.ndarray), "the input must be a NumPy array")
     plain_array(segmentation, 3)
     regions = labels_or_regions if isinstance(labels_or_regions, list) else [labels_or_regions]
     labels = [label for region in regions for label in np.ravel(region).tolist()]
-    require(labels, "it names no label")
+    require(labels, "its list of labels is empty")
     mask = reduce(ior, (segmentation == label for label in labels))
     table, result = ops.statistics(mask, 2), np.copy(segmentation)
     if table.sizes[1]:
@@ -73,8 +73,8 @@ def keep_largest(
 
 def label_with_sizes(original: Any, binary_image: Any, connectivity: Any = None) -> Any:
     mask = plain_array(binary_image, 3)
-    require(mask.dtype == bool, "the input is no mask")
-    require(connectivity in CONNECTIVITIES, "the connectivity is not a usual one")
+    require(mask.dtype == bool, "the input must be bool")
+    require(connectivity in CONNECTIVITIES, "connectivity must be None, 1, 2 or 3")
     components, count = ops.components(mask, CONNECTIVITIES[connectivity])
     sizes = ops.statistics(components, count + 1).sizes
     return components, dict(enumerate(sizes[1:], 1))

@@ -42,7 +42,10 @@ def _resize(x: Array, size: Sequence[int], dims: int, order: int, dtype: Dtype) 
     if order == 3 or dtype == FLOAT64:  # rounding undoes a linear sum's excess
         whole = [1] * (3 - dims) + list(x.shape[-dims:])
         lowest, highest = (ops.pool(x, minimum, whole, (), whole) for minimum in (True, False))
-        require(np.isfinite([lowest, highest]).all(), "a value is not finite")
+        require(
+            np.isfinite([lowest, highest]).all(),
+            "the input holds a NaN or an infinity. Replace those first",
+        )
         np.maximum(result, arrays.cast(lowest, dtype), out=result)
         np.minimum(result, arrays.cast(highest, dtype), out=result)
     return result
@@ -60,19 +63,26 @@ def resample(
     dtype_out: Any = None,
 ) -> Any:
     size, axis = [int(length) for length in new_shape], axis if do_separate_z else None
-    require(data.ndim == 4 and len(size) == 3 and data.size > 0, "it is not three-dimensional")
-    require(list(data.shape[1:]) != size, "the size stays")
-    require(axis in range(3) or not do_separate_z, "the separate axis is not named")
-    require(as_dtype(data.dtype), "the dtype is not one of ours")
+    require(
+        data.ndim == 4 and len(size) == 3 and data.size > 0,
+        "only three-dimensional volumes are served",
+    )
+    require(list(data.shape[1:]) != size, "the size does not change, so there is nothing to do")
+    require(axis in range(3) or not do_separate_z, "do_separate_z needs an axis")
+    require(
+        as_dtype(data.dtype), "we have no kernel for this dtype. Use float32, or for labels uint8"
+    )
     x, order_z = np.asarray(data), order_z if do_separate_z else 0
     first, dims = (0, 3) if axis is None else (int(axis), 2)
     within = kept(size, x, axis)
     order_z *= within != size
     order *= within != list(x.shape[1:])  # SciPy then copies
     if is_seg:
-        require(order in (0, 1) and order_z == 0, "the order is not one of ours")
+        require(
+            order in (0, 1) and order_z == 0, "we have no kernel for this order of interpolation"
+        )
         require(x.dtype.kind != "f" or np.array_equal(x.round(), x), "a label is no integer")
-    require({order, order_z} <= _ORDERS, "the order is not one of ours")
+    require({order, order_z} <= _ORDERS, "we have no kernel for this order of interpolation")
     # nnU-Net computes in float64, and casts once.
     is_last_cast = x.dtype.kind == "f" and dtype_out is None and not order_z
     dtype = dtype_of(x) if is_last_cast else FLOAT64

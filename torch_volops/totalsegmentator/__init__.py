@@ -19,10 +19,13 @@ __all__ = ["enable"]
 
 def _operands(data: Any, class_map: Any, rois: Any, debug: bool) -> tuple[Any, list[int]]:
     numbers = {name: number for number, name in class_map.items()}
-    require(not debug, "it prints each step")
+    require(not debug, "it prints each step. Leave out debug=True")
     require(isinstance(data, np.ndarray) and data.flags.writeable, "the input is no writable array")
-    require(isinstance(rois, list | tuple), "the names are no list")
-    require(all(numbers.get(name, 0) > 0 for name in rois), "a name has no label")
+    require(isinstance(rois, list | tuple), "rois must be a list or a tuple")
+    require(
+        all(numbers.get(name, 0) > 0 for name in rois),
+        "each name must be in the class map, with a label over 0",
+    )
     return plain_array(data, 3), [numbers[name] for name in rois]
 
 

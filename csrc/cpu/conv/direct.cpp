@@ -74,9 +74,9 @@ auto multiply_for(const ConvJob& job, int64_t block) {
   return is_narrow ? multiply<1, kHalf> : multiply<1, kVectors>;
 }
 
-// A network's input has few channels, which are not worth spreading over blocks.
+// The few channels at either end of a network are not worth spreading over blocks.
 bool keeps_planes(const ConvJob& job) {
-  return job.source.size[C] < kVoxel && job.sources.count == 1 && job.sources.is_plain &&
+  return job.source.size[C] < kVoxel && job.sources.count == 1 &&
          job.sources.at(0, 0).voxel_stride == 1;
 }
 
@@ -88,7 +88,13 @@ void read_plane_row(const ChannelBlock& block, int64_t channel, const ConvAxis (
   if (d < 0 || d >= axes[0].in || h < 0 || h >= axes[1].in || first >= end) return;
   const float* row =
       block.data + channel * block.channel_stride + (d * axes[1].in + h) * axes[2].in;
-  memcpy(to + first - w, row + first, (end - first) * sizeof(float));
+  const Activation& own = block.activation;
+  const float scale = own.scale[channel], shift = own.shift[channel], below = own.below[channel],
+              above = own.above[channel], offset = own.offset[channel];
+  for (int64_t x = first; x < end; ++x) {
+    const float v = __builtin_fmaf(row[x], scale, shift);
+    to[x - w] = __builtin_fmaf(v, bit_cast<int32_t>(v) < 0 ? below : above, offset);
+  }
 }
 
 class Convolution {

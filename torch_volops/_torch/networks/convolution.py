@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ..._patching.tally import require
 from . import internals
-from .deferred import Deferred
+from .deferred import UNUSUAL, Deferred
 from .features import Features, Kernel
-from .gains import Work
+from .gains import TOO_SMALL, Work, obstacle_in
 
 PerAxis = int | Sequence[int]
 
@@ -56,14 +56,13 @@ def convolution(
     require(input.dim() == weight.dim() == 5, "its input is no batch of volumes")
     require(input.numel() and weight.numel(), "it is empty")
     taps, strides, extra = weight.shape[2:], _triple(stride), _triple(output_padding)
-    require(groups == 1, "it has groups")
-    require(_triple(dilation) == [1, 1, 1], "it is dilated")
-    require(max(taps) <= 3 and max(strides) <= 2, "its kernel is over 3, or its stride over 2")
+    obstacle = obstacle_in(taps, strides, _triple(dilation), groups)
+    require(not obstacle, obstacle)
     outputs = weight.shape[int(transposed)]
     samples, inputs, *lengths = input.shape
     work = Work(samples, lengths, inputs, outputs, prod(taps), prod(strides), transposed)
     stays = isinstance(input, Deferred) or (leads_on and work.taps > 1)
-    require(work.saves_products() or (stays and work.is_large()), "it is too small to gain")
+    require(work.saves_products() or (stays and work.is_large()), TOO_SMALL)
     if padding == "same" and strides == [1, 1, 1] and 2 not in taps:
         padding = [n // 2 for n in taps]
     pads = _triple(0 if padding == "valid" else padding)  # type: ignore[arg-type]
@@ -74,7 +73,7 @@ def convolution(
         for n, tap, step, pad, more in zip(lengths, taps, strides, pads, extra, strict=True)
     )
     is_usual = all(p < t and m < s for p, t, m, s in zip(pads, taps, extra, strides, strict=True))
-    require(layout and is_usual and min(size) > 0, "its arguments are not of the usual kind")
+    require(layout and is_usual and min(size) > 0, UNUSUAL)
 
     matrix = (weight.transpose(0, 1) if transposed else weight).flatten(2)
     kernel = Kernel(matrix, taps, strides, pads, transposed)
@@ -119,6 +118,6 @@ def conv_transpose3d(
     dilation: PerAxis = 1,
     **options: Any,
 ) -> Tensor:
-    require(not isinstance(padding, str), "its arguments are not of the usual kind")
+    require(not isinstance(padding, str), UNUSUAL)
     arguments = bias, stride, padding, dilation, True, output_padding, groups
     return convolution(input, weight, *arguments, **options)

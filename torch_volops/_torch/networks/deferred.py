@@ -4,7 +4,6 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable
 from math import prod
-from time import perf_counter
 from typing import Any
 
 import torch
@@ -16,6 +15,7 @@ from .features import Features, Size
 
 # Each gets the arguments of one of torch's functions, and may raise Unserved. rules.py has them.
 RULES: dict[Callable[..., Any], Callable[..., Any]] = {}
+UNUSUAL = "it has an option, a dtype or strides that we do not cover"
 
 _PROPERTIES = ["shape", "ndim", "dtype", "device", "layout", "itemsize", "requires_grad"]
 _PROPERTIES += ["is_cpu", "is_cuda", "is_meta", "is_nested", "is_quantized", "is_sparse"]
@@ -55,7 +55,7 @@ class Deferred(Tensor):
 
     def settle(self) -> None:
         """Makes this very object an ordinary tensor, so that all who hold it agree."""
-        start = perf_counter()
+        start = tally.clock()
         ordinary = self.features.tensor(self.channels_last)
         tally.record("network.output", "", start)
         thread.alive.pop(id(self), None)
@@ -94,16 +94,18 @@ def settle_all() -> None:
 def apply(function: Any, args: Any, kwargs: dict[str, Any], **options: bool) -> Any:
     """Calls the function's rule, or else the function itself on ordinary tensors."""
 
+    name = getattr(function, "__name__", "")
+
     def ours() -> Any:
-        tally.require(function in RULES, "it needs an ordinary tensor")
+        tally.require(function in RULES, f"we have no kernel for {name}, so its input is copied")
         try:
             with internals.SubclassesOff():
                 return RULES[function](*args, **kwargs, **options)
         except (TypeError, ValueError, IndexError, RuntimeError):
-            raise tally.Unserved("its arguments are not of the usual kind") from None
+            raise tally.Unserved(UNUSUAL) from None
 
     def original() -> Any:
         _settle_within([args, list(kwargs.values())])
         return function(*args, **kwargs)
 
-    return tally.serve_or_leave(f"network.{getattr(function, '__name__', '')}", ours, original)
+    return tally.serve_or_leave(f"network.{name}", ours, original)

@@ -58,7 +58,9 @@ def _neutral(samples: int, channels: int) -> Tensor:
     return _NEUTRAL.expand(5, samples, channels)
 
 
-def _blocks(samples: int, channels: int, size: Size) -> Tensor:
+def _room_for(samples: int, channels: int, size: Size) -> Tensor:
+    if channels <= BLOCK // 4:  # a block would be mostly padding
+        return pool.take(samples, channels, *size)
     return pool.take(samples * -(-channels // BLOCK), size[0], size[1], size[2] * BLOCK)
 
 
@@ -105,7 +107,7 @@ class Features:
         if part.values is not None:
             return part.values
         assert part.recipe
-        values = _blocks(self.samples, part.channels, self.size)
+        values = _room_for(self.samples, part.channels, self.size)
         part.moments = part.recipe(values, None)
         if keep or not part.is_large:
             part.values, part.recipe = values, None
@@ -208,7 +210,11 @@ class Features:
         parts = []
         for part in source.parts:
             values = source._values(part)
-            result = function(values.unflatten(3, (-1, BLOCK)).permute(0, 4, 1, 2, 3))
+            has_blocks = values.dim() == 4
+            result = function(
+                values.unflatten(3, (-1, BLOCK)).movedim(4, 1) if has_blocks else values
+            )
             require(result.numel(), "its result is empty")
-            parts.append(Part(part.channels, result.permute(0, 2, 3, 4, 1).contiguous().flatten(3)))
+            stored = result.movedim(1, 4).flatten(3) if has_blocks else result
+            parts.append(Part(part.channels, stored.contiguous()))
         return replace(source, parts=tuple(parts), size=tuple(result.shape[2:]))

@@ -12,7 +12,19 @@ from torch import nn
 from ..._patching import tally
 from . import internals
 
+TOO_SMALL = "it has too few voxels, taps or channels to gain from our kernels"
 _NORMS_THAT_MEASURE = (nn.InstanceNorm3d, nn.GroupNorm)
+
+
+def obstacle_in(
+    taps: Sequence[int], stride: Sequence[int], dilation: Sequence[int], groups: int
+) -> str:
+    """Why we have no kernel for a convolution, or ""."""
+    if groups != 1 or set(dilation) != {1}:
+        return "it has groups or a dilation, for which we have no kernel"
+    if max(taps) > 3 or max(stride) > 2:
+        return "our kernels take sizes up to 3 and strides up to 2"
+    return ""
 
 
 class Work(NamedTuple):

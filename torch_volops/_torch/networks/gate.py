@@ -4,6 +4,7 @@ A deferred tensor exists only while transparent code runs. Before any other code
 returned to, each becomes an ordinary tensor.
 """
 
+import os
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -23,8 +24,19 @@ from ..._patching import tally
 from ..core.torch_internals import has_unknown_dispatch, hide_from_dynamo
 from . import deferred, gains, internals, rules, vetting  # noqa: F401  (rules registers itself)
 from .convolution import conv3d, conv_transpose3d, convolution
+from .reporting import with_report
 
 _CONVOLUTIONS = (nn.Conv3d, nn.ConvTranspose3d)
+# Torch's other layers hold no 3D convolution, and most calls of modules are theirs.
+_NEVER_BEGIN = {kind for kind in vars(nn).values() if isinstance(kind, type)}
+_NEVER_BEGIN -= {
+    *_CONVOLUTIONS,
+    nn.Sequential,
+    nn.ModuleList,
+    nn.ModuleDict,
+    nn.Module,
+    nn.DataParallel,
+}
 _ATEN_CONVOLUTIONS: dict[str, Callable[..., Tensor]] = {
     "conv3d": conv3d,
     "conv_transpose3d": conv_transpose3d,
@@ -98,10 +110,11 @@ def _large_shape(input: Tensor) -> Sequence[int] | None:
 def _may_gain(module: nn.Module, shape: Sequence[int]) -> bool:
     """Whether its own code may make a convolution that is ours, given a volume of this size."""
     if isinstance(module, _CONVOLUTIONS):
-        if module.groups > 1 or max(module.kernel_size) > 3 or max(module.dilation) > 1:
+        taps = module.kernel_size
+        if max(taps) == 1 or gains.obstacle_in(taps, module.stride, module.dilation, module.groups):
             return False
         work = gains.Work.of(module, shape)
-        return work.saves_products() or (work.taps > 1 and work.is_large())
+        return work.saves_products() or work.is_large()
     if isinstance(module, torch.fx.GraphModule):  # as torch.export makes them
         return "aten.conv" in module.code
     if not isinstance(module, torch.jit.ScriptModule):
@@ -113,9 +126,10 @@ def _may_gain(module: nn.Module, shape: Sequence[int]) -> bool:
 
 
 def _any_may_gain(module: nn.Module, shape: Sequence[int]) -> bool:
-    return _may_gain(module, shape) or any(
-        _any_may_gain(m, shape) for m in internals.members(module)
-    )
+    if _may_gain(module, shape):
+        return True
+    members = (one for one in internals.members(module) if type(one) not in _NEVER_BEGIN)
+    return any(_any_may_gain(one, shape) for one in members)
 
 
 def _mode_for(call: _Call, input: Any) -> AbstractContextManager[Any] | None:
@@ -155,16 +169,19 @@ def _watched(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -
 
 def _call(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
     """Every call of every module comes here, so the usual way through is as short as torch's."""
-    is_volume = args and isinstance(args[0], Tensor) and args[0].ndim == 5
     if (
-        (is_volume or _busy_threads)
+        (_busy_threads or (type(self) not in _NEVER_BEGIN and _is_volume(args)))
         and not (is_grad_enabled() or is_dynamo_compiling() or internals.dynamo_callback())
-        and (_thread.calls or (is_volume and _begins(self, args[0])))
+        and (_thread.calls or (_is_volume(args) and _begins(self, args[0])))
     ):
         return _watched(self, args, kwargs)
     if self._compiled_call_impl is None:
         return self._call_impl(*args, **kwargs)
     return self._compiled_call_impl(*args, **kwargs)
+
+
+def _is_volume(args: tuple[Any, ...]) -> bool:
+    return bool(args) and isinstance(args[0], Tensor) and args[0].ndim == 5
 
 
 def _begins(module: nn.Module, input: Tensor) -> bool:
@@ -173,12 +190,16 @@ def _begins(module: nn.Module, input: Tensor) -> bool:
 
 
 hide_from_dynamo(_call, with_callees=False)
+_GATE = with_report(_call, lambda: _is_on) if tally.REPORT else _call
 
 
-def switch(is_on: bool) -> None:
+def switch(is_enabled: bool) -> None:
     """Leaves `__call__` alone if anybody else has replaced it, or a thread still relies on it."""
     global _is_on
-    _is_on = is_on and internals.ARE_COMPLETE and bool(library.NETWORK_INSTRUCTION_SET)
-    if nn.Module.__call__ in (_call, internals.TORCHS_CALL):
-        wanted = _call if _is_on or _busy_threads else internals.TORCHS_CALL
-        nn.Module.__call__ = wanted  # type: ignore[method-assign]
+    if not internals.ARE_COMPLETE:
+        return
+    is_wanted = is_enabled and os.environ.get("VOLOPS_NETWORKS") != "0"
+    _is_on = is_wanted and bool(library.NETWORK_INSTRUCTION_SET)
+    if nn.Module.__call__ in (_GATE, internals.TORCHS_CALL):
+        is_needed = _is_on or _busy_threads or (is_enabled and tally.REPORT)
+        internals.replace_call(_GATE if is_needed else internals.TORCHS_CALL)

@@ -1,5 +1,6 @@
 """What networks need of torch's private names. If one is missing, networks stay with torch."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -36,6 +37,13 @@ def is_plain_inference() -> bool:
         or torch_internals.is_watched()
         or torch_internals.may_be_transformed()
     )
+
+
+def replace_call(call: Any) -> None:
+    """Dynamo traces modules in another way if their `__call__` is not the one that it first saw."""
+    Module.__call__ = call  # type: ignore[method-assign]
+    if tracing := sys.modules.get("torch._dynamo.variables.nn_module"):
+        vars(tracing)["unpatched_nn_module_call"] = call
 
 
 def calls_only_forward(module: Module) -> bool:

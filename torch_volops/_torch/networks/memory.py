@@ -20,6 +20,11 @@ IDLE_SECONDS = 0.5
 _LEAST_SLAB = 8 << 20  # floats
 
 
+def _whole_lines(shape: Sequence[int]) -> int:
+    """Its floats, rounded up so that the next loan starts a cache line."""
+    return -(-prod(shape) // 16) * 16
+
+
 class _Loan(NamedTuple):
     start: int
     end: int
@@ -44,9 +49,8 @@ class _Slab:
         yield self.floats - start, start
 
     def lend(self, start: int, shape: Sequence[int]) -> Tensor:
-        end = start + prod(shape)
-        tensor = self.memory[start:end].view(shape)
-        self._loans.append(_Loan(start, end, weakref.ref(tensor)))
+        tensor = self.memory[start : start + prod(shape)].view(shape)
+        self._loans.append(_Loan(start, start + _whole_lines(shape), weakref.ref(tensor)))
         return tensor
 
 
@@ -61,8 +65,8 @@ class _Pool:
         return [(*gap, i) for i, slab in enumerate(self._slabs) for gap in slab.gaps()]
 
     def take(self, *shape: int) -> Tensor:
-        """From the smallest gap that fits. The size must be a multiple of a cache line."""
-        floats = prod(shape)
+        """From the smallest gap that fits."""
+        floats = _whole_lines(shape)
         with self._lock:
             self._last_loan = monotonic()
             if fitting := [gap for gap in self._gaps() if gap[0] >= floats]:

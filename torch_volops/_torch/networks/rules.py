@@ -15,12 +15,12 @@ from torch.nn import functional as F
 from ..._patching.tally import require
 from ..functions import avg_pool3d
 from .convolution import are_operands, conv3d, conv_transpose3d, is_plain
-from .deferred import RULES, Deferred, strides_of
+from .deferred import RULES, UNUSUAL, Deferred, strides_of
 from .features import BLOCK, Features
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 volops = torch.ops.volops
-_UNUSUAL = "its arguments are not of the usual kind"
+_IN_TRAINING = "it is in training mode. For inference, call model.eval()"
 
 
 def rule(*functions: Any, in_place: Sequence[Any] = ()) -> Callable[[Rule], Rule]:
@@ -33,7 +33,7 @@ def rule(*functions: Any, in_place: Sequence[Any] = ()) -> Callable[[Rule], Rule
 
 
 def _features(input: Tensor) -> Features:
-    require(isinstance(input, Deferred), _UNUSUAL)
+    require(isinstance(input, Deferred), UNUSUAL)
     assert isinstance(input, Deferred)
     return input.features
 
@@ -42,10 +42,10 @@ def _operand(tensor: Tensor) -> tuple[Features, bool]:
     """A deferred or an ordinary tensor's features, and whether it is channels-last."""
     if isinstance(tensor, Deferred):
         return tensor.features, tensor.channels_last
-    require(is_plain(tensor) and tensor.dim() == 5 and tensor.numel(), _UNUSUAL)
+    require(is_plain(tensor) and tensor.dim() == 5 and tensor.numel(), UNUSUAL)
     is_planar = tensor.stride() == strides_of(tensor.shape, False)
     is_last = tensor.stride() == strides_of(tensor.shape, True)
-    require(is_planar or (is_last and 1 not in (tensor.shape[1], tensor[0, 0].numel())), _UNUSUAL)
+    require(is_planar or (is_last and 1 not in (tensor.shape[1], tensor[0, 0].numel())), UNUSUAL)
     return Features.view_of(tensor), not is_planar
 
 
@@ -60,7 +60,7 @@ def _result(input: Any, features: Features, inplace: bool = False) -> Tensor:
 
 def _require_per_channel(input: Tensor, *tensors: Tensor | None) -> None:
     shapes = {tensor.shape for tensor in tensors if tensor is not None}
-    require(are_operands(*tensors) and shapes <= {input.shape[1:2]}, _UNUSUAL)
+    require(are_operands(*tensors) and shapes <= {input.shape[1:2]}, UNUSUAL)
 
 
 rule(torch.conv3d)(conv3d)
@@ -75,7 +75,7 @@ def _normalised(
     bias: Tensor | None,
     eps: float,
 ) -> Features:
-    require(eps > 0 and prod(features.size) > 1, _UNUSUAL)
+    require(eps > 0 and prod(features.size) > 1, UNUSUAL)
     factor = (variance + eps).sqrt_().reciprocal_()
     if weight is not None:
         factor *= weight
@@ -96,7 +96,7 @@ def instance_norm(
     features = _features(input)
     _require_per_channel(input, running_mean, running_var, weight, bias)
     if use_input_stats:
-        require(running_mean is running_var is None, "it updates running statistics")
+        require(running_mean is running_var is None, _IN_TRAINING)
         mean, variance = features.moments()
     else:
         mean, variance = _running(running_mean, running_var)
@@ -104,7 +104,7 @@ def instance_norm(
 
 
 def _running(mean: Tensor | None, variance: Tensor | None) -> tuple[Tensor, Tensor]:
-    require(mean is not None and variance is not None, _UNUSUAL)
+    require(mean is not None and variance is not None, UNUSUAL)
     assert mean is not None and variance is not None
     return mean.double(), variance.double()
 
@@ -134,7 +134,7 @@ def batch_norm(
     features = _features(input)
     _require_per_channel(input, running_mean, running_var, weight, bias)
     if training:
-        require(running_mean is running_var is None, "it updates running statistics")
+        require(running_mean is running_var is None, _IN_TRAINING)
         mean, variance = _pooled(features.moments(), 0)
     else:
         mean, variance = _running(running_mean, running_var)
@@ -151,7 +151,7 @@ def group_norm(
 ) -> Tensor:
     features = _features(input)
     _require_per_channel(input, weight, bias)
-    require(num_groups > 0 and features.channels % num_groups == 0, _UNUSUAL)
+    require(num_groups > 0 and features.channels % num_groups == 0, UNUSUAL)
     mean, variance = _pooled(features.moments().unflatten(2, (num_groups, -1)), 2)
     normalised = _normalised(features, mean.flatten(1), variance.flatten(1), weight, bias, eps)
     return _result(input, normalised)
@@ -159,7 +159,7 @@ def group_norm(
 
 @rule(F.leaky_relu, in_place=[F.leaky_relu_])
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
-    require(isinstance(negative_slope, int | float), _UNUSUAL)
+    require(isinstance(negative_slope, int | float), UNUSUAL)
     return _result(input, _features(input).bent(negative_slope), inplace)
 
 
@@ -170,14 +170,14 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
 
 @rule(torch.prelu)
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
-    require(are_operands(weight) and weight.shape in ((), (1,), input.shape[1:2]), _UNUSUAL)
+    require(are_operands(weight) and weight.shape in ((), (1,), input.shape[1:2]), UNUSUAL)
     return _result(input, _features(input).bent(weight))
 
 
 def _elementwise(function: Any, input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     """Torch's own kernel, on the blocks."""
     features, inplace = _features(input), kwargs.pop("inplace", False)
-    require(features.channels >= BLOCK and "out" not in kwargs, "it needs an ordinary tensor")
+    require(features.channels >= BLOCK and "out" not in kwargs, "it has under 16 channels")
     mapped = features.mapped(lambda blocks: function(blocks, *args, **kwargs), commutes=False)
     return _result(input, mapped, inplace)
 
@@ -190,7 +190,7 @@ for _function in [*_ACTIVATIONS, torch.sigmoid, torch.tanh, Tensor.sigmoid, Tens
 
 @rule(F.dropout, F.dropout3d)
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    require(0 <= p <= 1 and (p == 0 or not training), "it draws random numbers")
+    require(0 <= p <= 1 and (p == 0 or not training), _IN_TRAINING)
     return input
 
 
@@ -213,7 +213,7 @@ def clone(input: Tensor) -> Tensor:
 def add(input: Tensor, other: Tensor, *, inplace: bool = False) -> Tensor:
     require(isinstance(input, Deferred) or not inplace, "it adds to an ordinary tensor")
     (first, channels_last), (second, _) = _operand(input), _operand(other)
-    require(first.shape == second.shape, "it broadcasts")
+    require(first.shape == second.shape, "its operands differ in shape")
     total = first.plus(second, later=type(input) is type(other))
     return _result(input, total, True) if inplace else Deferred(total, channels_last)
 
@@ -222,7 +222,7 @@ def add(input: Tensor, other: Tensor, *, inplace: bool = False) -> Tensor:
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     require(dim in (1, -4), "it joins along another axis than the channels")
     maps, layouts = zip(*map(_operand, tensors), strict=True)
-    require(len({(one.samples, one.size) for one in maps}) == 1, _UNUSUAL)
+    require(len({(one.samples, one.size) for one in maps}) == 1, UNUSUAL)
     own = [m if isinstance(t, Deferred) else m.plus() for t, m in zip(tensors, maps, strict=True)]
     return Deferred(Features.joined(own), all(layouts))
 
@@ -269,14 +269,14 @@ def average(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
 
 @rule(F.interpolate)
 def interpolate(input: Tensor, *, mode: str, **kwargs: Any) -> Tensor:
-    require(mode in ("nearest", "nearest-exact", "trilinear"), _UNUSUAL)
+    require(mode in ("nearest", "nearest-exact", "trilinear"), UNUSUAL)
     commutes = _is_straight if mode == "trilinear" else _copies
     return _spatial(F.interpolate, commutes, input, mode=mode, **kwargs)
 
 
 @rule(F.pad)
 def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Tensor:
-    require(len(pad) == 6 and mode in ("constant", "replicate", "reflect") and not value, _UNUSUAL)
+    require(len(pad) == 6 and mode in ("constant", "replicate", "reflect") and not value, UNUSUAL)
     if not any(pad) and mode != "reflect":
         return clone(input)
     commutes = _may_meet_zeros if mode == "constant" else _copies

@@ -11,7 +11,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from time import perf_counter
 from typing import Any
 
 import torch
@@ -56,10 +55,13 @@ def _override_op(library: torch.library.Library, route: Route, op: OpOverload) -
         def tallied(keyset: torch.DispatchKeySet, *args: Any) -> Any:
             if not setting.current().is_on:
                 return original(keyset, *args)
-            start, reason = perf_counter(), ""
+            start, reason = tally.clock(), ""
             if (result := route.serve(*args)) is NotImplemented:
                 result = original(keyset, *args)
-                reason = route.obstacle(*args) or "we refuse the arguments"
+                reason = (
+                    route.obstacle(*args)
+                    or "an argument is invalid, or beyond a limit of our kernel"
+                )
             # A call that autograd's key leaves comes again under the device's.
             if not (reason and key.startswith("Autograd")):
                 tally.record(f"torch.{route.name}", reason, start)
@@ -173,7 +175,7 @@ def _install_for(wanted: Setting) -> None:
 def _switch(wanted: Setting) -> None:
     _install_for(wanted)
     graphs.tag_the_cache(wanted)
-    networks.switch(wanted.is_on and os.environ.get("VOLOPS_NETWORKS") != "0")
+    networks.switch(wanted.is_on)
     setting.shared = wanted
 
 

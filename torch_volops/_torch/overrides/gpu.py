@@ -106,10 +106,14 @@ def _has_passed_its_trial(route: "Route", args: tuple[Any, ...]) -> bool:
 def obstacle(route: "Route", *args: Any) -> str:
     """Why the call stays with torch, or ""."""
     if not (setting.current().cuda or _torch_would_refuse(route, args)):
-        return "CUDA tensors are routed only on request"
+        return "CUDA tensors are served only on request. Pass --cuda"
     if library.cuda_obstacle:
         _say_how_to_rebuild()
-        return "there are no CUDA kernels"
+        return "this build has no CUDA kernels. Run volops check"
     if not _pays(route, args):
         return "torch may be faster on this GPU"
-    return "" if _has_passed_its_trial(route, args) else "our kernel has not passed its check"
+    return (
+        ""
+        if _has_passed_its_trial(route, args)
+        else "our kernel failed its check on this GPU. Run volops check"
+    )

@@ -77,20 +77,20 @@ class Route:
     def obstacle(self, input: Tensor, *args: Any) -> str:
         """Why the call stays with torch, or ""."""
         if not (input.is_quantized if self.where == "quantized" else input.dtype in self.dtypes):
-            return "the dtype is not one of ours"
+            return "we have no kernel for this dtype. Use float32, or for labels uint8"
         if not (input.is_cpu or input.is_cuda) or input.dim() not in self.dims:
-            return "the device or the number of dimensions is not ours"
+            return "only volumes on a CPU or CUDA device are served"
         for arg in (input, *args):
             if isinstance(arg, Tensor) and (
                 arg.layout is not torch.strided
                 or arg.is_nested
                 or internals.has_unknown_dispatch(arg)
             ):
-                return "a tensor is not an ordinary one"
+                return "a tensor is sparse, nested, traced or of a special subclass"
         if internals.exporting_to_onnx(input) or graphs.may_be_saved():
             return "it goes into a graph that may be saved"
         if not self.agrees(input, *args):
-            return "our result would differ"
+            return "our result would differ from torch's by more than rounding"
         return "" if input.is_cpu else gpu.obstacle(self, input, *args)
 
     def size(self, args: tuple[Any, ...]) -> Ints:
