@@ -4,9 +4,11 @@ import copy
 import pickle
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 import torch
@@ -300,6 +302,29 @@ def test_threads_run_one_model_at_once():
     expected = [enabled(network, x) for x in inputs]
     with torch_volops.enabled(), ThreadPoolExecutor(4) as pool:
         assert all(map(torch.equal, pool.map(partial(plain, network), inputs), expected))
+
+
+def test_results_that_wait_do_not_keep_their_inputs():
+    class Ensemble(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.head = block(2, 16), nn.Conv3d(16, 1, 1)
+            self.last = block(2, 16)
+
+        def forward(self, x):
+            heads = [self.head(self.first(x)) for _ in range(40)]
+            return self.last(torch.cat([sum(heads[1:], heads[0])] * 2, 1))
+
+    x, lent, take = volume(), [], memory.pool.take
+
+    def counting(*shape):
+        lent.append(weakref.ref(tensor := take(*shape)))
+        assert sum(one() is not None and one().dim() == 4 for one in lent) <= 3
+        return tensor
+
+    with mock.patch.object(memory.pool, "take", counting):
+        assert_agrees(Ensemble(), x)
+    assert copies() == 1
 
 
 def test_memory_and_its_thread_are_gone_soon_after_a_call(monkeypatch):

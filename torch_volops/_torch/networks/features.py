@@ -5,6 +5,8 @@ Winograd's tiles would spread a NaN further than torch does. A step that would g
 raises Unserved.
 """
 
+import threading
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -42,11 +44,32 @@ class Kernel(NamedTuple):
 class Part:
     """Some channels of a map. Without `values`, `recipe` makes them when they are wanted."""
 
-    channels: int
+    shape: Size
     values: Tensor | None = None  # as csrc/ops/conv.cpp describes
     moments: Tensor | None = None
     recipe: Recipe | None = None
     is_large: bool = False  # beside its recipe, so that the values are not worth keeping
+
+    @property
+    def channels(self) -> int:
+        return self.shape[1]
+
+    def made(self, keep: bool = False) -> Tensor:
+        if self.values is not None:
+            return self.values
+        assert self.recipe
+        values = _room_for(*self.shape)
+        self.moments = self.recipe(values, None)
+        if keep or not self.is_large:
+            self.values, self.recipe = values, None
+        return values
+
+
+class _Thread(threading.local):
+    waiting: "weakref.ref[Part] | None" = None  # the last part that was left for later
+
+
+_thread = _Thread()
 
 
 def _finite(values: Tensor) -> Tensor:
@@ -58,7 +81,7 @@ def _neutral(samples: int, channels: int) -> Tensor:
     return _NEUTRAL.expand(5, samples, channels)
 
 
-def _room_for(samples: int, channels: int, size: Size) -> Tensor:
+def _room_for(samples: int, channels: int, *size: int) -> Tensor:
     if channels <= BLOCK // 4:  # a block would be mostly padding
         return pool.take(samples, channels, *size)
     return pool.take(samples * -(-channels // BLOCK), size[0], size[1], size[2] * BLOCK)
@@ -67,8 +90,6 @@ def _room_for(samples: int, channels: int, size: Size) -> Tensor:
 @dataclass(frozen=True)
 class Features:
     parts: tuple[Part, ...]  # side by side along C
-    samples: int
-    size: Size
     activation: Tensor | None = None  # (5, N, C) in float64
     is_bent: bool = False  # by a ReLU
 
@@ -77,8 +98,7 @@ class Features:
         """For one step only, since the tensor may be changed afterwards, and may not be finite."""
         if not tensor.is_contiguous(memory_format=torch.channels_last_3d):
             tensor = tensor.contiguous()
-        samples, channels, *size = tensor.shape
-        return Features((Part(channels, tensor),), samples, tuple(size))
+        return Features((Part(tuple(tensor.shape), tensor),))
 
     @staticmethod
     def joined(maps: Sequence["Features"]) -> "Features":
@@ -86,7 +106,15 @@ class Features:
         is_plain = all(one.activation is None for one in maps)
         activation = None if is_plain else torch.cat([one._coefficients() for one in maps], 2)
         is_bent = any(one.is_bent for one in maps)
-        return Features(parts, maps[0].samples, maps[0].size, activation, is_bent)
+        return Features(parts, activation, is_bent)
+
+    @property
+    def samples(self) -> int:
+        return self.parts[0].shape[0]
+
+    @property
+    def size(self) -> Size:
+        return self.parts[0].shape[2:]
 
     @property
     def channels(self) -> int:
@@ -96,25 +124,11 @@ class Features:
     def shape(self) -> Size:
         return self.samples, self.channels, *self.size
 
-    @property
-    def is_pending(self) -> bool:
-        return self.parts[0].values is None and len(self.parts) == 1
-
     def _coefficients(self) -> Tensor:
         return _neutral(self.samples, self.channels) if self.activation is None else self.activation
 
-    def _values(self, part: Part, keep: bool = False) -> Tensor:
-        if part.values is not None:
-            return part.values
-        assert part.recipe
-        values = _room_for(self.samples, part.channels, self.size)
-        part.moments = part.recipe(values, None)
-        if keep or not part.is_large:
-            part.values, part.recipe = values, None
-        return values
-
     def _sources(self) -> tuple[list[Tensor], list[int], Tensor | None]:
-        values = [self._values(part) for part in self.parts]
+        values = [part.made() for part in self.parts]
         return values, [part.channels for part in self.parts], self.activation
 
     def _in_whole_blocks(self) -> "Features":
@@ -124,7 +138,7 @@ class Features:
 
     def tensor(self, channels_last: bool) -> Tensor:
         result = fresh(self.shape, channels_last)
-        if self.is_pending and self.parts[0].recipe:
+        if len(self.parts) == 1 and self.parts[0].recipe:
             self.parts[0].recipe(result, self.activation)
         else:
             self._add_to(1, result, None)
@@ -135,13 +149,18 @@ class Features:
 
     def _made_by(self, recipe: Recipe, channels: int, size: Size, later: bool) -> "Features":
         """`later` waits for the first use, which may want an ordinary tensor instead of blocks."""
-        part = Part(channels, recipe=recipe, is_large=prod(size) > prod(self.size))
-        result = Features((part,), self.samples, size)
-        if not later:
-            result._values(part, keep=True)
+        # A recipe keeps its sources alive, so only the latest may wait.
+        if (earlier := _thread.waiting and _thread.waiting()) and not earlier.is_large:
+            earlier.made()
+        is_large = prod(size) > prod(self.size)
+        part = Part((self.samples, channels, *size), recipe=recipe, is_large=is_large)
+        if later:
+            _thread.waiting = weakref.ref(part)
+        else:
+            part.made(keep=True)
             assert part.moments is not None
             _finite(part.moments)
-        return result
+        return Features((part,))
 
     def plus(self, *others: "Features", later: bool = False) -> "Features":
         """With no others, a copy in one part, with nothing left to apply."""
@@ -174,7 +193,7 @@ class Features:
             return self._add_to(1, None, None)
         found = []
         for part in self.parts:
-            values = self._values(part, keep=True)
+            values = part.made(keep=True)
             if part.moments is None:
                 part.moments = _add([values], [part.channels], None, 1, None, None)
             found.append(part.moments)
@@ -209,12 +228,12 @@ class Features:
         source = self if commutes or self.activation is None else self.plus()
         parts = []
         for part in source.parts:
-            values = source._values(part)
+            values = part.made()
             has_blocks = values.dim() == 4
             result = function(
                 values.unflatten(3, (-1, BLOCK)).movedim(4, 1) if has_blocks else values
             )
             require(result.numel(), "its result is empty")
             stored = result.movedim(1, 4).flatten(3) if has_blocks else result
-            parts.append(Part(part.channels, stored.contiguous()))
-        return replace(source, parts=tuple(parts), size=tuple(result.shape[2:]))
+            parts.append(Part((*part.shape[:2], *result.shape[2:]), stored.contiguous()))
+        return replace(source, parts=tuple(parts))
