@@ -45,6 +45,7 @@ def main() -> None:
         threads_per_worker=1,
         processes=not options.threads,
         memory_limit=None,
+        protocol="tcp://",
         host="127.0.0.1",
         dashboard_address=None,
     )

@@ -187,7 +187,7 @@ Tensor add(const Tensors& sources, const Ints& channels, const std::optional<Ten
   return moments;
 }
 
-// Memory on huge pages, which is worth a tenth of a network's time.
+// Memory on huge pages, whatever torch's allocator has been told.
 Tensor allocate_floats(const Tensor& like, const Ints& shape, bool channels_last) {
   VOLOPS_CHECK(shape.size() <= Tensor::kMostDims &&
                    std::all_of(shape.begin(), shape.end(), [](int64_t n) { return n >= 0; }),

@@ -72,11 +72,13 @@ def test_no_more_export_workers_start_than_there_are_scans(scans, wanted, starte
         (tmp_path / f"scan{number}_0000.nii.gz").touch()
     predictor = predictor_of(None)
     predictor.dataset_json = {"file_ending": ".nii.gz", "channel_names": {"0": "CT"}}
+    predictor.plans_manager = SimpleNamespace(plans={})
     predictor.configuration_manager.previous_stage_name = None
     predictor._internal_get_data_iterator_from_lists_of_filenames = lambda *_: None
     predictor.predict_from_data_iterator = lambda _, saves, workers: workers
+    outputs = [str(tmp_path / f"out{number}") for number in range(scans)]
     options = {"num_processes_segmentation_export": wanted}
     counts = with_and_without(
-        nnunet, lambda: predictor.predict_from_files(str(tmp_path), None, **options)
+        nnunet, lambda: predictor.predict_from_files(str(tmp_path), outputs, **options)
     )
     assert counts[:2] == (started, wanted)

@@ -101,10 +101,14 @@ class _ConvolutionsOnly(internals.DispatchMode):  # type: ignore[misc]
         return tally.serve_or_leave("network.conv3d", serve, original)
 
 
-def _large_shape(input: Tensor) -> Sequence[int] | None:
+def _large_shape(input: Any) -> Sequence[int] | None:
+    """Of a batch of volumes on the CPU, unless it is too small for anything to gain."""
+    if not (isinstance(input, Tensor) and input.ndim == 5):
+        return None
     size = input.numel()  # under a tracer it is no int, and would remember being compared
-    is_large = type(size) is int and size >= tally.LEAST_VOXELS
-    return input.shape if is_large and input.is_cpu and input.ndim == 5 else None
+    return (
+        input.shape if type(size) is int and size >= tally.LEAST_VOXELS and input.is_cpu else None
+    )
 
 
 def _may_gain(module: nn.Module, shape: Sequence[int]) -> bool:
@@ -134,9 +138,7 @@ def _any_may_gain(module: nn.Module, shape: Sequence[int]) -> bool:
 
 def _mode_for(call: _Call, input: Any) -> AbstractContextManager[Any] | None:
     """What catches the convolutions of an ordinary volume in this call, if it may have any."""
-    if type(input) is deferred.Deferred or not isinstance(input, Tensor):
-        return None
-    shape = _large_shape(input)
+    shape = type(input) is not deferred.Deferred and _large_shape(input)
     if not (shape and _may_gain(call.module, shape) and internals.is_plain_inference()):
         return None
     return _Deferring() if type(input) is Tensor and call.is_transparent() else _ConvolutionsOnly()
@@ -169,10 +171,12 @@ def _watched(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -
 
 def _call(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
     """Every call of every module comes here, so the usual way through is as short as torch's."""
+    may_begin = type(self) not in _NEVER_BEGIN and args and type(args[0]) is not deferred.Deferred
+    shape = may_begin and _large_shape(args[0])
     if (
-        (_busy_threads or (type(self) not in _NEVER_BEGIN and _is_volume(args)))
+        (shape or _busy_threads)
         and not (is_grad_enabled() or is_dynamo_compiling() or internals.dynamo_callback())
-        and (_thread.calls or (_is_volume(args) and _begins(self, args[0])))
+        and (_thread.calls or (shape and _begins(self, shape)))
     ):
         return _watched(self, args, kwargs)
     if self._compiled_call_impl is None:
@@ -180,16 +184,12 @@ def _call(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
     return self._compiled_call_impl(*args, **kwargs)
 
 
-def _is_volume(args: tuple[Any, ...]) -> bool:
-    return bool(args) and isinstance(args[0], Tensor) and args[0].ndim == 5
-
-
-def _begins(module: nn.Module, input: Tensor) -> bool:
-    shape = _large_shape(input) if _is_on else None
-    return shape is not None and _any_may_gain(module, shape) and internals.is_plain_inference()
+def _begins(module: nn.Module, shape: Sequence[int]) -> bool:
+    return _is_on and _any_may_gain(module, shape) and internals.is_plain_inference()
 
 
 hide_from_dynamo(_call, with_callees=False)
+hide_from_dynamo(_large_shape)
 _GATE = with_report(_call, lambda: _is_on) if tally.REPORT else _call
 
 

@@ -1,6 +1,6 @@
 """Lends memory for feature maps, out of slabs that are kept while a network is at work.
 
-Fresh pages would cost a sixth of a U-Net's time. Half a second after the last loan ends, a thread
+Fresh pages are slow to get. Half a second after the last loan ends, a thread
 gives the slabs back to the system, and ends too.
 """
 
