@@ -37,8 +37,8 @@ def brain(size: Sequence[int] | None = None, tissue: str = "t1") -> torch.Tensor
     return volume if size is None else torch_volops.resize3d(volume, size, antialias=True)
 
 
-def brain_extractor(name: str = "model") -> torch.nn.Module:
-    """One of deepbet's trained U-Nets, "model" or "bbox_model". Its channel 1 is the brain."""
+def brain_extractor(name: str = "bbox_model") -> torch.nn.Module:
+    """deepbet's trained U-Net for 128^3, or "model" for 256^3. Its channel 1 is the brain."""
     return torch.jit.load(distribution("deepbet").locate_file(f"data/models/{name}.pt")).eval()
 
 

@@ -17,9 +17,9 @@ FAULTS = [
     ("accumulate", "cpu/accumulate/rows.cpp", "weights + w)", "weights)"),
     (
         "conv/winograd_4x4x4",
-        "cpu/conv/winograd_tiles.cpp",
-        "y >= along_h.in",
-        "y + 1 >= 2 * along_h.in",
+        "cpu/conv/winograd_transforms.cpp",
+        "plus(odd_a, a, odd_b)",
+        "plus(odd_a, 0.6667, odd_b)",
     ),
     ("conv/direct", "cpu/conv/direct.cpp", "term > first, lookahead", "false, lookahead"),
     ("max_pool/direct", "cpu/max_pool/direct_loops.h", "earlier_planes > 1", "earlier_planes > 2"),

@@ -62,8 +62,7 @@ bool is_fastest(const ConvJob& job, int fours, Kept kept) {
 
 template <int Fours, Kept kKept>
 Verdict prefers_winograd(const ConvJob& job) {
-  // Where the true sum is 0, Winograd leaves a rounding error, which a count or a filter would
-  // show.
+  // Where the true sum is 0, Winograd leaves a rounding error, which would show in a filter.
   if (job.source.size[C] <= 8 || job.taps() == 1) return {"over 8 input channels and over one tap"};
   if (!is_accurate(job, Fours)) return {"more channels or voxels, to be accurate enough"};
   if (!is_fastest(job, Fours, kKept)) return {"to be the fastest"};
