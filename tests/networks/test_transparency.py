@@ -57,6 +57,8 @@ class Child(nn.Module):
     def inspect(self, x):
         return look(x)
 
+    norm = inspect
+
 
 class Inheriting(nn.Conv3d):
     def _conv_forward(self, x, weight, bias):
@@ -122,6 +124,7 @@ def make(enclosed):
         "self.nested[0][0](x)",
         "self.child.inspect(x)",
         "[child.inspect(x) for child in self.children_]",
+        "[child.norm(x) for child in self.children_]",
         "[self.function(y) for y in [x]]",
         "(lambda y: look(y))(x)",
         "(self if x.dim() else None).method(x)",

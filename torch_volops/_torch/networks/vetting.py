@@ -88,18 +88,19 @@ def _is_harmless(value: Any, seen: dict[Any, Any]) -> bool:
     return kind is FunctionType and _is_harmless_code(value, None, seen)
 
 
+def _is_harmless_method(owner: Any, name: str, seen: dict[Any, Any]) -> bool:
+    """Also true if the name is missing, or is that of a layer, a parameter or data."""
+    is_callable = callable(vars(owner).get(name, getattr(type(owner), name, None)))
+    return not is_callable or _is_harmless(getattr(owner, name), seen)
+
+
 def _is_harmless_code(function: FunctionType, self: Any, seen: dict[Any, Any]) -> bool:
     is_trusted = function.__globals__.get("__name__", "").startswith(_HOMES)
     if is_trusted and self is None:
         return True
     names = names_in(function.__code__, self is not None)
     if is_trusted:  # but for the methods that a subclass or an instance has replaced
-        own, kind = vars(self), type(self)
-        for name, *_ in filter(None, names.own):
-            is_callable = callable(own.get(name, getattr(kind, name, None)))
-            if is_callable and not _is_harmless(getattr(self, name), seen):
-                return False
-        return True
+        return all(_is_harmless_method(self, path[0], seen) for path in names.own if path)
     if not all(_leads_to_harmless(self, path, seen) for path in names.own if path):
         return False
     for name in names.loose - _ATTRIBUTES:
@@ -107,6 +108,11 @@ def _is_harmless_code(function: FunctionType, self: Any, seen: dict[Any, Any]) -
         if ("super",) not in names.outer or not inherited:
             return False
         if not all(_is_harmless(MethodType(method, self), seen) for method in inherited):
+            return False
+    # What looks like a tensor's method may be that of a layer in a loop, as in `block.norm(x)`.
+    namesakes = names.loose & _ATTRIBUTES
+    for layer in self.modules() if namesakes and isinstance(self, nn.Module) else ():
+        if not all(_is_harmless_method(layer, name, seen) for name in namesakes):
             return False
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     for root, *path in names.outer:
