@@ -294,6 +294,13 @@ def test_torchscript_gets_the_convolutions(way, mode):
         assert served() == 3
 
 
+def test_a_hooked_convolution_that_we_do_not_cover_runs_in_torch():
+    layer = nn.Conv3d(2, 4, 2, padding="same")
+    layer.register_forward_hook(lambda *_: None)
+    with torch.inference_mode():
+        assert_agrees(layer, volume())
+
+
 def test_a_subclass_of_tensor_gets_the_convolutions_and_stays_one():
     meta = marks.require("monai.data").MetaTensor(volume(), meta={"name": "scan"})
     assert assert_agrees(small_network(), meta).meta["name"] == "scan"

@@ -91,6 +91,15 @@ def settle_all() -> None:
     _settle_within(list(thread.alive.values()))
 
 
+def attempt(rule: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """What a rule fails on is left to torch, which may take it or has its own error."""
+    try:
+        with internals.SubclassesOff():
+            return rule(*args, **kwargs)
+    except (TypeError, ValueError, IndexError, RuntimeError):
+        raise tally.Unserved(UNUSUAL) from None
+
+
 def apply(function: Any, args: Any, kwargs: dict[str, Any], **options: bool) -> Any:
     """Calls the function's rule, or else the function itself on ordinary tensors."""
 
@@ -98,11 +107,7 @@ def apply(function: Any, args: Any, kwargs: dict[str, Any], **options: bool) -> 
 
     def ours() -> Any:
         tally.require(function in RULES, f"we have no kernel for {name}, so its input is copied")
-        try:
-            with internals.SubclassesOff():
-                return RULES[function](*args, **kwargs, **options)
-        except (TypeError, ValueError, IndexError, RuntimeError):
-            raise tally.Unserved(UNUSUAL) from None
+        return attempt(RULES[function], *args, **kwargs, **options)
 
     def original() -> Any:
         _settle_within([args, list(kwargs.values())])

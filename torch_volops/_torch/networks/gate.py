@@ -97,7 +97,7 @@ class _ConvolutionsOnly(internals.DispatchMode):  # type: ignore[misc]
             return original()
         # A subclass such as MONAI's wraps the result itself.
         input = args[0] if has_unknown_dispatch(args[0]) else args[0].as_subclass(Tensor)
-        serve = partial(ours, input, *args[1:], defers=False)
+        serve = partial(deferred.attempt, ours, input, *args[1:], defers=False)
         return tally.serve_or_leave("network.conv3d", serve, original)
 
 
