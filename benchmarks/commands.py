@@ -27,6 +27,7 @@ from devkit import datasets
 from devkit.agreement import largest_difference
 
 Arrays = dict[str, Any]
+LAUNCHER = [sys.executable, "-c", "from torch_volops._cli.command import main; main()"]
 PROGRAMS = [
     "microscopy",
     "neuroimaging",
@@ -111,8 +112,7 @@ def _run(command: Command, folder: Path, is_launched: bool) -> tuple[list[float]
     """Its seconds from start to exit, those of the job alone, and its peak MB."""
     scripts, is_program = Path(sys.executable).parent, command.name in PROGRAMS
     words = [sys.executable if is_program else scripts / command.name, *command.words]
-    launcher = "from torch_volops._cli.command import main; main()"
-    words = [sys.executable, "-c", launcher, "run"] * is_launched + words
+    words = [*LAUNCHER, "run"] * is_launched + words
     environment = os.environ | datasets.nnunet_environment(folder)
     # The launcher would turn huge pages on, so the plain command gets them too.
     environment |= {"PYTHONPROFILEIMPORTTIME": "1", "THP_MEM_ALLOC_ENABLE": "1"}

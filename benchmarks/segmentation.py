@@ -17,10 +17,10 @@ import numpy as np
 import psutil
 
 from benchmarks import report
+from benchmarks.commands import LAUNCHER
 from benchmarks.contest import ROOT, Row
 from devkit import datasets, real_models, volumes
 
-LAUNCHER = [sys.executable, "-c", "from torch_volops._cli.command import main; main()"]
 PROGRAMS = {
     "TotalSegmentator, --fast": ["totalsegmentator_prediction", "fast"],
     "TotalSegmentator, 1.5 mm": ["totalsegmentator_prediction", "full"],

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..._patching.tally import require
+from ..core.arguments import expand
 from . import internals
 from .deferred import UNUSUAL, Deferred
 from .features import Features, Kernel
@@ -32,11 +33,6 @@ def are_operands(*tensors: object) -> bool:
     return all(t is None or (is_plain(t) and type(t) is not Deferred) for t in tensors)
 
 
-def _triple(value: PerAxis) -> list[int]:
-    values = [value] if isinstance(value, int) else list(value)
-    return values * 3 if len(values) == 1 else values
-
-
 def convolution(
     input: Tensor,
     weight: Tensor,
@@ -55,8 +51,12 @@ def convolution(
     require(is_plain(input) and are_operands(weight, bias), "its tensors are not plain float32")
     require(input.dim() == weight.dim() == 5, "its input is no batch of volumes")
     require(input.numel() and weight.numel(), "it is empty")
-    taps, strides, extra = weight.shape[2:], _triple(stride), _triple(output_padding)
-    obstacle = obstacle_in(taps, strides, _triple(dilation), groups)
+    taps, strides, extra = (
+        weight.shape[2:],
+        expand("stride", stride),
+        expand("output_padding", output_padding),
+    )
+    obstacle = obstacle_in(taps, strides, expand("dilation", dilation), groups)
     require(not obstacle, obstacle)
     outputs = weight.shape[int(transposed)]
     samples, inputs, *lengths = input.shape
@@ -65,7 +65,7 @@ def convolution(
     require(work.saves_products() or (stays and work.is_large()), TOO_SMALL)
     if padding == "same" and strides == [1, 1, 1] and 2 not in taps:
         padding = [n // 2 for n in taps]
-    pads = _triple(0 if padding == "valid" else padding)  # type: ignore[arg-type]
+    pads = expand("padding", 0 if padding == "valid" else padding)
     arguments = bias, strides, pads, [1, 1, 1], transposed, extra, 1
     layout = internals.convolution_format(input, weight, *arguments)
     size = tuple(

@@ -26,11 +26,10 @@ from . import deferred, gains, internals, rules, vetting  # noqa: F401  (rules r
 from .convolution import conv3d, conv_transpose3d, convolution
 from .reporting import with_report
 
-_CONVOLUTIONS = (nn.Conv3d, nn.ConvTranspose3d)
 # Torch's other layers hold no 3D convolution, and most calls of modules are theirs.
 _NEVER_BEGIN = {kind for kind in vars(nn).values() if isinstance(kind, type)}
 _NEVER_BEGIN -= {
-    *_CONVOLUTIONS,
+    *gains.CONVOLUTIONS,
     nn.Sequential,
     nn.ModuleList,
     nn.ModuleDict,
@@ -113,7 +112,7 @@ def _large_shape(input: Any) -> Sequence[int] | None:
 
 def _may_gain(module: nn.Module, shape: Sequence[int]) -> bool:
     """Whether its own code may make a convolution that is ours, given a volume of this size."""
-    if isinstance(module, _CONVOLUTIONS):
+    if isinstance(module, gains.CONVOLUTIONS):
         taps = module.kernel_size
         if max(taps) == 1 or gains.obstacle_in(taps, module.stride, module.dilation, module.groups):
             return False

@@ -12,9 +12,8 @@ from ..._native import library
 from ..._patching import tally
 from ..core.torch_internals import hide_from_dynamo
 from . import internals, vetting
-from .gains import TOO_SMALL, obstacle_in
+from .gains import CONVOLUTIONS, TOO_SMALL, obstacle_in
 
-_CONVOLUTIONS = (nn.Conv3d, nn.ConvTranspose3d)
 _CAPTURED = (torch.jit.ScriptModule, torch.fx.GraphModule)
 
 
@@ -50,7 +49,7 @@ def _reason(layer: nn.Module, arguments: Any, was_served: bool) -> str:
         return "it has a hook, or calls code other than torch's, so its tensors are copied"
     if was_served or internals.members(layer) or isinstance(layer, nn.Identity):
         return ""
-    if isinstance(layer, _CONVOLUTIONS):
+    if isinstance(layer, CONVOLUTIONS):
         return (
             obstacle_in(layer.kernel_size, layer.stride, layer.dilation, layer.groups) or TOO_SMALL
         )
@@ -60,7 +59,7 @@ def _reason(layer: nn.Module, arguments: Any, was_served: bool) -> str:
 def _is_network(module: nn.Module, args: tuple[Any, ...]) -> bool:
     if not (args and isinstance(args[0], Tensor) and args[0].ndim == 5):
         return False
-    return any(isinstance(layer, _CONVOLUTIONS + _CAPTURED) for layer in module.modules())
+    return any(isinstance(layer, CONVOLUTIONS + _CAPTURED) for layer in module.modules())
 
 
 def with_report(call: Callable[..., Any], is_on: Callable[[], bool]) -> Callable[..., Any]:

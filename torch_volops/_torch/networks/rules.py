@@ -95,18 +95,20 @@ def instance_norm(
 ) -> Tensor:
     features = _features(input)
     _require_per_channel(input, running_mean, running_var, weight, bias)
-    if use_input_stats:
-        require(running_mean is running_var is None, _IN_TRAINING)
-        mean, variance = features.moments()
-    else:
-        mean, variance = _running(running_mean, running_var)
+    mean, variance = _moments(features, running_mean, running_var, use_input_stats)
     return Deferred(_normalised(features, mean, variance, weight, bias, eps), False)
 
 
-def _running(mean: Tensor | None, variance: Tensor | None) -> tuple[Tensor, Tensor]:
+def _moments(
+    features: Features, mean: Tensor | None, variance: Tensor | None, measures: bool
+) -> Tensor:
+    """The input's own, or the running ones."""
+    if measures:
+        require(mean is variance is None, _IN_TRAINING)
+        return features.moments()
     require(mean is not None and variance is not None, UNUSUAL)
     assert mean is not None and variance is not None
-    return mean.double(), variance.double()
+    return torch.stack([mean, variance]).double()
 
 
 def _pooled(moments: Tensor, dim: int) -> tuple[Tensor, Tensor]:
@@ -133,11 +135,8 @@ def batch_norm(
 ) -> Tensor:
     features = _features(input)
     _require_per_channel(input, running_mean, running_var, weight, bias)
-    if training:
-        require(running_mean is running_var is None, _IN_TRAINING)
-        mean, variance = _pooled(features.moments(), 0)
-    else:
-        mean, variance = _running(running_mean, running_var)
+    moments = _moments(features, running_mean, running_var, training)
+    mean, variance = _pooled(moments, 0) if training else moments
     return _result(input, _normalised(features, mean, variance, weight, bias, eps))
 
 
