@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from shutil import copytree, rmtree
+from shutil import rmtree
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -38,7 +38,6 @@ PROGRAMS = [
     "nnunet_loader usual",
     "nnunet_loader thick",
     "nnunet_loader cascade",
-    "nnunet_prediction",
 ]
 # A process's peak starts at its parent's, so a small one stands between us and the command.
 _MEASURE_PEAK = """import resource, subprocess, sys
@@ -102,10 +101,6 @@ def _commands(folder: Path) -> Iterator[Command]:
     yield _plan(folder)
     yield _evaluate(folder, raw / "labelsTr", described)
     yield _postprocess(folder, described)
-    copytree(raw / "imagesTr", folder / "scans", ignore=lambda _, names: sorted(names)[3:])
-    words = ["-i", folder / "scans", "-o", folder / "out", "-m", folder / "model", "-f", 0]
-    words += ["-device", "cpu", "-npp", 1, "-nps", 1, "--disable_tta"]
-    yield Command("nnUNetv2_predict_from_modelfolder", words, partial(_labels_in, folder / "out"))
 
 
 def _run(command: Command, folder: Path, is_launched: bool) -> tuple[list[float], Arrays]:

@@ -1,7 +1,10 @@
 """nnU-Net's sliding window keeps its bits, its progress bar and its errors."""
 
+from multiprocessing.process import BaseProcess
 from types import SimpleNamespace
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -13,6 +16,8 @@ from torch_volops._torch.networks import pool
 
 require("nnunetv2")
 from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor
+
+from devkit import real_models
 
 
 def predictor_of(network, patch=(8, 12, 19), axes=(0, 1, 2), **options):
@@ -66,19 +71,25 @@ def test_an_overflow_raises_nnunets_error_and_leaves_no_buffers():
     assert ours == theirs and is_released
 
 
-@pytest.mark.parametrize(("scans", "wanted", "started"), [(1, 6, 1), (2, 3, 2), (5, 3, 3)])
-def test_no_more_export_workers_start_than_there_are_scans(scans, wanted, started, tmp_path):
-    for number in range(scans):
-        (tmp_path / f"scan{number}_0000.nii.gz").touch()
-    predictor = predictor_of(None)
-    predictor.dataset_json = {"file_ending": ".nii.gz", "channel_names": {"0": "CT"}}
-    predictor.plans_manager = SimpleNamespace(plans={})
-    predictor.configuration_manager.previous_stage_name = None
-    predictor._internal_get_data_iterator_from_lists_of_filenames = lambda *_: None
-    predictor.predict_from_data_iterator = lambda _, saves, workers: workers
-    outputs = [str(tmp_path / f"out{number}") for number in range(scans)]
-    options = {"num_processes_segmentation_export": wanted}
-    counts = with_and_without(
-        nnunet, lambda: predictor.predict_from_files(str(tmp_path), outputs, **options)
-    )
-    assert counts[:2] == (started, wanted)
+def test_a_single_scan_starts_no_process_and_prints_the_same(tmp_path, capsys):
+    plan = real_models.Plan((8, 8, 8), (1, 1, 1), [(3, 3, 3)] * 2, [(1, 1, 1), (2, 2, 2)])
+    model = real_models.write_model(tmp_path, 1, plan, classes=4, widths=(2, 2))
+    real_models.write_scan(scan := tmp_path / "scan.nii.gz", (12, 8, 8), (10, 10, 6))
+    predictor = nnUNetPredictor(device=torch.device("cpu"), use_mirroring=False)
+    predictor.initialize_from_trained_model_folder(str(model), None)
+
+    def predict():
+        capsys.readouterr()
+        with patch.object(
+            BaseProcess, "start", autospec=True, side_effect=BaseProcess.start
+        ) as spy:
+            (labels,) = predictor.predict_from_files([[str(scan)]], None, False, True, 1, 1)
+        # Each process says once which label manager it uses.
+        lines = [
+            line for line in capsys.readouterr().out.split("\n") if "label manager" not in line
+        ]
+        return labels, lines, spy.call_count
+
+    ours, theirs, _ = with_and_without(nnunet, predict)
+    assert np.array_equal(ours[0], theirs[0]) and ours[1] == theirs[1]
+    assert ours[2] == 0 < theirs[2]

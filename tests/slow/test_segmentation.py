@@ -54,6 +54,14 @@ def test_nnunets_command(study, tmp_path):
     assert_same_labels(tmp_path, labels)
 
 
+def test_an_unreadable_scan_raises_nnunets_error(study, tmp_path):
+    (tmp_path / "broken_0000.nii.gz").write_text("no scan")
+    words = "-i", tmp_path, "-o", tmp_path / "out", "-m", study[1], "-f", 0, "-device", "cpu"
+    command = [*VOLOPS, "run", "nnUNetv2_predict_from_modelfolder", *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "RuntimeError: Background workers died" in done.stderr
+
+
 @pytest.mark.parametrize("workers", [[], ["--threads"]], ids=["processes", "threads"])
 def test_many_scans_on_dask(study, workers, tmp_path):
     require("distributed")

@@ -80,6 +80,7 @@ LIBRARIES = {
             "nnunetv2",
             [
                 "evaluation/evaluate_predictions.py",
+                "inference/data_iterators.py",
                 "inference/export_prediction.py",
                 "inference/predict_from_raw_data.py",
                 "postprocessing/remove_connected_components.py",

@@ -6,7 +6,7 @@ Put `volops run` before any nnU-Net command, or call `enable()` in a script.
 from functools import cache
 
 from .._patching.adapter import Adapter, Patch, call_in_spawned_workers
-from . import _augmentation, _export, _labels, _prediction, _resampling
+from . import _augmentation, _export, _labels, _prediction, _resampling, _workers
 
 __all__ = ["enable"]
 
@@ -15,6 +15,7 @@ _EXPORT = "convert_predicted_logits_to_segmentation_with_correct_shape"
 _RESAMPLING_NEEDS = ["batchgenerators.augmentations.utils:resize_segmentation"]
 _EXPORT_NEEDS = [f"{_RESAMPLING}:resample_data_or_seg_to_shape"]
 _PREDICTOR = "nnunetv2.inference.predict_from_raw_data:nnUNetPredictor"
+_TOTAL = "totalsegmentator.nnunet_runtime_patches"  # its functions take the place of nnU-Net's
 _SPATIAL = "batchgeneratorsv2.transforms.spatial.spatial:SpatialTransform"
 _BLUR = "batchgeneratorsv2.transforms.noise.gaussian_blur"
 _OPERATORS = "batchgeneratorsv2.transforms.nnunet.random_binary_operator"
@@ -23,20 +24,18 @@ _COMPONENTS = "acvl_utils.morphology.morphology_helper"
 _PATCHES = [
     Patch(f"{_RESAMPLING}:resample_data_or_seg", _resampling.resample, _RESAMPLING_NEEDS),
     Patch(f"nnunetv2.inference.export_prediction:{_EXPORT}", _export.convert_logits, _EXPORT_NEEDS),
-    # TotalSegmentator puts this one in place of the last.
-    Patch(
-        f"totalsegmentator.nnunet_runtime_patches:{_EXPORT}", _export.convert_logits, _EXPORT_NEEDS
-    ),
+    Patch(f"{_TOTAL}:{_EXPORT}", _export.convert_logits, _EXPORT_NEEDS),
     Patch(f"{_PREDICTOR}._internal_maybe_mirror_and_predict", _prediction.predict_mirrored),
     Patch(
         f"{_PREDICTOR}._internal_predict_sliding_window_return_logits", _prediction.predict_tiles
     ),
-    Patch(f"{_PREDICTOR}.predict_from_files", _prediction.predict_files, only_wraps=True),
     Patch(
-        "totalsegmentator.nnunet_runtime_patches:predict_from_files",
-        _prediction.predict_files,
+        f"{_PREDICTOR}._internal_get_data_iterator_from_lists_of_filenames",
+        _workers.read_scans,
         only_wraps=True,
     ),
+    Patch(f"{_PREDICTOR}.predict_from_data_iterator", _workers.predict_scans, only_wraps=True),
+    Patch(f"{_TOTAL}:predict_from_data_iterator", _workers.predict_scans, only_wraps=True),
     Patch(f"{_SPATIAL}._apply_to_image", _augmentation.warp_image),
     Patch(f"{_SPATIAL}._apply_to_segmentation", _augmentation.warp_labels),
     Patch(f"{_BLUR}:blur_dimension", _augmentation.blur, [f"{_BLUR}:_build_kernel"]),

@@ -14,7 +14,7 @@ from .._patching.tally import require
 from ._resampling import kept, with_nearest, zoom
 
 
-class _Overlay:
+class Overlay:
     """An object with some of its attributes replaced."""
 
     def __init__(self, base: Any, **replaced: Any) -> None:
@@ -81,8 +81,8 @@ def convert_logits(
     return original(
         predicted_logits,
         plans_manager,
-        _Overlay(configuration_manager, resampling_fn_probabilities=resample),
-        _Overlay(label_manager, convert_logits_to_segmentation=lambda segmentation: segmentation),
+        Overlay(configuration_manager, resampling_fn_probabilities=resample),
+        Overlay(label_manager, convert_logits_to_segmentation=lambda segmentation: segmentation),
         properties_dict,
         False,
         *args,

@@ -1,6 +1,5 @@
 """Sliding-window prediction, with nnU-Net's rounding but one pass over each tile."""
 
-import os
 import sys
 from itertools import combinations
 from typing import Any
@@ -83,28 +82,3 @@ def predict_tiles(
             if scores.div_(counts).isinf().any():
                 raise RuntimeError(_OVERFLOW)
         return logits
-
-
-def predict_files(
-    original: Any,
-    self: Any,
-    list_of_lists_or_source_folder: Any,
-    output_folder_or_list_of_truncated_output_files: Any,
-    save_probabilities: bool = False,
-    overwrite: bool = True,
-    num_processes_preprocessing: int | None = None,
-    num_processes_segmentation_export: int | None = None,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
-    """Starts no more export workers than there are scans. Each spends seconds on its imports."""
-    scans = list_of_lists_or_source_folder
-    count = len(scans) if isinstance(scans, list) else sys.maxsize
-    if isinstance(scans, str) and os.path.isdir(scans):
-        count = sum(name.endswith(self.dataset_json["file_ending"]) for name in os.listdir(scans))
-    usual = sys.modules["nnunetv2.configuration"].default_num_processes
-    wanted = num_processes_preprocessing, num_processes_segmentation_export
-    readers, writers = (usual if n is None else n for n in wanted)
-    output = output_folder_or_list_of_truncated_output_files
-    options = save_probabilities, overwrite, readers, min(writers, max(count, 1))
-    return original(self, scans, output, *options, *args, **kwargs)
