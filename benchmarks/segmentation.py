@@ -14,7 +14,6 @@ from typing import Any
 
 import nibabel
 import numpy as np
-import psutil
 
 from benchmarks import report
 from benchmarks.commands import LAUNCHER
@@ -66,12 +65,10 @@ def _words(name: str, folder: Path) -> list[Any]:
     ]
 
 
-def _megabytes(process: psutil.Process) -> float:
-    """What it and its workers hold, without the libraries' files that they share."""
-    with suppress(psutil.Error):
-        family = (one.memory_info() for one in [process, *process.children(recursive=True)])
-        return sum(memory.rss - memory.shared for memory in family) / 2**20
-    return 0
+def _megabytes() -> float:
+    """Of the whole machine, without files. A sum over processes would count forked pages twice."""
+    kinds = re.findall(r"^(?:AnonPages|Shmem): +(\d+)", Path("/proc/meminfo").read_text(), re.M)
+    return sum(map(int, kinds)) / 1024
 
 
 def _run(name: str, folder: Path, is_launched: bool) -> tuple[dict[str, Any], np.ndarray]:
@@ -79,12 +76,12 @@ def _run(name: str, folder: Path, is_launched: bool) -> tuple[dict[str, Any], np
     # The launcher would turn huge pages on, so the plain command gets them too.
     environment = os.environ | datasets.nnunet_environment(folder) | {"THP_MEM_ALLOC_ENABLE": "1"}
     environment["TOTALSEG_HOME_DIR"] = str(folder)
-    log, start, peak = folder / "log.txt", perf_counter(), 0.0
+    log, before, start, peak = folder / "log.txt", _megabytes(), perf_counter(), 0.0
     with log.open("w") as file:
-        process = psutil.Popen(map(str, words), cwd=ROOT, env=environment, stdout=file, stderr=file)
+        process = subprocess.Popen([*map(str, words)], cwd=ROOT, env=environment, stdout=file, stderr=file)
         while process.poll() is None:
-            peak = max(peak, _megabytes(process))
-            with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
+            peak = max(peak, _megabytes() - before)
+            with suppress(subprocess.TimeoutExpired):
                 process.wait(0.1)
     costs = {"seconds": perf_counter() - start, "MB": peak}
     if process.returncode:

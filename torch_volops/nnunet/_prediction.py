@@ -79,6 +79,7 @@ def predict_tiles(
             assert backend.tensors
             backend.tensors.release_memory()  # the export needs it next
         for scores in logits:  # one class at a time stays in the cache
-            if scores.div_(counts).isinf().any():
+            is_finite = all(end.isfinite() for end in scores.div_(counts).aminmax())
+            if not is_finite and scores.isinf().any():
                 raise RuntimeError(_OVERFLOW)
         return logits

@@ -137,7 +137,7 @@ class Features:
         return Features.view_of(self.tensor(channels_last=True))
 
     def tensor(self, channels_last: bool) -> Tensor:
-        result = fresh(self.shape, channels_last)
+        result = pool.result(self.shape, channels_last)
         if len(self.parts) == 1 and self.parts[0].recipe:
             self.parts[0].recipe(result, self.activation)
         else:

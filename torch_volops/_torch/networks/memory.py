@@ -59,6 +59,7 @@ class _Pool:
         self._lock = threading.Lock()
         self._slabs: list[_Slab] = []
         self._last_loan = 0.0
+        self._last_result: Tensor | None = None
         self._keeper: tuple[threading.Thread, threading.Event] | None = None
 
     def _gaps(self) -> list[tuple[int, int, int]]:
@@ -87,19 +88,32 @@ class _Pool:
             length, start, slab = max(self._gaps(), default=(0, 0, 0))
             return self._slabs[slab].lend(start, [length]) if length else None
 
+    def result(self, shape: Sequence[int], channels_last: bool) -> Tensor:
+        """Memory of its own. The last result's is freed no sooner than now.
+
+        A virtual machine gives free pages to its host within seconds, and then takes ten times as
+        long to get them again.
+        """
+        with self._lock:
+            self._last_result = None
+            result = fresh(shape, channels_last)
+            self._last_result = result.detach() if self._keeper else None
+            return result
+
     def _keep(self, stop: threading.Event) -> None:
         while not stop.wait(IDLE_SECONDS / 4):
             with self._lock:
                 if any(slab.loans() for slab in self._slabs):
                     self._last_loan = monotonic()
                 elif monotonic() > self._last_loan + IDLE_SECONDS:
-                    self._slabs, self._keeper = [], None
+                    self._slabs, self._keeper, self._last_result = [], None, None
                     return
 
     def release(self) -> None:
         """A slab that is in use goes with its last tensor."""
         with self._lock:
             keeper, self._slabs, self._keeper = self._keeper, [], None
+            self._last_result = None
         if keeper:
             keeper[1].set()
             keeper[0].join()
