@@ -30,6 +30,8 @@ Arrays = dict[str, Any]
 LAUNCHER = [sys.executable, "-c", "from torch_volops._cli.command import main; main()"]
 PROGRAMS = [
     "microscopy",
+    "nuclei",
+    "vessels",
     "neuroimaging",
     "monai_scores",
     "monai_transforms",

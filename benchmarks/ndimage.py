@@ -19,10 +19,11 @@ from devkit.timing import race
 from torch_volops import ndimage
 
 SIZE = (150, 150, 150)
+# The function, what sets the call apart, the input and the other arguments.
+Call = tuple[str, str, np.ndarray, dict[str, Any]]
 
 
-def _calls() -> Iterator[tuple[str, str, np.ndarray, dict[str, Any]]]:
-    """The function, what sets the call apart, the input and the other arguments."""
+def _calls() -> Iterator[Call]:
     noise = np.random.default_rng(0).normal(500, 60, SIZE)
     double = volumes.brain(SIZE)[0, 0].numpy() * 3000 + noise
     image, counts = double.astype(np.float32), double.astype(np.uint16)
@@ -59,7 +60,51 @@ def _calls() -> Iterator[tuple[str, str, np.ndarray, dict[str, Any]]]:
     yield "find_objects", "", labels, {}
     for name in ("mean", "center_of_mass"):
         yield name, "16 labels", image, {"labels": labels, "index": range(1, 17)}
+    yield from _further_calls(image, counts, labels)
     yield "distance_transform_edt", "with indices", mask, {"return_indices": True}
+
+
+def _further_calls(image: Any, counts: Any, labels: Any) -> Iterator[Call]:
+    kernel, ball = np.random.default_rng(0).normal(size=(5, 5, 5)), torch_volops.ball(2).numpy()
+    yield "gaussian_filter", "sigma 2, a derivative", image, {"sigma": 2, "order": (0, 1, 0)}
+    for name in ("gaussian_laplace", "gaussian_gradient_magnitude"):
+        yield name, "sigma 2", image, {"sigma": 2}
+    for name in ("sobel", "prewitt", "laplace", "spline_filter"):
+        yield name, "", image, {}
+    for axis in (0, 2):
+        yield "correlate1d", f"5 along axis {axis}", image, {"weights": kernel[0, 0], "axis": axis}
+        for name in ("uniform_filter1d", "maximum_filter1d"):
+            yield name, f"5 along axis {axis}", image, {"size": 5, "axis": axis}
+    yield "convolve", "3^3", image, {"weights": kernel[:3, :3, :3]}
+    yield "convolve", "3^3 of ones", labels, {"weights": np.ones((3, 3, 3), int)}
+    yield "correlate", "5^3", image, {"weights": kernel}
+    for radius in (1, 2, 4):
+        footprint = torch_volops.ball(radius).numpy()
+        yield "median_filter", f"ball of {radius}", image, {"footprint": footprint}
+    yield "median_filter", "size 4", image, {"size": 4}
+    yield "percentile_filter", "10, ball of 2", counts, {"percentile": 10, "footprint": ball}
+    for order in (2, 4, 5):
+        yield "zoom", f"order {order}, by 1.1", image, {"zoom": 1.1, "order": order}
+    yield "zoom", "order 3, by 1.1, grid-wrap", image, {"zoom": 1.1, "mode": "grid-wrap"}
+    series = image.reshape(50, 50, 30, -1)
+    channels = np.stack([image[::2]] * 3)
+    yield "gaussian_filter", "a series, time last", series, {"sigma": (2, 2, 2, 0)}
+    yield "gaussian_filter1d", "a series, time last", series, {"sigma": 2, "axis": 0}
+    yield "gaussian_filter", "3 channels first", channels, {"sigma": (0, 2, 2, 2)}
+    yield "maximum_filter", "a series, time last", series, {"size": (3, 3, 3, 1)}
+    yield "median_filter", "a series, time last", series, {"size": (3, 3, 3, 1)}
+    yield (
+        "zoom",
+        "order 1, 3 channels last",
+        channels.T.copy(),
+        {"zoom": (1.1, 1.1, 1.1, 1), "order": 1},
+    )
+    yield "binary_fill_holes", "within slices", labels > 0, {"axes": (1, 2)}
+    groups = {"labels": labels, "index": np.arange(1, 17)}
+    for name in ("variance", "maximum", "median"):
+        yield name, "16 labels", image, groups
+    yield "extrema", "16 labels", image + np.linspace(0, 1e-6, SIZE[2]), groups
+    yield "histogram", "16 labels", image, groups | {"min": 0, "max": 4000, "bins": 32}
 
 
 def measure(options: Namespace) -> Iterator[Row]:

@@ -78,7 +78,9 @@ def _run(name: str, folder: Path, is_launched: bool) -> tuple[dict[str, Any], np
     environment["TOTALSEG_HOME_DIR"] = str(folder)
     log, before, start, peak = folder / "log.txt", _megabytes(), perf_counter(), 0.0
     with log.open("w") as file:
-        process = subprocess.Popen([*map(str, words)], cwd=ROOT, env=environment, stdout=file, stderr=file)
+        process = subprocess.Popen(
+            [*map(str, words)], cwd=ROOT, env=environment, stdout=file, stderr=file
+        )
         while process.poll() is None:
             peak = max(peak, _megabytes() - before)
             with suppress(subprocess.TimeoutExpired):

@@ -4,6 +4,7 @@
 #include "core/variant.h"
 #include "geometry/conv.h"
 #include "geometry/correlate.h"
+#include "geometry/footprint.h"
 #include "geometry/interpolate.h"
 #include "geometry/median.h"
 #include "geometry/morphology.h"
@@ -114,7 +115,14 @@ struct MetricsJob : Problem {
   Metrics results;
 };
 
-// The jobs from here on follow SciPy's arithmetic. Each takes one volume, and only on the CPU.
+// Only on the CPU.
+struct RankJob : Problem {
+  Footprint window;
+  int64_t rank;      // from 0 for the lowest
+  int64_t* indices;  // a second result, if it is asked for
+};
+
+// The jobs from here on follow SciPy or scikit-image. Each takes one volume, and only on the CPU.
 
 // The target has any strides, and may be the source itself.
 struct LineFiltersJob : Problem {
@@ -123,12 +131,15 @@ struct LineFiltersJob : Problem {
   LineFilter filters[3];
 };
 
-// The target is float64, and has the rule's padding.
-struct CoefficientsJob : Problem {
-  InterpolationRule rule;
+struct WindowSumJob : Problem {
+  Dtype target_dtype;
+  Footprint window;
+  const double* weights;  // one for each tap
+  double fill;
 };
 
-// At order 3 the source is the target of a CoefficientsJob.
+// To find coefficients, the target has the rule's padding, and with any padding it is dense
+// float64. From order 2 on, such a target is then the source of the interpolation.
 struct InterpolationJob : Problem {
   InterpolationRule rule;
   Dtype target_dtype;
@@ -150,9 +161,29 @@ struct NearestBackgroundJob : Problem {
 };
 
 struct LabelSumsJob : Problem {
-  int64_t rows;
+  enum Task {
+    kMoments,   // the sums of the values, and of those times their place along each axis
+    kSquares,   // the sum of the squared distances from the label's centre
+    kExtremes,  // the lowest, the highest, and the first flat place of each, as -1 - it in a tie
+  };
+  Task task;
+  int64_t first_label, rows;
   Array image;
+  const double* centres;
   LabelSums* sums;
+};
+
+// All arrays are dense. The target starts with the markers.
+struct WatershedJob : Problem {
+  int label_bytes;
+  uint8_t* is_free;      // which is cleared as the voxels get their labels
+  const int64_t* steps;  // along D, H and W to each neighbour
+  int64_t neighbours;
+};
+
+// The target has three channels.
+struct EigenvaluesJob : Problem {
+  Array entries[6];  // dense, of the upper triangle
 };
 
 // The source's strides may be negative. The target has any strides, and is added to.
@@ -214,12 +245,16 @@ struct NetworkKernels {
   X(AccumulateJob, kAccumulate, accumulate)                       \
   X(Problem, kNonzero, nonzero)                                   \
   X(LineFiltersJob, kLineFilters, line_filters)                   \
-  X(CoefficientsJob, kCoefficients, coefficients)                 \
+  X(InterpolationJob, kCoefficients, coefficients)                \
   X(ZoomJob, kZoom, zoom)                                         \
   X(ZoomJob, kZoomLabels, zoom_labels)                            \
   X(PointsJob, kPoints, points)                                   \
   X(NearestBackgroundJob, kNearestBackground, nearest_background) \
-  X(LabelSumsJob, kLabelSums, label_sums)
+  X(LabelSumsJob, kLabelSums, label_sums)                         \
+  X(WindowSumJob, kWindowSums, window_sums)                       \
+  X(RankJob, kRank, rank)                                         \
+  X(WatershedJob, kWatershed, watershed)                          \
+  X(EigenvaluesJob, kEigenvalues, eigenvalues)
 
 #define VOLOPS_TABLE_MEMBER(Job, constant, member) const Table<Job>& member;
 #define VOLOPS_TABLE_DECLARATION(Job, constant, member) extern const Table<Job> constant;

@@ -34,6 +34,18 @@ def _save(path, volume, turn=(0, 0, 0)):
     nibabel.save(nibabel.Nifti1Image(volume.numpy(), affine), path)
 
 
+def _write_nuclei_and_vessels(folder, scale):
+    """Nuclei of which a third touch another, and tubes where two smooth fields are both 0."""
+    centres = torch.rand(_scaled((96, 256, 256), scale)) < 6e-5
+    nuclei = tv.distance_transform3d(~centres, (2, 1, 1)) < 10
+    stack = 300 + 1200 * tv.gaussian_blur3d(nuclei.float(), 1) + 250 * torch.randn(nuclei.shape)
+    np.save(folder / "nuclei.npy", stack.clamp(min=0).numpy().astype(np.uint16))
+    fields = tv.gaussian_blur3d(torch.randn(2, *_scaled((128, 160, 160), scale)), 8)
+    tubes = (fields / fields.std()).norm(dim=0) < 0.25
+    angiogram = tv.gaussian_blur3d(tubes.float(), 1) + 0.1 * torch.randn(tubes.shape)
+    np.save(folder / "vessels.npy", angiogram.numpy())
+
+
 def write_volumes(folder, scale=1, labels=16):
     torch.manual_seed(0)
     centres = torch.rand(_scaled((128, 256, 256), scale)) < 1e-4
@@ -49,6 +61,7 @@ def write_volumes(folder, scale=1, labels=16):
     guess = volumes.organs(size, labels, seed=1) == torch.arange(labels + 1).view(-1, 1, 1, 1)
     np.save(folder / "logits.npy", (8 * tv.gaussian_blur3d(guess.float(), 0.7)).numpy())
     np.save(folder / "truth.npy", volumes.organs(size, labels).numpy())
+    _write_nuclei_and_vessels(folder, scale)
 
 
 def write_cases(folder, scale=1, labels=16):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 DTYPES = ["f4", "f4", "f8", "f8", "u1", "i2", "u2", "i4", "i8", "?"]
-MODES = ["constant", "grid-constant", "nearest", "mirror", "reflect"]
+MODES = ["constant", "grid-constant", "nearest", "mirror", "reflect", "wrap", "grid-wrap"]
 
 
 class Draw:
@@ -78,6 +78,16 @@ class Draw:
     def output(self):
         return self.maybe(0.2, output=self.rng.choice([np.float32, np.float64, "float64"]))
 
+    def summing(self):
+        """Integers of the input's own dtype overflow, and so do these."""
+        output = self.maybe(0.15, output=self.rng.choice([np.uint8, np.int16, np.uint32]))
+        return self.border() | self.output() | output
+
+    def weights(self, shape):
+        some = self.numbers.normal(size=shape).round(self.rng.choice([0, 9]))
+        mirrored = some + self.rng.choice([1, -1]) * np.flip(some)
+        return self.rng.choice([some, mirrored, np.ones(shape, int), np.ones(shape) / some.size])
+
     def some_axes(self):
         if self.rng.random() < 0.7:
             return {}
@@ -105,12 +115,13 @@ class Draw:
         }
 
     def sampling(self):
-        order = self.rng.choice([0, 1, 1, 3, 3])
+        order = self.rng.choice([0, 1, 1, 2, 3, 3, 4, 5])
         return {
             "order": order,
             **self.border(),
             **self.output(),
             **self.maybe(0.1, output=np.int16),
+            **self.maybe(0.1, prefilter=False),
         }
 
 
@@ -141,16 +152,53 @@ def _points(d):
 
 def _gaussian(d):
     options = d.some_axes() | d.border() | d.output() | d.maybe(0.2, radius=d.each(0, 2, 7))
+    options |= d.maybe(0.3, order=d.each(0, 1, 2, 3)) if d.dtype != bool else {}
     options |= d.maybe(0.2, truncate=d.from_header(d.rng.choice([2.5, 3.3])), mode=d.each(*MODES))
     return (d.image(), d.from_header(d.each(0, 0.4, 1, 2.1, 2.5, 7))), options
 
 
-def _median(d):
+def _one_axis(d, kernel):
+    length = d.rng.choice([1, 2, 3, 4, 5, 9, 40])
+    origin = d.maybe(0.3, origin=d.rng.randint(-(length // 2), (length - 1) // 2))
+    options = d.summing() if kernel else d.border() | d.output()
+    return (
+        d.image(),
+        d.weights(length) if kernel else length,
+        d.rng.choice(d.axes),
+    ), options | origin
+
+
+def _correlation(d):
+    options = d.some_axes() | d.summing()
+    weights = d.weights(d.each(1, 2, 3, 3, 4, 5))
+    return (d.image(), weights), options | d.origin(weights.shape)
+
+
+def _edges(d):
+    return (d.image(), d.rng.choice(d.axes)), d.summing() | d.maybe(0.2, mode=d.each(*MODES))
+
+
+def _laplace(d, *sigma):
+    options = d.some_axes() | d.summing() | d.maybe(0.2, mode=d.each(*MODES))
+    return (d.image(), *sigma), options | d.maybe(0.3 * len(sigma), truncate=2.5)
+
+
+def _ranks(d, *choices):
     # SciPy reads beyond a line that is shorter than the window.
     d.shape = d.shape if d.ndim > 1 else (max(*d.shape, 5),)
-    image, options = d.image(), d.some_axes() | {"size": d.each(1, 3, 3, 5)} | d.border()
+    image, options = d.image(), d.some_axes() | d.border()
+    size = d.each(1, 2, 3, 3, 4, 5)
+    options |= d.rng.choice([{"size": size, **d.origin(size)}, d.footprint("footprint")])
+    count = np.count_nonzero(options.get("footprint", np.ones(size)))
     # SciPy's median of a line corrupts memory if the output is narrower than the input.
-    return (image,), options | (d.output() if d.ndim > 1 else {})
+    return (image, *(choose(d, count) for choose in choices)), options | (
+        d.output() if d.ndim > 1 else {}
+    )
+
+
+def _spline(d, *axis):
+    options = d.maybe(0.8, mode=d.rng.choice(MODES)) | d.output() | d.maybe(0.1, output=np.int32)
+    return (d.image(), d.rng.randint(2, 5), *axis), options
 
 
 def _grey(d):
@@ -180,11 +228,29 @@ def _usual(d):
 
 def _holes(d):
     d.shape = tuple(max(length, 3) for length in d.shape)
-    return (d.mask(),), _usual(d)
+    in_slices = d.some_axes()
+    structure = ndimage.generate_binary_structure(len(d.axes), d.rng.randint(1, 3))
+    if d.rng.random() < 0.5:
+        structure = np.expand_dims(structure, tuple({*range(d.ndim)} - {*d.axes}))
+        return (d.mask(), structure), {}
+    return (d.mask(),), in_slices | d.maybe(0.5, structure=structure)
 
 
 def _grouped(d):
     return (d.image(), d.labels(), d.rng.choice([None, 1, [1], [3, 0, 1, 9], np.arange(1, 4)])), {}
+
+
+def _by_label(d, *bins):
+    """Mostly of present labels and of values that all differ, as SciPy's sort decides ties."""
+    d.dtype = np.dtype(d.rng.choice(["f4", "f8", "i4", d.dtype]))
+    distinct = d.numbers.permutation(np.prod(d.shape)).reshape(d.shape).astype(d.dtype)
+    image, labels = d.rng.choice([distinct, distinct, distinct, d.image()]), d.labels()
+    index = d.rng.choice(
+        [np.unique(labels)] * 4
+        + [[labels.max(), 9], labels.max()]
+        + [None] * labels.max().clip(0, 1)
+    )
+    return (image, *bins, labels, index), {}
 
 
 def _distances(d):
@@ -220,7 +286,25 @@ DRAWS = {
         d.border() | d.output(),
     ),
     "uniform_filter": lambda d: ((d.image(),), d.some_axes() | d.box() | d.output()),
-    "median_filter": _median,
+    **dict.fromkeys(["correlate1d", "convolve1d"], partial(_one_axis, kernel=True)),
+    **{
+        f"{name}_filter1d": partial(_one_axis, kernel=False)
+        for name in ("uniform", "minimum", "maximum")
+    },
+    **dict.fromkeys(["correlate", "convolve"], _correlation),
+    **dict.fromkeys(["sobel", "prewitt"], _edges),
+    "laplace": _laplace,
+    **dict.fromkeys(
+        ["gaussian_laplace", "gaussian_gradient_magnitude"],
+        lambda d: _laplace(d, d.from_header(d.rng.uniform(0.3, 3))),
+    ),
+    "median_filter": _ranks,
+    "rank_filter": lambda d: _ranks(d, lambda d, count: d.rng.randrange(-count, count)),
+    "percentile_filter": lambda d: _ranks(
+        d, lambda d, _: d.from_header(d.rng.choice([-20, 0, 33.3, 50, 90, 100]))
+    ),
+    "spline_filter": _spline,
+    "spline_filter1d": lambda d: _spline(d, d.rng.choice(d.axes)),
     **dict.fromkeys(["minimum_filter", "maximum_filter"], _grey),
     **{f"grey_{name}": _grey for name in ("erosion", "dilation", "opening", "closing")},
     **{f"binary_{name}": _binary for name in ("erosion", "dilation", "opening", "closing")},
@@ -229,6 +313,9 @@ DRAWS = {
     "label": lambda d: ((d.mask(),), _usual(d) | d.maybe(0.2, output=np.int64)),
     "find_objects": lambda d: ((d.labels(),), d.maybe(0.3, max_label=3)),
     **dict.fromkeys(["sum", "sum_labels", "mean", "center_of_mass"], _grouped),
+    **dict.fromkeys(["variance", "standard_deviation", "minimum", "maximum", "median"], _by_label),
+    **dict.fromkeys(["minimum_position", "maximum_position", "extrema"], _by_label),
+    "histogram": lambda d: _by_label(d, 0, 200, 7),
     "distance_transform_edt": _distances,
 }
 
@@ -236,3 +323,41 @@ DRAWS = {
 def draw_call(name, seed):
     """The arguments, and the keywords."""
     return DRAWS[name](Draw(name, seed))
+
+
+def draw_series(name, seed):
+    """A call on a volume, for a stack of such along a fourth axis that it leaves alone."""
+    d = Draw(name, seed)
+    while (call := draw_call(name, d.rng.random()))[0][0].ndim < 3 or "axes" in call[1]:
+        pass
+    ((volume, *args), kwargs), at = call, d.rng.randrange(4)
+    stack = [np.roll(volume, step, -1) for step in range(d.rng.choice([1, 3, 19]))]
+    axes = [axis for axis in range(4) if axis != at]
+    if "mask" in kwargs:
+        kwargs["mask"] = np.stack([kwargs["mask"]] * len(stack), at)
+    if name in ("zoom", "shift"):
+        args[0] = np.insert(np.broadcast_to(args[0], 3), at, name == "zoom")
+    elif name == "affine_transform":
+        matrix = np.eye(4)
+        matrix[np.ix_(axes, axes)] = np.diag(args[0]) if args[0].ndim == 1 else args[0][:3, :3]
+        args[0], kwargs["offset"] = matrix, np.insert(kwargs["offset"], at, 0)
+        kwargs["output_shape"] = tuple(
+            np.insert(kwargs.get("output_shape", volume.shape), at, len(stack))
+        )
+    elif name == "rotate":
+        args[1] = [axes[axis] for axis in args[1]]
+    elif name.endswith("1d"):
+        args[1] = d.rng.randrange(4)
+    elif isinstance(kwargs.get("mode"), list) or d.rng.random() < 0.5:
+        kwargs["axes"] = axes
+    else:
+        neutral = {"size": 1, "origin": 0, "order": 0, "radius": 0}
+        kwargs |= {key: np.insert(kwargs[key], at, neutral[key]) for key in neutral.keys() & kwargs}
+        kwargs |= {
+            key: np.expand_dims(kwargs[key], at) for key in {"footprint", "structure"} & {*kwargs}
+        }
+        if name == "gaussian_filter":
+            args[0] = np.insert(args[0], at, 0)
+        elif args and isinstance(args[0], np.ndarray) and args[0].ndim == 3:
+            args[0] = np.expand_dims(args[0], at)
+    return (d.arranged(np.stack(stack, at)), *args), kwargs

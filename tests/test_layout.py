@@ -30,7 +30,7 @@ PARTS = {
         "overrides",
     ],
 }
-WITHOUT_TORCH = ["_native", "_patching", "ndimage", "_cli", "nnunet", "totalsegmentator"]
+WITHOUT_TORCH = ["_native", "_patching", "ndimage", "_cli", "nnunet", "totalsegmentator", "skimage"]
 # What each other folder may import, besides itself.
 FOLDERS = {
     "torch_volops": set(),

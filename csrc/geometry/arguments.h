@@ -68,6 +68,10 @@ inline Border border_named(std::string_view padding_mode) {
                         {"symmetric", Border::kSymmetric}});
 }
 
+inline Border border_or_wrap_named(std::string_view padding_mode) {
+  return padding_mode == "wrap" ? Border::kWrap : border_named(padding_mode);
+}
+
 template <class Rule, class MakeAxis>
 Rule each_axis(MakeAxis make) {
   return {{make(0), make(1), make(2)}};

@@ -9,14 +9,6 @@
 
 namespace volops {
 
-// at(k) gives the value, or a vector of them, k steps from the centre. The weights go outwards.
-template <class I, class At>
-VOLOPS_HD auto symmetric_sum(const double* weights, I radius, At at) {
-  auto total = at(0) * weights[0];
-  for (I k = radius; k > 0; --k) total += (at(-k) + at(k)) * weights[k];
-  return total;
-}
-
 // What each result of a filter along one axis reads.
 struct LineWindow {
   int axis;
@@ -26,7 +18,7 @@ struct LineWindow {
 };
 
 struct LineFilter : LineWindow {
-  const double* weights;  // of a symmetric kernel, or null for the window's mean
+  const double* weights;  // one for each place of the window, or null for its mean
 };
 
 struct CorrelationRule {
@@ -35,9 +27,12 @@ struct CorrelationRule {
   double fill;
   double weights[kLimits.correlation_radius + 1];  // from the centre outwards
 
+  // at(k) gives the value k steps from the centre.
   template <class At>
-  VOLOPS_HD auto sum(At at) const {
-    return symmetric_sum(weights, radius, at);
+  VOLOPS_HD double sum(At at) const {
+    double total = at(0) * weights[0];
+    for (int k = radius; k > 0; --k) total += (at(-k) + at(k)) * weights[k];
+    return total;
   }
 
   template <class T>

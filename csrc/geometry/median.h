@@ -68,9 +68,10 @@ VOLOPS_HD auto median_of(Tap tap) {
 }
 
 // For any number of keys, which each(f) gives to f. It halves their range until a bound has exactly
-// the median and all below it, or until one key is left. A window with a NaN gives one of those.
+// the wanted key and the `below` under it, or until one key is left. A window with a NaN gives one
+// of those.
 template <class Bits, class V, class Each, class Any>
-VOLOPS_HD V median_by_halving(Bits infinity, int64_t taps, Each each, Any any) {
+VOLOPS_HD V rank_by_halving(Bits infinity, int64_t taps, int64_t below, Each each, Any any) {
   V low = V{} + MedianOrder<Bits>::kHighest, high = ~low;
   each([&](V key) {
     low = key < low ? key : low;
@@ -78,8 +79,7 @@ VOLOPS_HD V median_by_halving(Bits infinity, int64_t taps, Each each, Any any) {
   });
   high = low < Bits(~infinity) ? low : high;
   low = high > infinity ? high : low;
-  const Bits over_half = Bits(taps / 2 + 1);
-  const V least = low, rank = V{} + over_half;
+  const V least = low, rank = V{} + Bits(below + 1);
   while (any(low < high)) {
     const V middle = (low & high) + ((low ^ high) >> 1);
     V count = V{} + Bits(taps);
@@ -91,25 +91,6 @@ VOLOPS_HD V median_by_halving(Bits infinity, int64_t taps, Each each, Any any) {
   V median = least;
   each([&](V key) { median = key <= high && key > median ? key : median; });
   return median;
-}
-
-// Of the first voxel in a window that holds the median. A zero beyond the border has index -1.
-template <class Bits>
-VOLOPS_HD int64_t index_of_median(const MedianRule& rule, const View& source, const Bits* volume,
-                                  const int64_t (&centre)[3], Bits median) {
-  const auto voxel = [&](int a, int64_t tap) {
-    return voxel_at(rule.border, centre[a] + tap - rule.size[a] / 2, source.size[D + a]);
-  };
-  for (int64_t i = 0; i < rule.size[0]; ++i) {
-    for (int64_t j = 0, d = voxel(0, i); j < rule.size[1] && d >= 0; ++j) {
-      for (int64_t k = 0, h = voxel(1, j); k < rule.size[2] && h >= 0; ++k) {
-        const int64_t w = voxel(2, k);
-        if (w >= 0 && volume[source.offset<int64_t>(0, 0, d, h, w)] == median)
-          return (d * source.size[H] + h) * source.size[W] + w;
-      }
-    }
-  }
-  return -1;
 }
 
 }  // namespace volops

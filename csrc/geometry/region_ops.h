@@ -2,6 +2,7 @@
 #pragma once
 
 #include "geometry/arguments.h"
+#include "geometry/footprint.h"
 #include "geometry/median.h"
 #include "geometry/regions.h"
 
@@ -55,6 +56,20 @@ inline MedianRule median_rule(const Ints& kernel_size, const std::string& paddin
   VOLOPS_CHECK(d & h & w & 1 && d * h * w <= kMostTaps, "kernel_size must be odd, with at most ",
                kMostTaps, " voxels in all, got ", kernel_size);
   return {{d, h, w}, border_named(padding_mode)};
+}
+
+inline Footprint footprint_of(const Ints& kernel_size, const Ints& taps,
+                              const std::string& padding_mode) {
+  const MedianRule box = median_rule(kernel_size, "zeros");
+  for (const int64_t tap : taps)
+    VOLOPS_CHECK(tap >= 0 && tap < box.taps(), "taps must be from 0 to ", box.taps() - 1, ", got ",
+                 tap);
+  VOLOPS_CHECK(int64_t(taps.size()) <= box.taps(), "taps must be at most ", box.taps(), ", got ",
+               taps.size());
+  return {{box.size[0], box.size[1], box.size[2]},
+          border_or_wrap_named(padding_mode),
+          int64_t(taps.size()),
+          taps.data()};
 }
 
 }  // namespace volops

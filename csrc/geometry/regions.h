@@ -71,7 +71,7 @@ struct Statistics {
 
 struct LabelSums {
   double count;
-  double of_image[4];  // of its values, and of those times their place along each axis
+  double of_image[4];  // as the job's task says
 };
 
 // Where the voxels of one label lie. All zeros is an absent label.
@@ -123,10 +123,14 @@ struct Surface {
 
 struct MetricsRule {
   Spacing spacing;
-  double share;     // the percentile, from 0 to 1
-  float tolerance;  // MONAI compares in float32
-  double scale;     // of Surface::total
+  double share;      // the percentile, from 0 to 1
+  float tolerance;   // MONAI compares in float32
+  double scale;      // of Surface::total
+  Samples by_label;  // tolerances as (N, C, label), if there is not one for all
 
+  VOLOPS_HD float tolerance_of(int64_t n, int64_t c, int64_t label) const {
+    return by_label.data ? float(by_label.at(n, c, int(label))) : tolerance;
+  }
   VOLOPS_HD float distance(double squared) const {
     return float(std::sqrt(squared) * spacing.unit);
   }

@@ -1,4 +1,5 @@
-// The ops behind the Gaussians and box means of torch_volops.ndimage, which have SciPy's bits.
+// The ops behind the linear filters of torch_volops.ndimage, which have SciPy's bits.
+#include "geometry/region_ops.h"
 #include "ops/registry.h"
 #include "ops/results.h"
 
@@ -45,15 +46,26 @@ std::array<Tensor, 0> filter_lines(const Tensor& input, const Tensor& output, co
     VOLOPS_CHECK(axis >= 0 && axis < 3, "axes must be 0, 1 or 2, got ", axes);
     VOLOPS_CHECK(lesser(before, after) >= 0 && greater(before, after) <= kLimits.line_filter_reach,
                  "reaches must be from 0 to ", kLimits.line_filter_reach, ", got ", reaches);
-    job.filters[i] = {{int(axis), before, after, border_named(modes[i]), fill}};
+    job.filters[i] = {{int(axis), before, after, border_or_wrap_named(modes[i]), fill}};
     if (weights.empty()) continue;
-    job.filters[i].weights = weights.data() + std::exchange(used, used + before + 1);
-    VOLOPS_CHECK(before == after && used <= weights.size(),
-                 "weights must hold half of a symmetric kernel for each axis, got ",
+    job.filters[i].weights = weights.data() + std::exchange(used, used + before + 1 + after);
+    VOLOPS_CHECK(used <= weights.size(), "weights must hold a kernel for each axis, got ",
                  weights.size());
   }
   call.run(call.cpu_only().line_filters, job);
   return {};
+}
+
+Tensor sum_window(const Tensor& input, const Ints& kernel_size, const Ints& taps,
+                  const std::vector<double>& weights, const std::string& padding_mode, double fill,
+                  Dtype type) {
+  Call call("input", input);
+  const Footprint window = footprint_of(kernel_size, taps, padding_mode);
+  VOLOPS_CHECK(weights.size() == taps.size(), "weights must have a value for each tap, got ",
+               weights.size());
+  return produce(call, call.allocate(call.single_volume().size, type), [&](const Problem& problem) {
+    call.run(call.cpu_only().window_sums, {problem, type, window, weights.data(), fill});
+  });
 }
 
 }  // namespace
@@ -66,6 +78,9 @@ void add_correlation_ops(Registry& ops) {
       "_filter_lines3d",
       "(Tensor input, Tensor(a!) output, int[] axes, int[] reaches, float[] weights, "
       "str padding_modes, float fill) -> ()");
+  ops.add<&sum_window>("_sum_window3d",
+                       "(Tensor input, int[] kernel_size, int[] taps, float[] weights, "
+                       "str padding_mode, float fill, ScalarType dtype) -> Tensor");
 }
 
 }  // namespace volops

@@ -142,23 +142,53 @@ std::array<Tensor, 8> statistics(const Tensor& labels, std::optional<Tensor> ima
   return {count, start, stop, centroid, mean, deviation, lowest, highest};
 }
 
-// A row of LabelSums for each label.
-Tensor label_sums(const Tensor& labels, const Tensor& image, int64_t num_labels) {
+// A row of LabelSums for each label from `first_label` on.
+Tensor label_sums(const Tensor& labels, const Tensor& image, int64_t first_label,
+                  int64_t num_labels, const std::string& task_name, std::optional<Tensor> centres) {
+  using Job = LabelSumsJob;
   Call call("labels", labels);
   call.single_volume();
   const Array values = alike(call, "image", image);
   check_rows(num_labels, 1);
+  VOLOPS_CHECK(first_label > -kLongestAxis && first_label < kLongestAxis,
+               "first_label must be within 2^48 of 0, got ", first_label);
+  const Job::Task task = named<Job::Task>(
+      "task", task_name,
+      {{"moments", Job::kMoments}, {"squares", Job::kSquares}, {"extremes", Job::kExtremes}});
+  VOLOPS_CHECK(task != Job::kSquares || (centres && centres->dtype == kFloat64 &&
+                                         sizes_of(*centres) == Ints{num_labels} &&
+                                         (num_labels == 1 || centres->stride[0] == 1)),
+               "centres must be contiguous float64, with a value for each label");
   const Tensor sums =
       call.allocate_shape({num_labels, sizeof(LabelSums) / sizeof(double)}, kFloat64);
   call.run(call.cpu_only().label_sums,
-           {call.problem(sums), num_labels, values, elements_of<LabelSums>(sums)});
+           {call.problem(sums), task, first_label, num_labels, values,
+            centres ? elements_of<double>(*centres) : nullptr, elements_of<LabelSums>(sums)});
   return sums;
 }
 
-std::array<Tensor, 5> metrics(const Tensor& prediction, const Tensor& target, const Reals& spacing,
-                              int64_t num_labels, double percentile, double tolerance) {
-  Call call("prediction", prediction, false);
-  const MetricsRule rule = metrics_rule(labels_of(call), spacing, percentile, tolerance);
+// Grows the markers in `labels` into the voxels that are free. `steps` has three for each
+// neighbour.
+std::array<Tensor, 0> watershed(const Tensor& image, const Tensor& labels, const Tensor& is_free,
+                                const Ints& steps) {
+  Call call("image", image);
+  const Triple size = call.single_volume().size;
+  call.check_shape("labels", labels, size);
+  call.check_shape("is_free", is_free, size);
+  VOLOPS_CHECK(is_dense(image, false) && is_dense(labels, false) && is_dense(is_free, false) &&
+                   is_free.dtype == kBool && numel_of(image) <= INT32_MAX,
+               "operands must be contiguous, with under 2^31 voxels, and is_free must be bool");
+  for (const int64_t step : steps)
+    VOLOPS_CHECK(step > -1024 && step < 1024, "steps must be under 1024 voxels, got ", step);
+  call.run(call.cpu_only().watershed,
+           {call.problem(labels), labels.dtype.bytes, elements_of<uint8_t>(is_free), steps.data(),
+            int64_t(steps.size() / 3)});
+  return {};
+}
+
+using Scores = std::array<Tensor, 5>;
+
+Scores compare(Call& call, const Tensor& target, int64_t num_labels, const MetricsRule& rule) {
   const Array other = alike(call, "target", target);
   check_rows(num_labels, call.batch() * call.channels());
   const auto column = [&] { return allocate_table(call, {num_labels}, kFloat64); };
@@ -176,6 +206,27 @@ std::array<Tensor, 5> metrics(const Tensor& prediction, const Tensor& target, co
   return {dice, hausdorff, ranked, average, near};
 }
 
+Scores metrics(const Tensor& prediction, const Tensor& target, const Reals& spacing,
+               int64_t num_labels, double percentile, double tolerance) {
+  Call call("prediction", prediction, false);
+  return compare(call, target, num_labels,
+                 metrics_rule(labels_of(call), spacing, percentile, tolerance));
+}
+
+Scores metrics_by_label(const Tensor& prediction, const Tensor& target, const Reals& spacing,
+                        int64_t num_labels, double percentile, const Tensor& tolerances) {
+  Call call("prediction", prediction, false);
+  MetricsRule rule = metrics_rule(labels_of(call), spacing, percentile, 0);
+  const int64_t *const size = tolerances.size, *const stride = tolerances.stride;
+  VOLOPS_CHECK(tolerances.dims == 3 && tolerances.dtype.floating() && size[0] >= call.batch() &&
+                   size[1] == call.channels() && size[2] == num_labels,
+               "tolerances must be floats of shape (N, C, ", num_labels, "), got ",
+               sizes_of(tolerances));
+  rule.by_label = {
+      elements_of<char>(tolerances), tolerances.dtype, {stride[0], stride[1], stride[2]}};
+  return compare(call, target, num_labels, rule);
+}
+
 template <const Dtype& Type>
 void add_distances(Registry& ops, const std::string& name) {
   const std::string arguments = "(Tensor input, float[] spacing, bool is_signed=False) -> ";
@@ -191,7 +242,11 @@ void add_region_ops(Registry& ops) {
   ops.add<&nearest_background>(
       "_nearest_background3d",
       "(Tensor mask, float[] spacing, bool with_indices) -> (Tensor, Tensor)");
-  ops.add<&label_sums>("_label_sums3d", "(Tensor labels, Tensor image, int num_labels) -> Tensor");
+  ops.add<&label_sums>("_label_sums3d",
+                       "(Tensor labels, Tensor image, int first_label, int num_labels, str task, "
+                       "Tensor? centres) -> Tensor");
+  ops.add<&watershed>("_watershed3d",
+                      "(Tensor image, Tensor(a!) labels, Tensor(b!) is_free, int[] steps) -> ()");
   ops.add<&keep_seeded>("_keep_seeded3d",
                         "(Tensor input, Tensor seeds, int connectivity) -> Tensor");
   ops.add<&components>("connected_components3d",
@@ -208,6 +263,10 @@ void add_region_ops(Registry& ops) {
       "surface_metrics3d",
       "(Tensor prediction, Tensor target, float[] spacing, int num_labels, float percentile=95.0, "
       "float tolerance=1.0) -> (Tensor, Tensor, Tensor, Tensor, Tensor)");
+  ops.add<&metrics_by_label>(
+      "_surface_metrics_by_label3d",
+      "(Tensor prediction, Tensor target, float[] spacing, int num_labels, float percentile, "
+      "Tensor tolerances) -> (Tensor, Tensor, Tensor, Tensor, Tensor)");
 }
 
 }  // namespace volops

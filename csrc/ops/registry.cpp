@@ -28,7 +28,7 @@ VOLOPS_EXPORT const Op* volops_ops() {
     for (const auto add :
          {add_max_pool_ops, add_linear_ops, add_unpool_ops, add_label_resize_ops, add_warp_ops,
           add_median_ops, add_region_ops, add_correlation_ops, add_interpolation_ops,
-          add_morphology_ops, add_conv_ops, add_accumulation_ops})
+          add_morphology_ops, add_conv_ops, add_accumulation_ops, add_eigenvalue_ops})
       add(registry);
     registry.ops.push_back({});
     return registry.ops.data();

@@ -88,5 +88,6 @@ void add_interpolation_ops(Registry&);
 void add_morphology_ops(Registry&);
 void add_conv_ops(Registry&);
 void add_accumulation_ops(Registry&);
+void add_eigenvalue_ops(Registry&);
 
 }  // namespace volops

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 import torch_volops as tv
-from torch_volops._patching.adapter import swap_in_modules
+from torch_volops._patching.adapter import _cell_of_wrapped, swap_in_modules
 from torch_volops._patching.tally import TALLY
 
 
@@ -25,6 +25,8 @@ def with_and_without(module, call):
             if patch.path.split(".")[0] in module._ADAPTER.packages:
                 original = pkgutil.resolve_name(patch.path)
                 home, _, name = patch.path.rpartition(".")
+                if cell := patch.keeps_decorator and _cell_of_wrapped(original):
+                    undo.callback(setattr, cell, "cell_contents", original.__wrapped__)
                 module._ADAPTER._replace(patch, pkgutil.resolve_name(patch.path.split(":")[0]))
                 if ":" in home:
                     undo.callback(setattr, pkgutil.resolve_name(home), name, original)

@@ -26,7 +26,8 @@ OPS = {
 }
 # Each of these is alone in its table, so those tests reach it on every set of kernels.
 IN_NDIMAGES_TESTS = ("correlate", "morphology", "interpolate")
-IN_NDIMAGES_TESTS += ("regions/nearest_background", "regions/label_sums")
+IN_NDIMAGES_TESTS += ("regions/nearest_background", "regions/label_sums", "median/any_rank")
+IN_NDIMAGES_TESTS += ("regions/watershed", "eigenvalues")  # of the adapter for scikit-image
 # Every other run takes these arguments, which so few draws might never give.
 TELLING = {
     "warp": {"padding_mode": "zeros", "fill": 1},

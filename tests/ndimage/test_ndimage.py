@@ -12,12 +12,13 @@ from tests.marks import require
 
 scipys = require("scipy.ndimage")
 
-from devkit.ndimage_draws import DRAWS, draw_call
+from devkit.ndimage_draws import DRAWS, draw_call, draw_series
 from devkit.tolerances import TOLERANCES
 from tests.processes import python
 from torch_volops import ndimage
 from torch_volops._patching.tally import TALLY
 from torch_volops.ndimage import _slabs
+from torch_volops.ndimage._complex import LINEAR
 from torch_volops.ndimage._serving import SERVED
 
 pytestmark = [
@@ -27,7 +28,9 @@ pytestmark = [
 
 CASES = int(os.environ.get("VOLOPS_TEST_CASES", 40))
 INTERPOLATING = ("affine_transform", "map_coordinates", "zoom", "shift", "rotate")
-SUMMING = (*INTERPOLATING, "gaussian", "uniform", "sum", "mean", "center")
+POSITIONS = ("minimum_position", "maximum_position", "extrema")
+SUMMING = (*INTERPOLATING, "gaussian", "uniform", "sum", "mean", "center", "var", "stand")
+SUMMING += ("correlate", "convolve", "sobel", "prewitt", "laplace", "spline")
 
 
 def as_arrays(result):
@@ -42,6 +45,8 @@ def assert_same(actual, expected, context=""):
     if isinstance(expected, tuple | list):
         for ours, theirs in zip(actual, expected, strict=True):
             assert_same(ours, theirs, context)
+    elif getattr(expected, "dtype", None) == np.dtype(object):
+        assert_same(list(actual), list(expected), context)
     elif isinstance(expected, np.ndarray | np.generic):
         np.testing.assert_array_equal(actual, expected, str(context), strict=True)
         assert actual.flags.c_contiguous and actual.flags.owndata, context
@@ -64,7 +69,9 @@ def assert_tensor_like_scipy(name, args, kwargs, actual, expected):
     is_narrow = actual.itemsize < 8 or args[0].dtype == np.float32
     # Each of three axes rounds, and a spline's weights add up to twice their sum.
     rounding = 6 * TOLERANCES[torch.float32 if is_narrow else torch.float64].summing * 255
-    if actual.dtype.kind == "f" and (kwargs.get("order") != 0 or kwargs.get("cval")):
+    if actual.dtype.kind == "f" and (
+        name not in INTERPOLATING or kwargs["order"] or kwargs.get("cval")
+    ):
         close = np.isclose(actual, expected, rtol=rounding / 255, atol=rounding, equal_nan=True)
         assert close.all(), (abs(actual - expected).max(), context)
     elif name in INTERPOLATING and (differs := actual != expected).any():
@@ -76,9 +83,10 @@ def assert_tensor_like_scipy(name, args, kwargs, actual, expected):
 
 def tensors_follow_their_own_rule(name, x, kwargs):
     """Where SciPy has a quirk that only arrays copy. The manual lists them."""
-    is_short = any(1 < length < 14 for length in x.shape)
-    if kwargs.get("order") == 3 and kwargs["mode"] == "reflect" and is_short:
-        return True
+    is_short = any(1 < length < 22 for length in x.shape)
+    is_spline = name.startswith("spline") or (name in INTERPOLATING and kwargs["order"] > 1)
+    if is_spline and kwargs.get("mode") in ("reflect", "nearest") and is_short:
+        return name.startswith("spline") or kwargs["mode"] == "reflect"
     return name in ("shift", "affine_transform") and kwargs["order"] == 0
 
 
@@ -97,7 +105,11 @@ def test_random_calls(name, backend, monkeypatch, request):
             continue
         served += 1
         x = torch.tensor(args[0].copy(), device=backend)
-        result = as_arrays(getattr(ndimage, name)(x, *args[1:], **kwargs))
+        try:
+            result = as_arrays(getattr(ndimage, name)(x, *args[1:], **kwargs))
+        except NotImplementedError as error:
+            assert re.search("GPU|CPU" if x.is_cuda else "squares integers|of objects", str(error))
+            continue
         is_unsigned_sum = name.startswith("sum") and expected.dtype == np.uint64  # torch's is not
         if not (is_unsigned_sum or tensors_follow_their_own_rule(name, x, kwargs)):
             assert_tensor_like_scipy(name, args, kwargs, result, expected)
@@ -153,13 +165,97 @@ def test_it_has_scipys_names_and_signatures():
         ("median_filter", [3], {"mode": "constant", "cval": 2}),
         ("grey_opening", [2], {}),
         ("maximum_filter", [], {"footprint": np.eye(3)[None]}),
+        ("percentile_filter", [30], {"size": (2, 3, 2), "mode": "wrap"}),
+        ("gaussian_filter", [1, (0, 1, 2)], {"mode": ("wrap", "mirror", "constant"), "cval": 2}),
+        ("gaussian_gradient_magnitude", [0.8], {}),
+        ("gaussian_laplace", [0.8], {}),
+        ("sobel", [], {}),
+        ("laplace", [], {"mode": "nearest"}),
+        ("convolve1d", [[1, -2, 5, 0.5]], {"origin": 1}),
+        ("convolve", [np.arange(12).reshape(2, 3, 2)], {"mode": "mirror"}),
+        ("uniform_filter1d", [4], {"mode": "wrap"}),
+        *(("spline_filter", [4], {"mode": mode}) for mode in ("mirror", "nearest", "grid-wrap")),
     ],
 )
 def test_tensors_have_gradients(name, args, kwargs):
     x = torch.randn(3, 4, 5, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(
-        lambda x: getattr(ndimage, name)(x, *args, **kwargs), x, fast_mode=True
-    )
+
+    def function(x):
+        return getattr(ndimage, name)(x, *args, **kwargs)
+
+    torch.testing.assert_close(function(x), function(x.detach()))
+    assert torch.autograd.gradcheck(function, x, fast_mode=True, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(function, x, fast_mode=True)
+
+
+def test_what_has_no_gradient_is_refused():
+    x, weights = (torch.ones(3, 3, 3, requires_grad=True) for _ in range(2))
+    for call in (lambda: ndimage.zoom(x, 2, order=5), lambda: ndimage.convolve(x, weights)):
+        with pytest.raises(NotImplementedError, match="gradient"):
+            call()
+
+
+IN_SERIES = [
+    name
+    for name in DRAWS
+    if name in ("affine_transform", "zoom", "shift", "rotate")
+    or name.endswith("1d")
+    or "axes" in inspect.signature(SERVED[name]).parameters
+]
+
+
+@pytest.mark.parametrize("name", sorted({*IN_SERIES} - {"gaussian_gradient_magnitude"}))
+def test_a_series_or_channels(name):
+    served = TALLY[f"ndimage.{name}", ""]
+    for seed in range(CASES // 3):
+        args, kwargs = draw_series(name, seed)
+        before = TALLY[f"ndimage.{name}", ""]
+        actual, expected = (getattr(one, name)(*args, **kwargs) for one in (ndimage, scipys))
+        if name in INTERPOLATING and kwargs["order"] > 1 and expected.dtype.kind == "f":
+            # SciPy's own spline along the fourth axis gives the samples only within rounding.
+            step = np.finfo(expected.dtype).eps
+            np.testing.assert_allclose(actual, expected, step, 1e-11, strict=True)
+        else:
+            assert_same(actual, expected, (seed, args[1:], kwargs))
+        if TALLY[f"ndimage.{name}", ""] > before and expected.dtype.kind == "f":
+            x = torch.tensor(args[0].copy())
+            if not tensors_follow_their_own_rule(name, x, kwargs):
+                result = as_arrays(getattr(ndimage, name)(x, *args[1:], **kwargs))
+                assert_tensor_like_scipy(name, args, kwargs, result, expected)
+    assert TALLY[f"ndimage.{name}", ""] > served + CASES // 15
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_series_is_smoothed_in_place(order):
+    x = np.asarray(np.random.default_rng(0).random((9, 10, 11, 37), np.float32), order=order)
+    expected, before = scipys.gaussian_filter(x, (1, 1, 1, 0)), TALLY.copy()
+    for axis in range(3):
+        assert ndimage.gaussian_filter1d(x, 1, axis, output=x) is x
+    assert np.array_equal(x, expected) and TALLY - before == {("ndimage.gaussian_filter1d", ""): 3}
+
+
+@pytest.mark.parametrize("name", sorted(LINEAR))
+def test_complex_numbers(name):
+    before = TALLY[f"ndimage.{name}", ""]
+    for seed in range(CASES // 4):
+        (x, *args), kwargs = draw_call(name, seed)
+        kwargs.pop("output", None)
+        if name.startswith(("correlate", "convolve")) and seed % 2:
+            args[0] = args[0] + 2j * np.flip(args[0])
+        if seed % 4 != 1:
+            x, kwargs["cval"] = x + np.complex64(1j) * np.flip(x), 2 - 1j
+        assert_same(*(getattr(one, name)(x, *args, **kwargs) for one in (ndimage, scipys)), seed)
+    assert TALLY[f"ndimage.{name}", ""] > before + CASES // 8
+
+
+def test_scipys_older_namespaces():
+    from torch_volops.ndimage import measurements
+
+    with pytest.warns(DeprecationWarning):
+        from torch_volops.ndimage.filters import gaussian_filter
+
+        assert measurements.label is ndimage.label and gaussian_filter is ndimage.gaussian_filter
+    assert not hasattr(measurements, "zoom")
 
 
 def test_matrices_shifts_and_points_have_gradients():
@@ -185,9 +281,8 @@ def test_the_median_of_a_line_in_another_float_dtype(length, dtype, output):
 def test_other_calls_run_scipy_on_arrays_and_raise_on_tensors():
     x = np.random.default_rng(0).random((6, 7, 8))
     for name, kwargs in (
-        ("sobel", {}),
-        ("zoom", {"zoom": 2, "order": 5}),
-        ("median_filter", {"size": 2}),
+        ("fourier_shift", {"shift": 1}),
+        ("grey_erosion", {"structure": np.ones((2, 2, 2))}),
     ):
         assert np.array_equal(
             getattr(ndimage, name)(x, **kwargs), getattr(scipys, name)(x, **kwargs)
@@ -205,7 +300,7 @@ def test_other_calls_run_scipy_on_arrays_and_raise_on_tensors():
 def test_what_is_not_finite_spreads_as_in_scipy(name, value):
     for seed in range(CASES // 2):
         (x, *args), kwargs = draw_call(name, seed)
-        if x.dtype.kind == "f":
+        if x.dtype.kind == "f" and (name not in POSITIONS or np.ndim(args[-1])):  # or SciPy raises
             x.flat[x.size // 2] = value
             assert_same(
                 *(getattr(one, name)(x, *args, **kwargs) for one in (ndimage, scipys)), seed
@@ -215,6 +310,8 @@ def test_what_is_not_finite_spreads_as_in_scipy(name, value):
 def test_scipys_own_tests_pass():
     report = python("-m", "tools.release.scipy_suite").stdout
     assert int(re.findall(r"(\d+) passed", report)[-1]) > 5000
+    served, calls = map(int, re.findall(r"(\d+) of (\d+) calls", report)[-1])
+    assert served >= 0.8 * calls
 
 
 @pytest.mark.parametrize("shape", [(35, 70, 9), (3, 5, 1100), (300, 18, 2), (2, 140, 270)])
@@ -263,6 +360,9 @@ def test_scipys_bits_across_tiles_and_threads(shape, count, threads):
         ("gaussian_filter", x, 2.1),
         ("gaussian_filter", x.T, 70),
         ("uniform_filter", x, 6),
+        ("convolve", x, field[(slice(4),) * x.ndim], None, "wrap"),
+        ("rank_filter", x, 3, 4 + (x.ndim < 2), None, None, "wrap"),
+        ("zoom", x, 1.1, None, 2, "grid-wrap"),
         ("zoom", x, 1.1, None, 3, "nearest"),
         ("zoom", x.T, 0.3, np.uint8, 1),
         ("zoom", x, 1.3, None, 1, "mirror"),

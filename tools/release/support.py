@@ -24,6 +24,7 @@ _NNUNET = [
 ]
 TESTS = {
     "scipy": ["tests/ndimage/test_ndimage.py", "tests/ndimage/test_ndimage_enable.py"],
+    "skimage": ["tests/adapters/test_skimage.py"],
     "monai": ["tests/adapters/test_monai_adapter.py"],
     **dict.fromkeys(["nnunetv2", "batchgenerators", "batchgeneratorsv2", "acvl_utils"], _NNUNET),
     "totalsegmentator": [

@@ -11,6 +11,7 @@ def install() -> None:
     for adapter, libraries in (
         ("torch_volops.monai", ["monai"]),
         ("torch_volops.nnunet", ["nnunetv2", "batchgeneratorsv2", "acvl_utils"]),
+        ("torch_volops.skimage", ["skimage"]),
         ("torch_volops.totalsegmentator", ["totalsegmentator"]),
     ):
         when_imported(adapter, lambda module: module._ADAPTER.apply_on_import())

@@ -1,7 +1,7 @@
 """The back end for NumPy's arrays. `backend.Backend` says what each function does."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,26 @@ def assign(target: Array, x: Array) -> None:
             np.copyto(target, x, "unsafe")
 
 
+def is_same_view(a: Array, b: Array) -> bool:
+    return (a.ctypes.data, a.strides, a.itemsize) == (b.ctypes.data, b.strides, b.itemsize)
+
+
+def _is_interleaved(volumes: Array) -> bool:
+    return len(volumes) > 1 and volumes.strides[0] < min(volumes.strides[1:])
+
+
+def apart(volumes: Array) -> Array:
+    """Copies a stack if its volumes share their cache lines."""
+    return volumes.copy() if _is_interleaved(volumes) else volumes
+
+
+def assign_each(targets: Array, volumes: Sequence[Array]) -> None:
+    if _is_interleaved(targets) and len(volumes) > 4:
+        return assign(targets, np.stack(volumes))
+    for target, volume in zip(targets, volumes, strict=True):
+        assign(target, volume)
+
+
 def run(op: str, x: Array, *args: Any) -> Any:
     operands = (readable(arg) if isinstance(arg, np.ndarray) else arg for arg in (x, *args))
     return binding.run(op, *operands)
@@ -93,6 +113,18 @@ def equal(a: Array, b: Array) -> bool:
 
 def full_like(x: Array, value: float, dtype: Dtype) -> Array:
     return np.full_like(x, value, dtype.name)
+
+
+def empty(shape: Sequence[int], dtype: Dtype) -> Array:
+    return np.empty(shape, dtype.name)
+
+
+def permute(x: Array, order: Sequence[int]) -> Array:
+    return x.transpose(order)
+
+
+def linear(function: Callable[..., Array], adjoint: Callable[..., Array], x: Array) -> Array:
+    return function(x)
 
 
 def concatenate(parts: Sequence[Array], axis: int) -> Array:

@@ -1,6 +1,6 @@
 """What code that serves both arrays and tensors needs, beyond the operators that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from .dtypes import Dtype
@@ -31,6 +31,16 @@ class Backend(Protocol):
     def equal(self, a: Volume, b: Volume) -> bool: ...
 
     def full_like(self, x: Volume, value: float, dtype: Dtype) -> Volume: ...
+
+    def empty(self, shape: Sequence[int], dtype: Dtype) -> Volume:
+        """On the CPU."""
+
+    def permute(self, x: Volume, order: Sequence[int]) -> Volume: ...
+
+    def linear(
+        self, function: Callable[..., Volume], adjoint: Callable[..., Volume], x: Volume
+    ) -> Volume:
+        """`function(x)`, with every derivative."""
 
     def concatenate(self, parts: Sequence[Volume], axis: int) -> Volume: ...
 

@@ -36,11 +36,16 @@ _run = native.volops_run
 _run.argtypes, _run.restype = [c_void_p, c_char_p, c_int, c_int, c_void_p], c_char_p
 
 
-def _tensor(array: Any) -> Packed:
+def _tensor(array: Any) -> bytes:
     dtype, unused = dtype_of(array), [0] * (_MOST_DIMS - array.ndim)
     steps = [step // dtype.itemsize for step in array.strides]
     head = array.ctypes.data, _KINDS.index(dtype.kind), dtype.itemsize, array.ndim, 0
-    return _TENSOR.pack(*head, *array.shape, *unused, *steps, *unused, 0), 1
+    return _TENSOR.pack(*head, *array.shape, *unused, *steps, *unused, 0)
+
+
+def _tensors(value: Any) -> Packed:
+    values = value if isinstance(value, list) else [value]
+    return b"".join(map(_tensor, values)), len(values)
 
 
 def _numbers(code: str, value: Any) -> Packed:
@@ -50,7 +55,7 @@ def _numbers(code: str, value: Any) -> Packed:
 
 # By the type's name in a schema.
 _PACKERS: dict[str, Callable[[Any], Packed]] = {
-    "Tensor": _tensor,
+    "Tensor": _tensors,
     "ScalarType": lambda dtype: (struct.pack("2i", _KINDS.index(dtype.kind), dtype.itemsize), 1),
     "str": lambda text: (text.encode("ascii"), len(text)),
     "float": partial(_numbers, "d"),

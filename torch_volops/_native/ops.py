@@ -55,6 +55,12 @@ def median(x: Volume, window: Ints, border: str) -> Volume:
     return _run("median_filter3d", x, window, border)
 
 
+def rank_filter(x: Volume, footprint: Any, rank: int, border: str) -> Volume:
+    """On the CPU. `footprint` is an array of odd sizes."""
+    taps = footprint.ravel().nonzero()[0].tolist()
+    return _run("_rank_filter3d", x, footprint.shape, taps, rank, border)
+
+
 def binary_filter(mask: Volume, offsets: Sequence[Ints], every: bool, beyond: bool) -> Volume:
     """Whether every, or any, voxel at the offsets is set. `beyond` lies outside the volume."""
     return _run("_stencil3d", mask, [step for offset in offsets for step in offset], every, beyond)
@@ -136,7 +142,7 @@ def statistics(labels: Volume, rows: int, image: Volume = None) -> Statistics:
     return Statistics(*_run("label_statistics3d", labels, image, rows))
 
 
-# The rest have SciPy's very bits. Each takes one volume, on the CPU.
+# The rest follow SciPy or scikit-image. Each takes one volume, on the CPU.
 
 
 def filter_lines(
@@ -148,9 +154,24 @@ def filter_lines(
     borders: Sequence[str],
     fill: float,
 ) -> None:
-    """Along each axis in turn, by its half of a symmetric kernel, or with no weights by means."""
+    """Along each axis in turn, by its part of the weights, or with no weights by means."""
     flat = [reach for pair in reaches for reach in pair]
     _run("_filter_lines3d", x, output, axes, flat, weights, ",".join(borders), fill)
+
+
+def sum_window(x: Volume, kernel: Any, border: str, fill: float, dtype: Dtype) -> Volume:
+    """The correlation with an array of odd sizes, whose zeros are skipped."""
+    taps = kernel.ravel().nonzero()[0]
+    weights = kernel.ravel()[taps].tolist()
+    return _run(
+        "_sum_window3d", x, kernel.shape, taps.tolist(), weights, border, float(fill), dtype
+    )
+
+
+def spline_filter(
+    x: Volume, output: Volume, axes: Ints, order: int, border: str, prefilter: str
+) -> None:
+    _run("_spline_filter3d", x, output, axes, order, border, prefilter)
 
 
 class Spline(NamedTuple):
@@ -158,7 +179,7 @@ class Spline(NamedTuple):
     order: int
     border: str
     fill: float
-    starts_exactly: bool  # its prefilter
+    prefilter: str  # "none", "exact" or "inexact"
     dtype: Dtype  # of the result
 
 
@@ -184,6 +205,23 @@ def nearest_background(mask: Volume, spacing: Reals, with_indices: bool) -> tupl
     return _run("_nearest_background3d", in_c_order(mask), spacing, with_indices)
 
 
-def label_sums(labels: Volume, image: Volume, rows: int) -> Volume:
-    """For each label its size, the image's sum, and the image's moments along D, H and W."""
-    return _run("_label_sums3d", labels, image, rows)
+def label_sums(
+    labels: Volume,
+    image: Volume,
+    first: int,
+    rows: int,
+    task: str = "moments",
+    centres: Volume = None,
+) -> Volume:
+    """For each label from `first` on, its size and four numbers. csrc/kernels.h has the tasks."""
+    return _run("_label_sums3d", labels, image, first, rows, task, centres)
+
+
+def watershed(image: Volume, labels: Volume, is_free: Volume, steps: Ints) -> None:
+    """Grows `labels` in place. All are contiguous, and `steps` has three for each neighbour."""
+    _run("_watershed3d", image, labels, is_free, steps)
+
+
+def eigenvalues(entries: Sequence[Volume]) -> Volume:
+    """Of the symmetric matrices with this upper triangle, as (3, D, H, W) from the highest down."""
+    return backend_of(entries[0]).run("_eigenvalues3d", [*map(in_c_order, entries)])

@@ -22,6 +22,7 @@ class Patch:
     ours: Callable[..., Any]  # takes the original and then its arguments, and may raise Unserved
     needs: Sequence[str] = ()  # the paths of the original's helpers, whose work `ours` does too
     only_wraps: bool = False  # the original does the work, so the report counts none of it as ours
+    keeps_decorator: bool = False  # around ours, since it warns and renames arguments
 
 
 @dataclass
@@ -49,12 +50,23 @@ class Adapter:
         if any(_library_of(path).objection for path in paths) or not _is_its_own(patch.path):
             return
         original, name = pkgutil.resolve_name(patch.path), patch.path.split(":")[1]
-        replacement = _replacement(f"{module.__name__.split('.')[0]}.{name}", patch, original)
+        title = f"{module.__name__.split('.')[0]}.{name}"
+        replacement = _replacement(title, patch, original)
         class_name, _, method = name.rpartition(".")
-        if class_name:
+        if patch.keeps_decorator and (cell := _cell_of_wrapped(original)):
+            cell.cell_contents = _replacement(title, patch, original.__wrapped__)
+        elif class_name:
             setattr(getattr(module, class_name), method, replacement)
         else:
             swap_in_modules([(original, replacement)])
+
+
+def _cell_of_wrapped(function: Any) -> Any:
+    """Where a decorator holds the function that it calls."""
+    wrapped = getattr(function, "__wrapped__", function)
+    return next(
+        (cell for cell in function.__closure__ or () if cell.cell_contents is wrapped), None
+    )
 
 
 def _library_of(path: str) -> Library:

@@ -14,7 +14,7 @@ from .tally import LEAST_VOXELS, require
 CONNECTIVITIES = {None: 26, 1: 6, 2: 18, 3: 26}  # from scikit-image's
 
 
-def _plain(value: Any, dims: int) -> Volume:
+def _plain(value: Any, dims: int, least: int = LEAST_VOXELS) -> Volume:
     """An array, or a tensor of any subclass, as a plain one that shares its memory."""
     x: Any = value
     if backend.tensors and backend.tensors.holds(value):
@@ -33,7 +33,7 @@ def _plain(value: Any, dims: int) -> Volume:
     require(as_dtype(x.dtype), "we have no kernel for this dtype. Use float32, or for labels uint8")
     require(x.ndim == dims, "only three-dimensional volumes are served")
     require(
-        prod(x.shape) >= max(LEAST_VOXELS, 1),
+        prod(x.shape) >= max(least, 1),
         "the input has under 32,768 voxels, so there is nothing to gain",
     )
     return x
@@ -46,9 +46,9 @@ def plain_tensor(value: Any, dims: int) -> Any:
     return x if backend.is_tensor(x) else backend.tensors.from_numpy(x)
 
 
-def plain_array(value: Any, dims: int) -> Any:
+def plain_array(value: Any, dims: int, least: int = LEAST_VOXELS) -> Any:
     """For a step that its library does in NumPy. Torch's threads would hang after a fork."""
-    x = _plain(value, dims)
+    x = _plain(value, dims, least)
     require(
         "bfloat" not in str(x.dtype),
         "we have no kernel for this dtype. Use float32, or for labels uint8",

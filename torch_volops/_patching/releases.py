@@ -88,6 +88,20 @@ LIBRARIES = {
                 "utilities/label_handling/label_handling.py",
             ],
         ),
+        Library(
+            "scikit-image",
+            "skimage",
+            [
+                "_shared/coord.py",
+                "feature/corner.py",
+                "feature/peak.py",
+                "morphology/_util.py",
+                "measure/_label.py",
+                "morphology/misc.py",
+                "segmentation/_clear_border.py",
+                "segmentation/_watershed.py",
+            ],
+        ),
         Library("batchgenerators", "batchgenerators", ["augmentations/utils.py"]),
         Library(
             "batchgeneratorsv2",

@@ -1,6 +1,6 @@
 """The back end for tensors. `_native.backend.TensorBackend` says what each function does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -72,6 +72,38 @@ def equal(a: Tensor, b: Tensor) -> bool:
 
 def full_like(x: Tensor, value: float, dtype: Dtype) -> Tensor:
     return torch.full_like(x, value, dtype=getattr(torch, dtype.name))
+
+
+def empty(shape: Sequence[int], dtype: Dtype) -> Tensor:
+    return torch.empty(shape, dtype=getattr(torch, dtype.name), device="cpu")
+
+
+def permute(x: Tensor, order: Sequence[int]) -> Tensor:
+    return x.permute(*order)
+
+
+class _Linear(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(function: Any, adjoint: Any, x: Tensor) -> Tensor:
+        return function(x)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Tensor) -> None:
+        ctx.function, ctx.adjoint, _ = inputs
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        return None, None, linear(ctx.adjoint, ctx.function, grad)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Tensor:
+        return linear(ctx.function, ctx.adjoint, tangents[-1])
+
+
+def linear(function: Callable[..., Tensor], adjoint: Callable[..., Tensor], x: Tensor) -> Tensor:
+    return _Linear.apply(function, adjoint, x)
 
 
 def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:

@@ -29,7 +29,7 @@ def dice(original: Any, self: Any, y_pred: Any, y: Any, mask: Any = None) -> Any
         truth.dtype in (torch.bool, torch.float32),
         "we have no kernel for this dtype. Use float32, or for labels uint8",
     )
-    table = ops.label_sums(predicted, truth, 2)
+    table = ops.label_sums(predicted, truth, 0, 2)
     dtype = torch.float32 if y.is_floating_point() else torch.int64
     counts, sums = table[:, 0].long(), table[:, 1]
     require(sums.sum() > 0, "the truth is empty")

@@ -3,7 +3,9 @@
 It has every public name of SciPy's. What our kernels do not serve runs SciPy's own function.
 """
 
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 try:
@@ -13,7 +15,18 @@ except ImportError as error:
 
 from .._patching.adapter import swap_in_modules
 from .._patching.releases import announce_unknown
-from . import _binary, _filters, _grey, _interpolation, _measurements  # noqa: F401
+from . import (  # noqa: F401
+    _binary,
+    _correlation,
+    _edges,
+    _grey,
+    _interpolation,
+    _linear,
+    _measurements,
+    _ranks,
+    _regions,
+    _splines,
+)
 from ._serving import SERVED, Replacement, standalone
 
 __all__ = [*_scipys.__all__, "enable", "disable"]
@@ -27,6 +40,23 @@ def __getattr__(name: str) -> Callable[..., Any]:
     if name not in _ORIGINALS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return globals().setdefault(name, standalone(_ORIGINALS[name]))
+
+
+def _older_namespace(theirs: ModuleType, name: str) -> ModuleType:
+    def look_up(key: str) -> Any:
+        value = getattr(theirs, key)  # which warns
+        return __getattr__(key) if key in _ORIGINALS else value
+
+    module = sys.modules[f"{__name__}.{name}"] = ModuleType(f"{__name__}.{name}")
+    vars(module).update(__getattr__=look_up, __dir__=theirs.__dir__, __all__=theirs.__all__)
+    return module
+
+
+globals().update(
+    (name, _older_namespace(getattr(_scipys, name), name))
+    for name in ("filters", "fourier", "interpolation", "measurements", "morphology")
+    if hasattr(_scipys, name)
+)
 
 
 def __dir__() -> list[str]:

@@ -20,6 +20,8 @@ BORDERS = {
     "mirror": "reflect",
     "reflect": "symmetric",
     "grid-mirror": "symmetric",
+    "wrap": "wrap",
+    "grid-wrap": "wrap",
 }
 
 
@@ -89,7 +91,7 @@ class Image:
         self.least = least  # fewer outputs than this are left to SciPy
         values = self.operand(given)
         self.shape, self.ndim, self.dtype = tuple(values.shape), values.ndim, dtype_of(values)
-        require(1 <= self.ndim <= 3, "the input must have 1 to 3 dimensions. Loop over the rest")
+        require(self.ndim, "the input has no dimensions")
         fits = 0 < min(self.shape) <= max(self.shape) <= LIMITS.region_axis
         require(fits, "an axis is empty, or too long")
         self.x = values[(None,) * (3 - self.ndim)]
@@ -151,6 +153,9 @@ class Image:
         require(0 < len(set(places)) == len(places), "the axes are none, or not distinct")
         return [3 - self.ndim + place for place in places]
 
+    def axis(self, axis: Any) -> int:
+        return self.axes([axis])[0]
+
     def for_volume(self, values: Sequence[Any], missing: Any) -> list[Any]:
         """From a value for each axis of the input."""
         return [missing] * (3 - self.ndim) + list(values)
@@ -200,14 +205,18 @@ class Output:
         require(self.image.operand(given) is given, "output is no tensor on the input's device")
         return given
 
-    def turn_if_fortran(self) -> bool:
-        """Swaps D and W, if that makes both the input and the array to fill contiguous."""
-        image, target = self.image, self.target
-        if target is None or image.is_tensor or image.ndim < 3:
-            return False
-        if turns := image.x.flags.f_contiguous and target.flags.f_contiguous:
-            image.x, self.target, self.shape = image.x.T, target.T, target.T.shape
-        return turns
+    def overlaps_input(self) -> bool:
+        return self.target is not None and np.may_share_memory(self.image.x, self.target)
+
+    def for_lines(self) -> tuple[Volume, Volume]:
+        """The input and the volume to fill, for a kernel that reads each line before it writes."""
+        x = self.image.x
+        if self.image.is_tensor:
+            return self.image.backend.to_cpu(x), self.image.backend.empty(x.shape, self.dtype)
+        result = self.volume()
+        return arrays.copy(x) if self.overlaps_input() and not arrays.is_same_view(
+            x, result
+        ) else x, result
 
     def working_dtype(self) -> Dtype:
         """One that holds the input, and is as precise as the output."""

@@ -15,7 +15,7 @@ from .._native.morphology import is_small, under_structure
 from ._arguments import Image, Output, as_bools, is_array, require, whole
 from ._serving import served
 from ._slabs import Step, run
-from ._windows import Footprint, connectivity_of, reaches_of, structure_of
+from ._windows import Footprint, connectivity_in_slices, reaches_of, structure_of
 
 # SciPy's later iterations visit only what changes, and beyond this many that is quicker.
 _MOST_ITERATIONS = 16
@@ -47,9 +47,20 @@ class _Element:
                     break
         return x
 
-    def propagate(self, connectivity: int, x: Volume, mask: Volume) -> Volume:
-        """Dilation until it rests keeps the components of the mask that its first step reaches."""
-        reached = ops.keep_seeded(mask, self.once(False, x), connectivity)
+    def propagate(self, connectivity: int, stacked: list[int], x: Volume, mask: Volume) -> Volume:
+        """Dilation until it rests keeps the components of the mask that its first step reaches.
+
+        The structure joins no voxels along the `stacked` axes.
+        """
+        backend, count = backend_of(x), len(stacked)
+        order = stacked + [axis for axis in range(3) if axis not in stacked]
+        slices = (ops.in_c_order(backend.permute(v, order)) for v in (mask, self.once(False, x)))
+        apart = (slice(None),) * count + (None,) * count
+        kept = ops.keep_seeded(next(slices)[apart], next(slices)[apart], connectivity)
+        reached = backend.permute(
+            kept.reshape([x.shape[a] for a in order]), np.argsort(order).tolist()
+        )
+        reached = ops.in_c_order(reached)
         reached |= x
         return reached
 
@@ -88,10 +99,10 @@ def _morph(
             element.structure[tuple(reaches_of(element.structure))],
             "the structure lacks its centre, so iterating might never end",
         )
-        if erosions == (False,) and (connectivity := connectivity_of(input, element.structure)):
+        if erosions == (False,) and (usual := connectivity_in_slices(element.structure)):
             x = ops.in_c_order(as_bools(input.x))
             within = as_bools(masks[0]) if masks else input.backend.full_like(x, True, BOOL)
-            return output.deliver(element.propagate(connectivity, x, within))
+            return output.deliver(element.propagate(*usual, x, within))
     input.leave_to_scipy(not 0 < iterations <= _MOST_ITERATIONS, "it has many iterations")
     needs_no_copy = output.target is None and all(dtype_of(v) == BOOL for v in (input.x, *masks))
     if needs_no_copy and is_small(footprint_of(element.structure)):
@@ -165,13 +176,13 @@ def binary_fill_holes(
     input: Image, structure: Any = None, output: Any = None, origin: Any = 0, *, axes: Any = None
 ) -> Any:
     element = _Element(structure_of(input, structure, origin, axes), True)
-    connectivity, x = connectivity_of(input, element.structure), as_bools(input.x)
+    usual, x = connectivity_in_slices(element.structure), as_bools(input.x)
     output = _output(input, output)
-    if connectivity and input.ndim == 3:
-        filled = ops.fill_holes(x, connectivity)
-    elif connectivity:  # the axes that the volume adds would be all border
+    if usual and not usual[1]:
+        filled = ops.fill_holes(x, usual[0])
+    elif usual:  # a slice, as a volume, would be all border
         x = ops.in_c_order(x)
-        filled = ~element.propagate(connectivity, input.backend.full_like(x, False, BOOL), ~x)
+        filled = ~element.propagate(*usual, input.backend.full_like(x, False, BOOL), ~x)
     else:
         input.leave_to_scipy(True, "structure must come from generate_binary_structure")
         require(

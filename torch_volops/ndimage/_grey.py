@@ -11,7 +11,7 @@ from .._native.morphology import under_footprint
 from ._arguments import Image, Output, border_of, fill_of, on_host, real, repeated, require, whole
 from ._serving import served
 from ._slabs import Step, fits_one_call, run, within_border
-from ._windows import box_sides, box_steps, centred, converted, reaches_of
+from ._windows import box_sides, box_steps, centred, converted, reaches_of, single_side
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _extremes(
         if footprint is not None:
             steps.append(_under(one, output, centred(footprint, origin, axes), mode, cval))
             continue
-        sides = box_sides(output, axes, size, mode, cval, origin, one.mirrored)
+        sides = box_sides(output.working_dtype(), axes, size, mode, cval, origin, one.mirrored)
         if len(passes) == 1 and (box := _plain_box(output, axes, size, mode, origin)):
             pads = [(length // 2, length // 2) for length in box]
             result = ops.pool(input.x, one.minimum, box, pads)
@@ -66,7 +66,7 @@ def _plain_box(output: Output, axes: list[int], size: Any, mode: Any, origin: An
     is_centred = all(length % 2 for length in sizes.values()) and not any(
         repeated(origin, len(axes))
     )
-    repeats = isinstance(mode, str) and border_of(mode) != "zeros"
+    repeats = isinstance(mode, str) and border_of(mode) not in ("zeros", "wrap")
     return is_centred and repeats and fits_one_call(output) and [sizes.get(a, 1) for a in range(3)]
 
 
@@ -77,7 +77,7 @@ def _under(one: _Pass, output: Output, footprint: Any, mode: Any, cval: Any) -> 
     function = partial(under_footprint, footprint=footprint_of(entries), erodes=one.minimum)
     fill = fill_of(cval, border, output.working_dtype())
     extended = partial(within_border, function, reaches_of(footprint), border, fill)
-    return Step(converted(extended, output), reach=len(footprint) // 2)
+    return Step(converted(extended, output), reach=len(footprint) // 2, wraps=border == "wrap")
 
 
 def _filter(name: str, one: _Pass) -> None:
@@ -95,6 +95,7 @@ def _filter(name: str, one: _Pass) -> None:
         return _extremes([one], input, size, footprint, output, mode, cval, origin, axes)
 
     served(function, name)
+    served(single_side(function), f"{name}1d")
 
 
 def _morphology(name: str, *passes: _Pass) -> None:

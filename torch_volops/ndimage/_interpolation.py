@@ -137,8 +137,8 @@ def zoom(
         for n, out in zip(input.shape, size, strict=True)
     ]
     result = output.deliver(sampler.along_axes(scales, [0.0] * input.ndim, bool(grid_mode)))
-    if grid_mode and sampler.is_bounded and not is_copy:
-        warn("It is recommended to use mode = grid-constant with grid_mode")
+    if grid_mode and mode in ("constant", "wrap") and not is_copy:
+        warn(f"It is recommended to use mode = grid-{mode} with grid_mode")
     return result
 
 

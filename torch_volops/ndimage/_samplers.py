@@ -7,24 +7,31 @@ from typing import Any
 import numpy as np
 
 from .._native import ops
-from .._native.backend import Volume
+from .._native.backend import Volume, is_tensor
 from .._native.dtypes import BOOL, FLOAT64, dtype_of
-from .._patching.scipy_arithmetic import ADDS_THE_OFFSET_FIRST, STARTS_SPLINES_EXACTLY
-from ._arguments import Output, border_of, fill_of, real, require, whole
+from .._patching.scipy_arithmetic import ADDS_THE_OFFSET_FIRST, PREFILTER
+from ._arguments import Image, Output, border_of, fill_of, on_host, real, require, whole
 
 _MODES = {0: "nearest", 1: "linear", 3: "spline"}
+_NO_GRADIENT = "gradients and GPUs have only orders 0, 1 and 3, with the prefilter and no wrapping"
+
+
+def padding_mode_of(mode: Any) -> str:
+    """As the ops name it."""
+    border = border_of(mode)
+    return {"constant": "_bounded", "wrap": "_joined"}.get(mode, border)
+
+
+def prefilter_of(image: Image) -> str:
+    return "exact" if image.is_tensor else PREFILTER
 
 
 class Sampler:
     """By weighted sums and warps, in the tensor's own precision."""
 
     def __init__(self, output: Output, order: Any, mode: Any, cval: Any, prefilter: Any) -> None:
-        self.image, self.output, self.order = output.image, output, whole(order)
+        self.image, self.output, self.order = output.image, output, whole(order, 0, 5)
         self.backend = self.image.backend
-        require(
-            order in _MODES and (prefilter or order < 3),
-            "we have no kernel for this order of interpolation",
-        )
         require(0 < prod(output.shape) < 2**48, "the output is empty, or too large")
         self.copies = order == 0 and output.dtype == self.image.dtype
         require(
@@ -35,7 +42,7 @@ class Sampler:
         rounds = not (self.copies or output.dtype.is_float)
         self.dtype = FLOAT64 if rounds else output.working_dtype()
         self.border, self.is_bounded = border_of(mode), mode == "constant"
-        self.padding_mode = "_bounded" if self.is_bounded else self.border  # as the ops name it
+        self.padding_mode = padding_mode_of(mode)
         self.fill = fill_of(cval, self.border, self.dtype)
 
     def at_points(
@@ -108,11 +115,14 @@ class ArraySampler(Sampler):
     def __init__(self, output: Output, order: Any, mode: Any, cval: Any, prefilter: Any) -> None:
         super().__init__(output, order, mode, cval, prefilter)
         image, self.cval = self.image, real(cval, finite=False)
+        backend = image.backend
+        require(backend.is_on_cpu(image.x) and not backend.needs_derivative(image.x), _NO_GRADIENT)
         require(
-            order == 3 or prod(output.shape) >= image.least,
+            order > 1 or prod(output.shape) >= image.least,
             "the output has under 32,768 voxels, so there is nothing to gain",
         )
-        if order == 3 and mode == "grid-constant":  # SciPy pads the input with it
+        self.prefilter = prefilter_of(image) if prefilter else "none"
+        if order > 1 and prefilter and mode == "grid-constant":  # SciPy pads the input with it
             fill_of(cval, self.border, image.dtype)
         if not output.dtype.is_float:  # C leaves the cast of a NaN open
             require(isfinite(self.cval), "cval is not finite")
@@ -124,16 +134,20 @@ class ArraySampler(Sampler):
             self.order,
             self.padding_mode,
             self.cval,
-            STARTS_SPLINES_EXACTLY,
+            self.prefilter,
             self.output.dtype,
         )
 
     def at_points(
         self, x: Volume, dims: int, size: Sequence[int], matrix: Any, points: Volume | None = None
     ) -> Volume:
+        needs_gradient = any(
+            is_tensor(v) and self.backend.needs_derivative(v) for v in (matrix, points)
+        )
+        require(not needs_gradient, _NO_GRADIENT)
         if points is not None and not self.is_bounded:
             self.image.leave_if_not_finite(points)
-        rows = np.pad(matrix, ((0, 0), (1, 0)))
+        rows = np.pad(on_host(matrix), ((0, 0), (1, 0)))
         if dims < 3:
             rows[0, 1] = 1  # each plane of a stack reads its own
         if ADDS_THE_OFFSET_FIRST:
@@ -146,7 +160,7 @@ class ArraySampler(Sampler):
     ) -> Volume:
         image = self.image
         # Only a zoom is centred, and its points lie within the outer voxels.
-        stays_within = self.is_bounded or (centred and not self.fill)
+        stays_within = self.is_bounded or (centred and not self.fill and self.border != "wrap")
         if self.copies and stays_within and not any(shifts) and min(scales) > 0:
             return super().along_axes(scales, shifts, centred)  # it copies whole rows
         return ops.spline_zoom(
@@ -159,6 +173,7 @@ class ArraySampler(Sampler):
         )
 
 
-def sampler_for(output: Output, *arguments: Any) -> Sampler:
-    """From the order, mode, cval and prefilter that all five functions take."""
-    return (Sampler if output.image.is_tensor else ArraySampler)(output, *arguments)
+def sampler_for(output: Output, order: Any, mode: Any, cval: Any, prefilter: Any) -> Sampler:
+    is_warp = whole(order) in _MODES and (prefilter or order < 3) and border_of(mode) != "wrap"
+    kind = Sampler if output.image.is_tensor and is_warp else ArraySampler
+    return kind(output, order, mode, cval, prefilter)

@@ -12,6 +12,8 @@ from .._native.backend import is_tensor, is_watched
 from .._patching.adapter import standing_in_for
 from .._patching.tally import LEAST_VOXELS, Unserved, require, serve_or_leave
 from ._arguments import Image, is_array
+from ._complex import LINEAR, serve_complex
+from ._series import serve_series
 
 Function = Callable[..., Any]
 
@@ -36,6 +38,36 @@ def _fits(name: str, positional: int, *keywords: str) -> bool:
     return True
 
 
+_signature = cache(signature)
+
+
+def _by_name(name: str, args: Any, kwargs: Any) -> dict[str, Any]:
+    """With the defaults."""
+    bound = _signature(SERVED[name]).bind(*args, **kwargs)
+    bound.apply_defaults()
+    given = dict(bound.arguments)
+    further = given.pop("kwargs", {})
+    return given | further
+
+
+def _call(name: str, least: int, /, input: Any, *args: Any, **kwargs: Any) -> Any:
+    weights: Any = args[0] if args else kwargs.get("weights")
+    has_weights = name.startswith(("correlate", "convolve")) and not is_tensor(weights)
+    if (
+        name in LINEAR
+        and not is_tensor(input)
+        and (np.iscomplexobj(input) or (has_weights and np.iscomplexobj(weights)))
+    ):
+        given = _by_name(name, (input, *args), kwargs)
+        return serve_complex(
+            name, lambda x, **new: _call(name, least, **given | new | {"input": x}), given
+        )
+    image = Image(input, least)
+    if image.ndim > 3:
+        return serve_series(name, SERVED[name], _by_name(name, (image, *args), kwargs))
+    return SERVED[name](image, *args, **kwargs)
+
+
 def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
     """With a `least` size it stands in for SciPy, where even a tensor is only an array."""
     given = args[0] if args else kwargs.get("input")
@@ -50,7 +82,7 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
             )
         require(_fits(name, len(args), *kwargs), "the arguments are not SciPy's")
         others = {keyword: value for keyword, value in kwargs.items() if keyword != "input"}
-        return SERVED[name](Image(given, least or 0), *args[1:], **others)
+        return _call(name, least or 0, given, *args[1:], **others)
     except Unserved as reason:
         if least is None and is_tensor(given):
             raise NotImplementedError(

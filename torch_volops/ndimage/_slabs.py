@@ -18,6 +18,7 @@ class Step:
     function: Callable[..., Volume]  # takes a slab, and the same of each further operand
     cut: int = 0  # the axis along which the slabs follow each other
     reach: int = 0  # how far along that an output reads
+    wraps: bool = False  # around the ends of that axis
 
 
 def along(axis: int, function: Callable[[Volume], Volume]) -> Step:
@@ -42,7 +43,11 @@ def _sweep(step: Step, x: Volume, others: Sequence[Volume], result: Volume) -> N
     for first in range(0, length, thickness):
         count = min(thickness, length - first)
         start, stop = max(first - step.reach, 0), min(first + count + step.reach, length)
-        slab = step.function(*(v[_part(step.cut, start, stop - start)] for v in (x, *others)))
+        part: Any = _part(step.cut, start, stop - start)
+        if step.wraps and step.reach and count < length:
+            start = first - step.reach
+            part = (*part[:-1], np.arange(start, first + count + step.reach) % length)
+        slab = step.function(*(v[part] for v in (x, *others)))
         arrays.assign(
             result[_part(step.cut, first, count)], slab[_part(step.cut, first - start, count)]
         )
@@ -58,16 +63,12 @@ def run(output: Output, steps: Sequence[Step], *others: Volume) -> Any:
     result = output.volume()
     for step in steps or [Step(lambda slab: slab)]:
         # A slab may be overwritten by its own result, but not by another's.
-        if np.may_share_memory(x, result) and (step.reach or not is_same_view(x, result)):
+        if np.may_share_memory(x, result) and (step.reach or not arrays.is_same_view(x, result)):
             x = arrays.copy(x)
         apart = [arrays.copy(v) if np.may_share_memory(v, result) else v for v in others]
         _sweep(step, x, apart, result)
         x = result
     return output.deliver(result)
-
-
-def is_same_view(a: Any, b: Any) -> bool:
-    return (a.ctypes.data, a.strides, a.itemsize) == (b.ctypes.data, b.strides, b.itemsize)
 
 
 def padded(x: Volume, pads: Pads, border: str, fill: float) -> Volume:

@@ -8,7 +8,7 @@ import numpy as np
 from .._native import arrays, ops
 from .._native.arrays import Array
 from .._native.dtypes import FLOAT64, Dtype, as_dtype, dtype_of
-from .._patching.scipy_arithmetic import STARTS_SPLINES_EXACTLY
+from .._patching.scipy_arithmetic import PREFILTER
 from .._patching.tally import require
 
 _ORDERS = {0, 1, 3}
@@ -32,7 +32,7 @@ def with_nearest(x: Array, size: Sequence[int]) -> Array:
 
 def zoom(x: Array, size: Sequence[int], dims: int, order: int, dtype: Dtype) -> Array:
     """SciPy's, with `grid_mode`, along the last `dims` axes."""
-    spline = ops.Spline(dims, order, "replicate", 0.0, STARTS_SPLINES_EXACTLY, dtype)
+    spline = ops.Spline(dims, order, "replicate", 0.0, PREFILTER, dtype)
     return ops.spline_zoom(x, size, _scales(x, size), [0.0] * 3, True, spline)
 
 

@@ -20,6 +20,18 @@ VOLOPS_INLINE T stored(double x, double nudge) {
   }
 }
 
+template <class T>
+VOLOPS_INLINE T wrapped(double x) {
+  if constexpr (!std::is_integral_v<T> || std::is_same_v<T, bool>) {
+    return stored<T>(x, 0);
+  } else if constexpr (sizeof(T) < 4 || std::is_same_v<T, int32_t>) {
+    return T(int32_t(std::fabs(x) < 0x1p31 ? x : -0x1p31));
+  } else {
+    if (std::is_same_v<T, uint64_t> && x >= 0x1p63) return x < 0x1p64 ? T(x) : 0;
+    return T(int64_t(std::fabs(x) < 0x1p63 ? x : -0x1p63));
+  }
+}
+
 }  // namespace
 
 void read_doubles(const Array& from, int64_t first, int64_t step, int64_t count,
@@ -40,7 +52,11 @@ void write_doubles(const double* __restrict from, Rounding rounding, const Array
     using T = decltype(value);
     T* const values = reinterpret_cast<T*>(to.view.data) + first;
     const auto walk = [=](auto by) {
-      for (int64_t i = 0; i < count; ++i) values[i * by] = stored<T>(from[i], nudge);
+      if (std::is_integral_v<T> && rounding == Rounding::kWrapping) {
+        for (int64_t i = 0; i < count; ++i) values[i * by] = wrapped<T>(from[i]);
+      } else {
+        for (int64_t i = 0; i < count; ++i) values[i * by] = stored<T>(from[i], nudge);
+      }
     };
     step == 1 ? walk(Constant<1>{}) : walk(step);
   });

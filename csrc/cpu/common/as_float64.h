@@ -5,8 +5,8 @@
 
 namespace volops::VOLOPS_ISA {
 
-// How a number becomes an integer. Both saturate.
-enum class Rounding { kTowardsZero, kHalvesAway };
+// How a number becomes an integer. The first two saturate, and the last is a cast on x86-64.
+enum class Rounding { kTowardsZero, kHalvesAway, kWrapping };
 
 // To a floating type, with one rounding.
 template <class T>

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "cpu/common/as_float64.h"
-
 namespace volops::VOLOPS_ISA {
 namespace {
 
@@ -101,19 +99,19 @@ class Strips {
   }
 
   void write(Strip strip, int64_t lines, const Array& to, int64_t first) {
-    constexpr Rounding kCut = Rounding::kTowardsZero;
+    const Rounding cut = pass_.rounding;
     const int64_t along = to.view.stride[along_], across = to.view.stride[across_];
-    if (strip.pitch == 1) return write_doubles(strip.values, kCut, to, first, along, length_);
+    if (strip.pitch == 1) return write_doubles(strip.values, cut, to, first, along, length_);
     if (along == 1) {
       const Rows rows = lines_of(to, first, lines);
       transpose(rows_of(strip.values, strip.pitch), rows, length_, lines, sizeof(double));
       for (int64_t k = 0; k < lines && !(to.dtype == kFloat64); ++k)
-        write_doubles(reinterpret_cast<double*>(rows[k]), kCut, to, first + k * across, 1, length_);
+        write_doubles(reinterpret_cast<double*>(rows[k]), cut, to, first + k * across, 1, length_);
       return;
     }
     for (int64_t i = 0; i < length_; ++i, first += along) {
       fetch_ahead(to, first, lines);
-      write_doubles(strip[i], kCut, to, first, across, lines);
+      write_doubles(strip[i], cut, to, first, across, lines);
     }
   }
 

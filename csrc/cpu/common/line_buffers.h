@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "cpu/common/tiling.h"
+#include "cpu/common/as_float64.h"
 
 namespace volops::VOLOPS_ISA {
 
@@ -24,10 +24,10 @@ struct LinePass {
   LineWindow window;  // the strip extends that far, by that border
   // Works in place, and says where its results start. The place after the window's is scratch.
   std::function<Strip(Strip)> filter;
+  Rounding rounding = Rounding::kWrapping;
 };
 
-// One pass after another. Each stores its results in `to`, which may be `from`, and cuts integers
-// off.
+// One pass after another. Each stores its results in `to`, which may be `from`.
 void filter_lines(const Context&, const Array& from, const Array& to, const std::vector<LinePass>&);
 
 }  // namespace volops::VOLOPS_ISA

@@ -1,42 +1,39 @@
-// Symmetric kernels and box means along lines. A result takes the place of the first value that it
+// Kernels and box means along lines. A result takes the place of the first value that it
 // read, which no later one needs.
 #include <algorithm>
+#include <cfloat>
 
 #include "cpu/common/line_buffers.h"
+#include "cpu/correlate/sums.h"
 
 namespace volops::VOLOPS_ISA::correlate::one_dimensional {
 namespace {
 
-using V = Vector<double>;
+static_assert(Sums::kCount <= kSpareValues);
 
-// Several sums hide the latency of each. GCC would keep one vector of that length in memory.
-struct Sums {
-  V a, b, c, d;
+// SciPy pairs the taps of a kernel that is within rounding of its mirror image times `sign`.
+bool mirrors(const double* weights, int64_t last, double sign) {
+  for (int64_t k = 0; k < last / 2; ++k) {
+    if (std::fabs(weights[k] - sign * weights[last - k]) > DBL_EPSILON) return false;
+  }
+  return last % 2 == 0;
+}
 
-  static Sums at(const double* from) {
-    const auto part = [=](int i) { return load<V>(from + i * kLanes<double>); };
-    return {part(0), part(1), part(2), part(3)};
-  }
-  Sums operator+(const Sums& other) const {
-    return {a + other.a, b + other.b, c + other.c, d + other.d};
-  }
-  Sums operator*(double weight) const { return {a * weight, b * weight, c * weight, d * weight}; }
-  void operator+=(const Sums& other) { *this = *this + other; }
-};
-constexpr int64_t kCount = 4 * kLanes<double>;
-static_assert(kCount <= kSpareValues);
-
-Strip slide(Strip strip, const double* weights, int64_t radius) {
-  const Strip results = strip.from(-radius);
-  for (int64_t i = 0; i < strip.length * strip.pitch; i += kCount) {
-    const auto [a, b, c, d] =
-        symmetric_sum(weights, radius, [=](int64_t k) { return Sums::at(strip[k] + i); });
-    store(results.values + i, a);
-    store(results.values + i + kLanes<double>, b);
-    store(results.values + i + 2 * kLanes<double>, c);
-    store(results.values + i + 3 * kLanes<double>, d);
-  }
-  return results;
+// A sum starts with the tap `start`, and goes on with term(at, k) for each k before that.
+template <class Term>
+LinePass sliding(const LineFilter& filter, int64_t start, Term term) {
+  return {filter, [=](Strip strip) {
+            const Strip results = strip.from(-filter.before);
+            const double* const weights = filter.weights;
+            const int64_t end = start;
+            for (int64_t i = 0; i < strip.length * strip.pitch; i += Sums::kCount) {
+              const auto at = [=](int64_t k) { return Sums::at(results[k] + i); };
+              Sums total = at(end) * weights[end];
+              for (int64_t k = 0; k < end; ++k) total += term(at, k) * weights[k];
+              total.store_to(results.values + i);
+            }
+            return results;
+          }};
 }
 
 // One sum runs along the whole line, as in SciPy. What rounding leaves in it shows further on.
@@ -61,10 +58,13 @@ Strip average(Strip strip, const LineWindow& window) {
 }
 
 LinePass pass_of(const LineFilter& filter) {
-  return {filter, [=](Strip strip) {
-            return filter.weights ? slide(strip, filter.weights, filter.before)
-                                  : average(strip, filter);
-          }};
+  if (!filter.weights) return {filter, [=](Strip strip) { return average(strip, filter); }};
+  const int64_t last = filter.before + filter.after;
+  if (mirrors(filter.weights, last, 1))
+    return sliding(filter, last / 2, [=](auto at, int64_t k) { return at(k) + at(last - k); });
+  if (mirrors(filter.weights, last, -1))
+    return sliding(filter, last / 2, [=](auto at, int64_t k) { return at(k) - at(last - k); });
+  return sliding(filter, last, [](auto at, int64_t k) { return at(k); });
 }
 
 }  // namespace
@@ -77,8 +77,11 @@ void run(Context& context, const LineFiltersJob& job) {
 
 void run(Context& context, const CorrelationJob& job) {
   const CorrelationRule& rule = job.rule;
-  const LinePass pass =
-      pass_of({{rule.axis, rule.radius, rule.radius, rule.border, rule.fill}, rule.weights});
+  std::vector<double> weights;
+  for (int k = -rule.radius; k <= rule.radius; ++k) weights.push_back(rule.weights[std::abs(k)]);
+  LinePass pass =
+      pass_of({{rule.axis, rule.radius, rule.radius, rule.border, rule.fill}, weights.data()});
+  pass.rounding = Rounding::kTowardsZero;
   for (int64_t volume = 0; volume < job.source.size[N] * job.source.size[C]; ++volume) {
     const auto one = [&](View view) {
       view.data += view.offset<int64_t>(volume / view.size[C], volume % view.size[C], 0, 0, 0) *

@@ -4,14 +4,14 @@
 namespace volops::VOLOPS_ISA {
 namespace interpolate {
 
-VOLOPS_DECLARE_VARIANT(spline_prefilter, CoefficientsJob)
+VOLOPS_DECLARE_VARIANT(spline_prefilter, InterpolationJob)
 VOLOPS_DECLARE_VARIANT(zoom, ZoomJob)
 VOLOPS_DECLARE_VARIANT(label_zoom, ZoomJob)
 VOLOPS_DECLARE_VARIANT(map_coordinates, PointsJob)
 
 namespace {
 
-const Variant<CoefficientsJob> kCoefficientsVariants[] = {
+const Variant<InterpolationJob> kCoefficientsVariants[] = {
     {"interpolate/spline_prefilter", kAnyDtype, always, always, spline_prefilter::run},
 };
 
@@ -31,7 +31,7 @@ const Variant<PointsJob> kPointsVariants[] = {
 }  // namespace interpolate
 
 VOLOPS_DECLARE_TABLES
-const Table<CoefficientsJob> kCoefficients = interpolate::kCoefficientsVariants;
+const Table<InterpolationJob> kCoefficients = interpolate::kCoefficientsVariants;
 const Table<ZoomJob> kZoom = interpolate::kZoomVariants;
 const Table<ZoomJob> kZoomLabels = interpolate::kLabelsVariants;
 const Table<PointsJob> kPoints = interpolate::kPointsVariants;

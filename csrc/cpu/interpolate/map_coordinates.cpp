@@ -27,7 +27,7 @@ class Sampler {
       axis_[a].order ? find_weights<Order>(a) : find_weights<0>(a);
     }
     with_number(job_.dtype, [&](auto value) {
-      if constexpr (Order < 3 || std::is_same_v<decltype(value), double>)
+      if constexpr (Order < 2 || std::is_same_v<decltype(value), double>)
         sum_all(reinterpret_cast<const decltype(value)*>(job_.source.data));
     });
     write_doubles(sums_, Rounding::kHalvesAway, {job_.target, job_.target_dtype},
@@ -50,10 +50,10 @@ class Sampler {
   template <int Own>
   void find_weights(int a) {
     const double padding = axis_[a].padding, step = double(job_.source.stride[D + a]),
-                 end = double(axis_[a].length - (Own == 3 ? 2 : 1));
+                 last = double(axis_[a].length - 1 - (Own + 1) / 2);
     for (int i = 0; i < count_; i += kCount) {
-      const V x = load<V>(x_[a] + i) + padding, low = round_down(Own ? x : x + 0.5);
-      const auto is_clear = (x >= Own / 2) & (Own ? x < end : x <= end);
+      const V x = load<V>(x_[a] + i) + padding, low = round_down(Own % 2 ? x : x + 0.5);
+      const auto is_clear = ((Own ? low : x) >= Own / 2) & ((Own ? low : x) <= last);
       V weights[Own + 1];
       spline_weights<Own>(x - low, weights);
       for (int k = 0; k <= Own; ++k) store(weights_[a][k] + i, weights[k]);
@@ -92,9 +92,9 @@ class Sampler {
       return load<V>(weights_[a][k] + first + v * kCount);
     };
     // The next plane of outputs reads on from the far corner.
-    for (int i = 0; Order == 3 && i < kGroup; i += 2)
+    for (int i = 0; Order > 1 && i < kGroup; i += 2)
       prefetch(reinterpret_cast<const char*>(from),
-               (offsets[i] + 4 * stride[D] + 3 * stride[H]) * 8);
+               (offsets[i] + kTaps * stride[D] + Order * stride[H]) * 8);
     V sums[kVectors] = {};
     for (int i = 0; i < axis_[0].count(); ++i) {
       for (int j = 0; j < axis_[1].count(); ++j) {
@@ -105,10 +105,10 @@ class Sampler {
           V taps[kTaps];
           VOLOPS_UNROLL
           for (int k = 0; k < kTaps; ++k) {
-            if constexpr (Order == 3) {  // the coefficients are dense
-              if (k % 2 == 0) load_pairs([&](int lane) { return row + own[lane] + k; }, taps + k);
-            } else {
+            if (Order < 2 || (k == Order && k % 2 == 0)) {
               taps[k] = gather_doubles([&](int lane) { return row[own[lane] + k * stride[W]]; });
+            } else if (k % 2 == 0) {  // the coefficients are dense
+              load_pairs([&](int lane) { return row + own[lane] + k; }, taps + k);
             }
             sums[v] += taps[k] * weight(0, i, v) * weight(1, j, v) * weight(2, k, v);
           }
@@ -176,8 +176,7 @@ void sample_rows(const Context& context, const PointsJob& job) {
 }  // namespace
 
 void run(Context& context, const PointsJob& job) {
-  const int order = job.rule.order;
-  (order == 3 ? sample_rows<3> : order == 1 ? sample_rows<1> : sample_rows<0>)(context, job);
+  with_order(job.rule.order, [&](auto order) { sample_rows<order()>(context, job); });
 }
 
 }  // namespace volops::VOLOPS_ISA::interpolate::map_coordinates

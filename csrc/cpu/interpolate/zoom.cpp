@@ -3,6 +3,7 @@
 // outputs that begin with it: with the weight along D for a whole tile, and with that along H for
 // the few columns in reach.
 #include <algorithm>
+#include <numeric>
 
 #include "cpu/common/as_float64.h"
 
@@ -19,13 +20,17 @@ struct Tile {
   Range outputs{};
   std::vector<SplineTaps> taps;
   std::vector<int64_t> voxels;
+  bool are_adjacent = false;
 
   void move_to(Range to, const SplineAxis& axis, const ZoomAxis& zoom) {
     if (std::exchange(outputs, to) == to) return;
+    const bool wraps = axis.border == Border::kWrap;
     taps.clear();
     voxels.clear();
     for (int64_t o = to.first; o < to.end; ++o) {
-      const SplineTaps& own = taps.emplace_back(axis.taps(zoom.point(o)));
+      SplineTaps& own = taps.emplace_back(axis.taps(zoom.point(o)));
+      // Taps wrap around only at the end, so that they are neighbours in the list.
+      if (wraps) std::iota(own.voxel, own.voxel + axis.count(), own.voxel[0]);
       voxels.insert(voxels.end(), own.voxel, own.voxel + axis.count());
     }
     std::sort(voxels.begin(), voxels.end());
@@ -34,6 +39,9 @@ struct Tile {
       for (int64_t& voxel : own.voxel)
         voxel = std::lower_bound(voxels.begin(), voxels.end(), voxel) - voxels.begin();
     }
+    are_adjacent = voxels.back() - voxels[0] + 1 == int64_t(voxels.size()) &&
+                   !(wraps && voxels.back() >= axis.length);
+    for (size_t i = 0; wraps && i < voxels.size(); ++i) voxels[i] %= axis.length;
   }
 };
 
@@ -56,7 +64,7 @@ class TileZoom {
     for (int lane = 0; lane < kPlanes; ++lane)
       planes_[lane] = axis_[0].taps(job_.zoom[0].point(lesser(d.first + lane, d.end - 1)));
     with_number(job_.dtype, [&](auto value) {
-      if constexpr (Taps < 4 || std::is_same_v<decltype(value), double>)
+      if constexpr (Taps < 3 || std::is_same_v<decltype(value), double>)
         weigh_planes<decltype(value)>();
     });
     sums_.resize(kRows * kPlanes * w.size());
@@ -81,7 +89,6 @@ class TileZoom {
     const int64_t* const voxels = w_.voxels.data();
     // Only the first and the last of a tile's voxels can stand for the fill.
     const Range real{axis_[2].is_fill(voxels[0]), columns - axis_[2].is_fill(voxels[columns - 1])};
-    const bool are_adjacent = voxels[columns - 1] - voxels[0] == columns - 1;
     const V fill = job_.rule.fill - V{};
     weighed_.resize(h_.voxels.size() * columns * count);
     for (size_t row = 0; row < h_.voxels.size(); ++row) {
@@ -102,8 +109,8 @@ class TileZoom {
         V* const to = weighed(row) + i;
         to[0] = to[(columns - 1) * count] = fill * weights;
         int64_t column = real.first;
-        if constexpr (Taps == 4) {  // the coefficients are dense
-          for (; are_adjacent && !fills && column + 1 < real.end; column += 2) {
+        if constexpr (Taps > 2) {  // the coefficients are dense
+          for (; w_.are_adjacent && !fills && column + 1 < real.end; column += 2) {
             V both[2];
             load_pairs([&](int lane) { return from[lane] + voxels[column]; }, both);
             to[column * count] = both[0] * weights;
@@ -195,7 +202,7 @@ ZoomJob with_planes_for_lanes(ZoomJob job) {
 template <int Taps>
 void zoom_tiles(const Context& context, const ZoomJob& job) {
   // A tile's products take 256 KB, and its rows are long enough to stream from memory.
-  constexpr double kProducts = 8192, kColumns = Taps == 4 ? 96 : 256, kMostOutputs = 1024;
+  constexpr double kProducts = 8192, kColumns = Taps > 2 ? 96 : 256, kMostOutputs = 1024;
   const int64_t* const size = job.target.size;
   const auto voxels_for_output = [&](int a) {
     return clamp<double>(std::fabs(job.zoom[a].scale), 1 / kMostOutputs, job.rule.axis[a].count());
@@ -224,10 +231,8 @@ void zoom_tiles(const Context& context, const ZoomJob& job) {
 }  // namespace
 
 void run(Context& context, const ZoomJob& job) {
-  const int order = job.rule.order;
-  (order == 3   ? zoom_tiles<4>
-   : order == 1 ? zoom_tiles<2>
-                : zoom_tiles<1>)(context, with_planes_for_lanes(job));
+  with_order(job.rule.order,
+             [&](auto order) { zoom_tiles<order() + 1>(context, with_planes_for_lanes(job)); });
 }
 
 }  // namespace volops::VOLOPS_ISA::interpolate::zoom

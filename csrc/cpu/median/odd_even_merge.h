@@ -24,12 +24,12 @@ class Network {
   // The values start as `runs` sorted runs of one length.
   Network(int runs, int length) { sorted = sort(0, runs, length); }
 
-  // Drops the exchanges that cannot reach the median.
-  void keep_median() {
+  // Drops the exchanges that cannot reach this rank.
+  void keep(int64_t rank) {
     std::vector<bool> matters(sorted.size());
-    const uint16_t median = sorted[sorted.size() / 2];
-    sorted.assign(1, median);
-    matters[median] = true;
+    const uint16_t wanted = sorted[rank];
+    sorted.assign(1, wanted);
+    matters[wanted] = true;
     std::vector<Exchange> needed;
     for (auto exchange = exchanges.rbegin(); exchange != exchanges.rend(); ++exchange) {
       if (!matters[exchange->low] && !matters[exchange->high]) continue;

@@ -10,6 +10,7 @@ VOLOPS_DECLARE_VARIANT(label_statistics, StatisticsJob)
 VOLOPS_DECLARE_VARIANT(surface_metrics, MetricsJob)
 VOLOPS_DECLARE_VARIANT(nearest_background, NearestBackgroundJob)
 VOLOPS_DECLARE_VARIANT(label_sums, LabelSumsJob)
+VOLOPS_DECLARE_VARIANT(watershed, WatershedJob)
 
 namespace {
 
@@ -37,6 +38,10 @@ const Variant<LabelSumsJob> kLabelSumsVariants[] = {
     {"regions/label_sums", kAnyDtype, always, always, label_sums::run},
 };
 
+const Variant<WatershedJob> kWatershedVariants[] = {
+    {"regions/watershed", kAnyDtype, always, always, watershed::run},
+};
+
 }  // namespace
 }  // namespace regions
 
@@ -47,5 +52,6 @@ const Table<StatisticsJob> kStatistics = regions::kStatisticsVariants;
 const Table<MetricsJob> kMetrics = regions::kMetricsVariants;
 const Table<NearestBackgroundJob> kNearestBackground = regions::kNearestBackgroundVariants;
 const Table<LabelSumsJob> kLabelSums = regions::kLabelSumsVariants;
+const Table<WatershedJob> kWatershed = regions::kWatershedVariants;
 
 }  // namespace volops::VOLOPS_ISA

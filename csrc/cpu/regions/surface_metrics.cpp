@@ -52,8 +52,7 @@ class Comparer {
         if (is_on_both_sides(task / 2)) sides_[task % 2].trees[task / 2].build();
       };
     });
-    measure(sides_[0], sides_[1], threads);
-    measure(sides_[1], sides_[0], threads);
+    for (int s = 0; s < 2; ++s) measure(volume, sides_[s], sides_[1 - s], threads);
     for (int64_t row = 0; row < job_.rows; ++row)
       job_.rule.write(sides_[0].surfaces[row], sides_[1].surfaces[row], job_.results,
                       volume * job_.rows + row);
@@ -114,7 +113,7 @@ class Comparer {
     }
   }
 
-  void measure(Side& from, const Side& to, const Threads& threads) {
+  void measure(int64_t volume, Side& from, const Side& to, const Threads& threads) {
     constexpr int64_t kPiece = 256;
     const int64_t count = from.points.size();
     distances_.resize(count);
@@ -133,18 +132,21 @@ class Comparer {
     });
     threads.share_unevenly(job_.rows, [&] {
       return [&](int64_t label) {
+        const int64_t channels = job_.source.size[C];
         if (is_on_both_sides(label))
-          summarize(&distances_[from.first[label]], from.surfaces[label]);
+          summarize(&distances_[from.first[label]],
+                    job_.rule.tolerance_of(volume / channels, volume % channels, label),
+                    from.surfaces[label]);
       };
     });
   }
 
-  void summarize(float* distances, Surface& surface) const {
+  void summarize(float* distances, float tolerance, Surface& surface) const {
     const MetricsRule& rule = job_.rule;
     float *const end = distances + surface.points, *const ranked =
                                                        distances + rule.rank(surface.points, 0);
     for (const float* distance = distances; distance < end; ++distance) {
-      surface.within += *distance <= rule.tolerance;
+      surface.within += *distance <= tolerance;
       surface.total += rule.fixed(*distance);
       surface.farthest = greater(surface.farthest, *distance);
     }

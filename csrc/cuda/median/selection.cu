@@ -19,6 +19,25 @@ struct FillPlaces {
   }
 };
 
+// Of the first voxel in a window that holds the median. A zero beyond the border has index -1.
+template <class Bits>
+VOLOPS_HD int64_t index_of_median(const MedianRule& rule, const View& source, const Bits* volume,
+                                  const int64_t (&centre)[3], Bits median) {
+  const auto voxel = [&](int a, int64_t tap) {
+    return voxel_at(rule.border, centre[a] + tap - rule.size[a] / 2, source.size[D + a]);
+  };
+  for (int64_t i = 0; i < rule.size[0]; ++i) {
+    for (int64_t j = 0, d = voxel(0, i); j < rule.size[1] && d >= 0; ++j) {
+      for (int64_t k = 0, h = voxel(1, j); k < rule.size[2] && h >= 0; ++k) {
+        const int64_t w = voxel(2, k);
+        if (w >= 0 && volume[source.offset<int64_t>(0, 0, d, h, w)] == median)
+          return (d * source.size[H] + h) * source.size[W] + w;
+      }
+    }
+  }
+  return -1;
+}
+
 template <class Bits, bool IsCubeOfThree>
 struct FindMedian {
   using Key = Signed<sizeof(Bits) == 8 ? 8 : 4>;
@@ -55,8 +74,8 @@ struct FindMedian {
       }
     };
     if (by_halving)
-      median = median_by_halving<Key, Key>(order.infinity, job.rule.taps(), each,
-                                           [](bool open) { return open; });
+      median = rank_by_halving<Key, Key>(order.infinity, job.rule.taps(), job.rule.taps() / 2, each,
+                                         [](bool open) { return open; });
     const Bits bits = order(Bits(median));
     store_one(job.target.data, thread, bits);
     if (job.indices)

@@ -124,7 +124,8 @@ struct Measure {
     if (row < 0 || !way.to.surfaces[row].points) return;
     const float distance = way.distances[thread] = way.rule.distance(nearest(p, row));
     Surface& surface = way.from.surfaces[row];
-    if (distance <= way.rule.tolerance) atomic_add<int64_t>(&surface.within, 1);
+    if (distance <= way.rule.tolerance_of(p.n, p.c, row % way.from.rows))
+      atomic_add<int64_t>(&surface.within, 1);
     if (distance > 0) atomic_add(&surface.total, way.rule.fixed(distance));
     raise_to(reinterpret_cast<int*>(&surface.farthest), bit_cast<int>(distance));
   }

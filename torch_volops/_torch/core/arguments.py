@@ -7,6 +7,8 @@ torch.compile and torch.export, and a 0-d tensor under torch.jit.trace.
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
+from itertools import chain
+from math import inf
 from typing import Any, TypeVar, cast
 
 import torch
@@ -52,11 +54,18 @@ def fx_leaf(function: Function) -> Function:
     return cast(Function, traceable if function.__name__.startswith("_") else public(traceable))
 
 
+def shown(value: Any) -> str:
+    """For an error's message, on one line."""
+    if getattr(value, "ndim", 0) > 0:
+        return f"an array of shape {list(value.shape)}"
+    return f"{' '.join(repr(value).split()):.80}"
+
+
 def tensor(name: str, value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value
     if not is_array(value):
-        refuse(TypeError, f"{name} must be a tensor or an array, got {value!r:.80}")
+        refuse(TypeError, f"{name} must be a tensor or an array, got {shown(value)}")
     return from_array(name, value)
 
 
@@ -81,11 +90,13 @@ def expand(name: str, value: Any, count: int = 3) -> list[Any]:
     kind = type(value)
     if kind is int or (kind is not tuple and kind is not list and not is_sequence(value)):
         return [value] * count
+    if getattr(value, "ndim", 1) > 1 and value.shape[1:] != (1,) * (value.ndim - 1):
+        refuse(RuntimeError, f"{name} must have 1 or {count} values, got {shown(value)}")
     values = list(value)
     if len(values) == count:
         return values
     if len(values) != 1:
-        refuse(RuntimeError, f"{name} must have 1 or {count} values, got {values}")
+        refuse(RuntimeError, f"{name} must have 1 or {count} values, got {shown(value)}")
     return values * count
 
 
@@ -100,7 +111,7 @@ def integer(name: str, value: Any, allowed: str = "an int") -> int:
         except TypeError:
             whole = None
         if whole is None:
-            refuse(TypeError, f"{name} must be {allowed}, got {value!r}")
+            refuse(TypeError, f"{name} must be {allowed}, got {shown(value)}")
         value = whole
     # Dynamo's symbols pass for ints, and a comparison would narrow their range.
     if not is_dynamo_compiling() and not -_BEYOND <= value < _BEYOND:
@@ -121,7 +132,7 @@ def reals(name: str, value: Any, count: int = 3) -> list[float]:
 
 def real(name: str, value: Any) -> float:
     if not isinstance(value, (int, float, SymFloat)) and not hasattr(value, "__float__"):
-        refuse(TypeError, f"{name} must be a number, got {value!r}")
+        refuse(TypeError, f"{name} must be a number, got {shown(value)}")
     if isinstance(value, Tensor) and value.requires_grad:
         if torch.is_grad_enabled():
             warn(f"{name} is read as a plain number, and gets no gradient")
@@ -131,14 +142,40 @@ def real(name: str, value: Any) -> float:
 
 def name_of(name: str, value: Any) -> str:
     if not isinstance(value, str):
-        refuse(TypeError, f"{name} must be a string, got {value!r}")
+        refuse(TypeError, f"{name} must be a string, got {shown(value)}")
     return value
 
 
 def flag(name: str, value: Any) -> bool:
     if type(value) is not bool and (isinstance(value, str) or is_sequence(value)):
-        refuse(TypeError, f"{name} must be True or False, got {value!r}")
+        refuse(TypeError, f"{name} must be True or False, got {shown(value)}")
     return bool(value)
+
+
+def voxel_size(spacing: Any) -> list[float]:
+    steps = reals("spacing", spacing)
+    if not all(0 < step < inf for step in steps):
+        refuse(ValueError, f"spacing must be positive and finite, got {steps}")
+    return steps
+
+
+def is_box(footprint: Any) -> bool:
+    """As opposed to an array of its voxels."""
+    if isinstance(footprint, list | tuple):
+        return not any(map(is_sequence, footprint))
+    return getattr(footprint, "ndim", 0) <= 1
+
+
+def footprint_mask(name: str, footprint: Any) -> Tensor:
+    mask = numbers(name, footprint).cpu()
+    is_list = isinstance(footprint, list | tuple)  # an exporter cannot read the tensor made of one
+    if mask.dim() != 3 or not (any(map(any, chain(*footprint))) if is_list else mask.any()):
+        refuse(
+            ValueError,
+            f"{name} must be 1 or 3 ints, or a 3D array that is not all zeros, "
+            f"got one of shape {list(mask.shape)}",
+        )
+    return mask
 
 
 def strides(stride: Size | None, kernel: list[int]) -> list[int]:

@@ -47,7 +47,7 @@ def dtype_of(name: str, value: Any) -> torch.dtype:
     if isinstance(value, torch.dtype):
         return value
     if not (value if isinstance(value, type) else type(value)).__module__.startswith("numpy"):
-        refuse(TypeError, f"{name} must be a dtype of torch or NumPy, got {value!r}")
+        refuse(TypeError, f"{name} must be a dtype of torch or NumPy, got {type(value)}")
     import numpy as np
 
     return from_array(name, np.empty(0, value)).dtype

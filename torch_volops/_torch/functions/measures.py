@@ -1,14 +1,26 @@
 """Tables with a row for each label: statistics of one map, and scores of one against another."""
 
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..._native.errors import refuse
 from ..._native.library import LIMITS
-from ..core.arguments import Ratio, fx_leaf, integer, public, real, reals, tensor
+from ..core.arguments import (
+    Ratio,
+    fx_leaf,
+    integer,
+    is_sequence,
+    numbers,
+    public,
+    real,
+    reals,
+    shown,
+    tensor,
+    voxel_size,
+)
 from ..core.call import call
 from ..core.registration import define
 from ..families import Regions, regions
@@ -63,13 +75,19 @@ def _rows(num_labels: int | None, *maps: Tensor) -> int:
 
 @fx_leaf
 def label_statistics3d(
-    labels: Tensor, image: Tensor | None = None, *, num_labels: int | None = None
+    labels: Tensor,
+    image: Tensor | None = None,
+    *,
+    spacing: Ratio = 1,
+    num_labels: int | None = None,
 ) -> LabelStatistics:
     """The size, box and centre of each label, and the image's values within it.
 
     Args:
         labels: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
         image: of the same shape, and any such dtype.
+        spacing: the size of a voxel, as one number or as (D, H, W). It gives `centroid` its
+            units. `count`, `start` and `stop` stay in voxels.
         num_labels: rows are labels 0 to `num_labels - 1`, and other values are ignored. The default
             goes through the largest label, which synchronises a GPU.
 
@@ -87,6 +105,8 @@ def label_statistics3d(
     if image is not None:
         image = tensor("image", image)
     table = call(volops.label_statistics3d.default, labels, image, _rows(num_labels, labels))
+    if (steps := voxel_size(spacing)) != [1, 1, 1]:
+        table = (*table[:3], table[3] * table[3].new_tensor(steps), *table[4:])
     if image is None:
         table = (*table[:4], None, None, None, None)
     return LabelStatistics(*table)
@@ -100,7 +120,7 @@ def surface_metrics3d(
     *,
     num_labels: int | None = None,
     percentile: float = 95,
-    tolerance: float = 1,
+    tolerance: Ratio | Tensor = 1,
 ) -> SurfaceMetrics:
     """Five scores for each label, by MONAI's definitions, with no one-hot copy.
 
@@ -111,7 +131,8 @@ def surface_metrics3d(
         spacing: the size of a voxel, as one number or as (D, H, W).
         num_labels: as in `label_statistics3d`.
         percentile: from 0 to 100, for `hausdorff_percentile`: the larger of the two directions'.
-        tolerance: the distance within which a surface voxel counts for `surface_dice`.
+        tolerance: the distance within which a surface voxel counts for `surface_dice`. It is one
+            number, or one for each row, the background's first.
 
     Returns:
         A named tuple of float64 tensors with the leading dimensions, then a row for each label:
@@ -125,14 +146,21 @@ def surface_metrics3d(
         >>> scores.dice[1].item(), scores.hausdorff[1].item()
         (0.5, 2.0)
     """
-    target = tensor("target", target)
-    scores = call(
-        volops.surface_metrics3d.default,
-        prediction,
-        target,
-        reals("spacing", spacing),
-        _rows(num_labels, prediction, target),
-        real("percentile", percentile),
-        real("tolerance", tolerance),
-    )
-    return SurfaceMetrics(*scores)
+    op, target = volops.surface_metrics3d.default, tensor("target", target)
+    if is_sequence(tolerance):
+        op, each = volops._surface_metrics_by_label3d.default, numbers("tolerance", tolerance)
+        rows = _rows(num_labels, prediction, target)
+        rows = max(rows, len(each)) if num_labels is None else rows
+        if each.shape != (rows,) or not (each >= 0).all():
+            refuse(
+                ValueError,
+                f"tolerance must be a number from 0 on, or one for each of the {rows} rows, "
+                f"got {shown(tolerance)}",
+            )
+        within: Any = each.to(prediction.device, torch.float32).expand(
+            *[1, 1, *prediction.shape[:-3]][-2:], -1
+        )
+    else:
+        rows, within = _rows(num_labels, prediction, target), real("tolerance", tolerance)
+    options = reals("spacing", spacing), rows, real("percentile", percentile), within
+    return SurfaceMetrics(*call(op, prediction, target, *options))

@@ -1,6 +1,5 @@
 """Morphology with any footprint."""
 
-from itertools import chain
 from math import floor, inf
 from typing import Any
 
@@ -13,14 +12,14 @@ from ..._native.morphology import under_boxes, under_footprint
 from ..core.arguments import (
     Ratio,
     Size,
+    footprint_mask,
     fx_leaf,
     integers,
-    is_sequence,
-    numbers,
+    is_box,
     public,
     real,
-    reals,
     spatial_size,
+    voxel_size,
 )
 
 Footprint = Size | Tensor
@@ -41,16 +40,14 @@ def ball(radius: float, spacing: Ratio = (1, 1, 1)) -> Tensor:
         >>> torch_volops.ball(2.0, spacing=(3.0, 1.0, 0.5)).shape
         torch.Size([1, 5, 9])
     """
-    radius, steps = real("radius", radius), reals("spacing", spacing)
+    radius, steps = real("radius", radius), voxel_size(spacing)
     if not 0 <= radius < inf:
         refuse(ValueError, f"radius must be finite and at least 0, got {radius}")
-    if not all(0 < step < inf for step in steps):
-        refuse(ValueError, f"spacing must be positive and finite, got {spacing}")
     radius *= 1 + 1e-6  # file headers round spacings to float32
     reaches = [floor(min(radius / step, 2**31)) for step in steps]
     if (reaches[0] + 1) * (reaches[1] + 1) * (reaches[2] + 1) > 2**28:
         refuse(
-            ValueError, f"radius must give a ball of under 2^31 voxels, got {radius:g} at {spacing}"
+            ValueError, f"radius must give a ball of under 2^31 voxels, got {radius:g} at {steps}"
         )
     d, h, w = (_squares(reach, step) for reach, step in zip(reaches, steps, strict=True))
     return (d[:, None] + h)[..., None] <= radius**2 - w
@@ -60,29 +57,14 @@ def _squares(reach: int, step: float) -> Tensor:
     return (torch.arange(-reach, reach + 1, dtype=torch.float64, device="cpu") * step).square()
 
 
-def _is_box(footprint: Any) -> bool:
-    if isinstance(footprint, list | tuple):
-        return not any(map(is_sequence, footprint))
-    return getattr(footprint, "ndim", 0) <= 1
-
-
 def _morph(input: Tensor, footprint: Any, erodes: bool) -> Tensor:
     size = spatial_size(input)
-    if _is_box(footprint):
+    if is_box(footprint):
         lengths = integers("footprint", footprint)
         if not all(1 <= length < 2**31 for length in lengths):
-            refuse(
-                RuntimeError, f"footprint must be from 1 to 2^31 - 1 voxels long, got {footprint}"
-            )
+            refuse(RuntimeError, f"footprint must be from 1 to 2^31 - 1 voxels long, got {lengths}")
         return under_boxes(input, [tuple((-(n // 2), (n - 1) // 2) for n in lengths)], erodes)
-    mask = numbers("footprint", footprint).cpu()
-    is_list = isinstance(footprint, list | tuple)  # an exporter cannot read the tensor made of one
-    if mask.dim() != 3 or not (any(map(any, chain(*footprint))) if is_list else mask.any()):
-        refuse(
-            ValueError,
-            "footprint must be 1 or 3 ints, or a 3D array that is not all zeros, "
-            f"got one of shape {list(mask.shape)}",
-        )
+    mask, is_list = footprint_mask("footprint", footprint), isinstance(footprint, list | tuple)
     fixed = [n if type(n) is int and not torch.compiler.is_compiling() else None for n in size]
     return under_footprint(input, footprint_of(footprint if is_list else mask, fixed), erodes)
 

@@ -18,6 +18,7 @@ from ..core.arguments import (
     integer,
     integers,
     is_sequence,
+    shown,
     spatial_size,
     strides,
     tensor,
@@ -400,7 +401,8 @@ def max_unpool3d(
     if output_size is not None:
         if not is_sequence(output_size) or len(output_size) not in (3, 5, input.dim()):
             refuse(
-                ValueError, f"output_size must have 3 or {input.dim()} values, got {output_size}"
+                ValueError,
+                f"output_size must have 3 or {input.dim()} values, got {shown(output_size)}",
             )
         wanted = integers("output_size", output_size[-3:])
         for out, n, step in zip(wanted, size, steps, strict=True):

@@ -20,6 +20,7 @@ from ..core.arguments import (
     integers,
     name_of,
     reals,
+    shown,
     spatial_size,
 )
 from ..core.arrays import dtype_of
@@ -52,22 +53,24 @@ def size_and_scales(
 ) -> tuple[list[int], list[float] | None]:
     if (size is None) == (scale_factor is None):
         refuse(
-            ValueError, f"give exactly one of size and scale_factor, got {size} and {scale_factor}"
+            ValueError,
+            f"give exactly one of size and scale_factor, "
+            f"got {shown(size)} and {shown(scale_factor)}",
         )
     if size is not None:
         lengths = integers("size", size)
         if _out_of_range(lengths):
-            refuse(RuntimeError, f"size must be from 1 to 2^48, got {size}")
+            refuse(RuntimeError, f"size must be from 1 to 2^48, got {lengths}")
         return lengths, None
     lengths, scales = spatial_size(input), reals("scale_factor", scale_factor)
     for axis, scale in enumerate(scales):
         if not 0 < scale < inf:
-            refuse(ValueError, f"scale_factor must be positive and finite, got {scale_factor}")
+            refuse(ValueError, f"scale_factor must be positive and finite, got {scales}")
         lengths[axis] = shapes.scaled(lengths[axis], scale)
     if _out_of_range(lengths):
         refuse(
             RuntimeError,
-            f"scale_factor must leave 1 to 2^48 voxels along each axis, got {scale_factor}, "
+            f"scale_factor must leave 1 to 2^48 voxels along each axis, got {scales}, "
             f"which gives {lengths}",
         )
     return lengths, scales
