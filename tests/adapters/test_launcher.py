@@ -115,14 +115,14 @@ def test_it_reaches_every_kind_of_worker(script):
         import multiprocessing, subprocess, sys
         import joblib, numpy as np
 
-        def work(order=0):
+        def work(size=64):
             from scipy.ndimage import gaussian_filter
-            return gaussian_filter(np.ones((64, 64, 64)), 1, order).sum()
+            return gaussian_filter(np.ones((size,) * 3), 1).sum()
 
         if __name__ == "__main__":
             work()
             if not sys.argv[1:]:
-                work(order=1)
+                work(size=4)
                 for method in ("fork", "spawn", "forkserver"):
                     with multiprocessing.get_context(method).Pool(1) as pool:
                         pool.apply_async(work).get(100)
@@ -131,7 +131,7 @@ def test_it_reaches_every_kind_of_worker(script):
     """)
     done, served = launch(path)
     assert served == {"ndimage.gaussian_filter": 6} and "Processes: 6" in done.stderr
-    assert "left to the original: It is a derivative" in done.stderr
+    assert "left to the original: The input has under 32,768" in done.stderr
 
 
 @pytest.mark.parametrize(

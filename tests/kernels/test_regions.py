@@ -162,6 +162,47 @@ def test_a_checkerboard_a_spiral_and_a_label_for_each_voxel(backend):
     ]
 
 
+def test_a_tolerance_for_each_label(backend):
+    maps = torch.randint(4, (2, 2, 3, 4, 5, 6), device=backend).repeat_interleave(3, -1)
+    tolerances = [0, 0.5, 2, 1, 7]
+    each = partial(tv.surface_metrics3d, spacing=(1, 2, 0.5), num_labels=5)
+    actual = each(*maps, tolerance=np.float32(tolerances))
+    for label, tolerance in enumerate(tolerances):
+        for ours_, theirs in zip(actual, each(*maps, tolerance=tolerance), strict=True):
+            assert_same_bits(ours_[..., label], theirs[..., label])
+    assert_same_bits(torch.vmap(partial(each, tolerance=tolerances))(*maps)[4], actual[4])
+
+
+def test_spacing_gives_centroids_and_sigmas_their_units():
+    x, spacing = torch.randint(3, (4, 5, 6)), np.float32([2, 0.5, 4])
+    centroids = tv.label_statistics3d(x, spacing=spacing).centroid
+    torch.testing.assert_close(
+        centroids[2], (x == 2).nonzero().double().mean(0) * torch.tensor(spacing)
+    )
+    assert torch.equal(
+        tv.gaussian_blur3d(x * 1.0, 2, spacing=spacing), tv.gaussian_blur3d(x * 1.0, (1, 4, 0.5))
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_median_under_any_footprint(seed):
+    rng = random.Random(seed)
+    sizes = [rng.randint(1, 9 if seed % 4 == 0 else 4) for _ in range(3)]
+    footprint = tv.ball(2) if seed == 1 else torch.rand(sizes) < rng.choice([0.7, 2])
+    footprint[0, 0, 0], x = True, torch.randn(2, 2, 5, 6, 37) * 50
+    x = x.to(rng.choice([torch.float16, torch.float32, torch.float64, torch.int8, torch.int16]))
+    pads = [pad for n in footprint.shape[::-1] for pad in (n // 2, (n - 1) // 2)]
+    windows = torch.nn.functional.pad(x.double(), pads, "replicate")
+    for axis, length in enumerate(footprint.shape, 2):
+        windows = windows.unfold(axis, length, 1)
+    expected = windows[..., footprint].sort().values[..., footprint.sum() // 2]
+    assert torch.equal(tv.median_filter3d(x, footprint), expected.to(x.dtype))
+    x = torch.randn(3, 4, 5, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(
+        partial(tv.median_filter3d, kernel_size=footprint), x, fast_mode=True
+    )
+
+
 def test_the_default_rows_go_through_the_largest_label():
     labels = torch.tensor([[[math.nan, -3, 2, 4.5]]])
     assert tv.label_statistics3d(labels).count.tolist() == [1, 0, 1, 0, 0]
@@ -228,6 +269,12 @@ def test_other_footprints_and_label_maps_keep_their_boxes():
         ("image must have shape", lambda x: tv.label_statistics3d(x, x[1:])),
         ("target must have shape", lambda x: tv.surface_metrics3d(x, x[None])),
         ("percentile must be", lambda x: tv.surface_metrics3d(x, x, percentile=101)),
+        ("each of the 2 rows", lambda x: tv.surface_metrics3d(x, x, tolerance=[1])),
+        ("tolerance must be", lambda x: tv.surface_metrics3d(x, x, tolerance=[1, -1])),
+        ("spacing must be positive", lambda x: tv.label_statistics3d(x, spacing=0)),
+        (r"of shape \[2, 3, 4\]$", lambda x: tv.gaussian_blur3d(x, x)),
+        (r"of shape \[2, 3, 4\]$", lambda x: tv.remove_small3d(x, x.numpy())),
+        (r"of shape \[3, 4\]$", lambda x: tv.median_filter3d(x, x[0])),
         ("kernel_size must be odd", lambda x: tv.median_filter3d(x, (3, 4, 3))),
     ],
 )

@@ -18,6 +18,7 @@ from tests.processes import python
 from torch_volops import ndimage
 from torch_volops._patching.tally import TALLY
 from torch_volops.ndimage import _slabs
+from torch_volops.ndimage._arguments import Image
 from torch_volops.ndimage._complex import LINEAR
 from torch_volops.ndimage._serving import SERVED
 
@@ -94,6 +95,8 @@ def tensors_follow_their_own_rule(name, x, kwargs):
 @pytest.mark.parametrize("name", DRAWS)
 def test_random_calls(name, backend, monkeypatch, request):
     monkeypatch.setattr(_slabs, "_SLAB_BYTES", 2000)
+    if "host" in request.node.name:  # its tensors must take the way that a GPU's do
+        monkeypatch.setattr(Image, "is_eager", property(lambda image: not image.is_tensor))
     served = 0
     for seed in range(max(CASES, 40)):  # a few draws may by chance be mostly SciPy's
         if seed >= CASES and served >= CASES // 2:

@@ -58,16 +58,16 @@ def test_small_jobs_stay_with_scipy(importer):
 
 def test_a_tensor_still_gives_an_array(importer):
     ndimage.enable()
-    for order in (0, 1):
-        assert type(importer.smooth(torch.from_numpy(VOLUME), 2, order)) is np.ndarray
+    for output in (None, bool):  # SciPy takes the second
+        assert type(importer.smooth(torch.from_numpy(VOLUME), 2, 0, output)) is np.ndarray
     assert TALLY["ndimage.gaussian_filter", ""] == 1
 
 
 def test_a_lazy_array_is_read_once_whoever_computes(importer):
     proxy = SimpleNamespace(__array__=Mock(return_value=VOLUME))
     ndimage.enable()
-    for order in (0, 1):
-        importer.smooth(proxy, 2, order)
+    for output in (None, bool):
+        importer.smooth(proxy, 2, 0, output)
     assert (proxy.__array__.call_count, TALLY["ndimage.gaussian_filter", ""]) == (2, 1)
 
 

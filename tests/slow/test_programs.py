@@ -16,6 +16,8 @@ from devkit.agreement import largest_difference
 # What each must have had served.
 PROGRAMS = {
     "microscopy": "median_filter gaussian_filter binary_fill_holes distance_transform_edt label",
+    "nuclei": "median_filter remove_small_objects peak_mask ensure_spacing watershed clear_border",
+    "vessels": "gaussian_filter eigenvalues convolve",
     "neuroimaging": "affine_transform gaussian_filter1d binary_erosion",
     "monai_scores": "AsDiscrete KeepLargest fill_holes Dice get_mask_edges get_surface_distance",
     "monai_transforms": "AffineTransform Resample separable_filtering",
@@ -46,4 +48,6 @@ def test_results_stay_the_librarys_own(program, folder, tmp_path):
     expected = job(folder, *options)
     expected.pop("untimed", None)
     blurs_noise = name in ("monai_transforms", "nnunet_loader")
+    if name == "vessels":  # a float32 eigenvalue may round the other way
+        np.testing.assert_array_max_ulp(actual.pop("vesselness"), expected.pop("vesselness"), 64)
     assert largest_difference(actual, expected) <= 1e-4 * blurs_noise

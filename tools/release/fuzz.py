@@ -38,6 +38,22 @@ def check_convolution(seed: int, tally: Counter[str]) -> None:
         replay({case.op: case.arguments}, rng, tally)
 
 
+def check_adapters_ops(seed: int, tally: Counter[str]) -> None:
+    """Those that no public function reaches."""
+    rng, ops = Random(seed), torch.ops.volops
+    size = [rng.choice([1, 2, 7, 19]) for _ in range(3)]
+    x, total = torch.randn(size), torch.zeros(size, dtype=rng.choice([torch.half, torch.float]))
+    steps = [rng.randint(-2, 2) for _ in range(3 * rng.randrange(9))]
+    calls = {
+        ops._accumulate3d: [x, total, rng.sample(range(3), rng.randrange(4)), x.sin()],
+        ops._eigenvalues3d: [list(torch.randn(6, *size))],
+        ops._watershed3d: [x.round(), x.int(), x.cos() > 0, steps],
+    }
+    for op, args in calls.items():
+        op(*args)
+    replay(calls, rng, tally)
+
+
 def main(seeds: range) -> None:
     print(f"fuzzing {torch_volops.__file__}")
     names, tally = [*backends.CPU, *backends.HOST], Counter[str]()
@@ -59,6 +75,7 @@ def main(seeds: range) -> None:
             function = partial(getattr(ndimage, name), *args, **kwargs)
             replay(calls_on_arrays(function), case.rng, tally)
         check_convolution(seed, tally)
+        check_adapters_ops(seed, tally)
     print(f"{len(seeds)} valid cases passed; spoilt calls: {dict(tally)}")
 
 

@@ -151,8 +151,16 @@ FAULTS = [
     (
         "median/sorting_network",
         "cpu/median/sorting_network.cpp",
-        "plane.has_nan = nan;",
-        "plane.has_nan = false;",
+        "    return nan;",
+        "    return false;",
+    ),
+    ("convolve", "cpu/correlate/three_dimensional.cpp", "*weight++", "*weight"),
+    ("ridges", "cpu/eigenvalues/jacobi.cpp", "kSweeps = 4", "kSweeps = 2"),
+    (
+        "watershed",
+        "cpu/regions/watershed.cpp",
+        "!(heap[(hole - 1) / 2] < last)",
+        "last < heap[(hole - 1) / 2]",
     ),
     ("median/selection", "cuda/median/selection.cu", "t / 3 % 3, t % 3", "t / 3 % 3, t % 2"),
     ("regions/distance_transform", "cpu/regions/distance_transform.cpp", "{-1, 1}", "{1}"),
@@ -179,6 +187,8 @@ def status_of_tests(variant: str, sources: Path) -> int:
     name = "kernels/test_variants.py" if "/" in variant else "ndimage/test_ndimage.py"
     if (family := variant.split("/")[0]) in ("accumulate", "conv"):
         name = f"kernels/test_{family}.py"
+    if variant in ("ridges", "watershed"):
+        name = "adapters/test_skimage.py"
     tests = [str(ROOT / "tests" / name), "--import-mode=append", "-qx", "--tb=no"]
     try:
         run_staged(

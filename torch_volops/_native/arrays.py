@@ -39,7 +39,7 @@ def owning(result: Array, shape: Sequence[int]) -> Array:
 
 
 def _is_worth_threads(x: Array) -> bool:
-    return x.ndim == 3 and x.nbytes >= 1 << 21 and is_readable(x)
+    return x.ndim in (3, 4) and x.nbytes >= 1 << 21 and is_readable(x)
 
 
 def assign(target: Array, x: Array) -> None:
@@ -56,13 +56,23 @@ def is_same_view(a: Array, b: Array) -> bool:
     return (a.ctypes.data, a.strides, a.itemsize) == (b.ctypes.data, b.strides, b.itemsize)
 
 
+def add_to(total: Array, term: Array) -> None:
+    if _is_worth_threads(total) and total.dtype == np.float32 and total.flags.c_contiguous:
+        binding.run("_accumulate3d", term, total, [], None)
+    else:
+        total += term
+
+
 def _is_interleaved(volumes: Array) -> bool:
     return len(volumes) > 1 and volumes.strides[0] < min(volumes.strides[1:])
 
 
 def apart(volumes: Array) -> Array:
     """Copies a stack if its volumes share their cache lines."""
-    return volumes.copy() if _is_interleaved(volumes) else volumes
+    if not _is_interleaved(volumes):
+        return volumes
+    assign(copied := np.empty(volumes.shape, volumes.dtype), volumes)
+    return copied
 
 
 def assign_each(targets: Array, volumes: Sequence[Array]) -> None:
@@ -92,7 +102,7 @@ def to_cpu(x: Array) -> Array:
 def cast(x: Array, dtype: Dtype) -> Array:
     if x.dtype == dtype.name:
         return x
-    if dtype == BOOL and _is_worth_threads(x) and x.flags.forc:
+    if dtype == BOOL and x.ndim == 3 and _is_worth_threads(x) and x.flags.forc:
         is_c = x.flags.c_contiguous
         return binding.run("_nonzero3d", x) if is_c else binding.run("_nonzero3d", x.T).T
     with np.errstate(all="ignore"):

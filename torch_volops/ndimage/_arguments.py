@@ -96,6 +96,12 @@ class Image:
         require(fits, "an axis is empty, or too long")
         self.x = values[(None,) * (3 - self.ndim)]
 
+    @property
+    def is_eager(self) -> bool:
+        """Whether the kernels for arrays can take it, with no gradient or trace to lose."""
+        backend, x = self.backend, self.x
+        return backend.is_on_cpu(x) and backend.can_be_read(x) and not backend.needs_derivative(x)
+
     def operand(self, value: Any) -> Volume:
         """In the input's kind, and on its device."""
         if not (self.is_tensor and is_tensor(value)):

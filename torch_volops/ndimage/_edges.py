@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._native import arrays
 from .._native.backend import backend_of
 from .._native.dtypes import BOOL, INT64
 from ._arguments import Image, Output, border_of, repeated, require
@@ -50,7 +51,7 @@ def _combined(output: Output, derivative: Derivative, mode: Any, axes: Any, squa
         total *= total
     for way in rest:
         derivative(*way, term)
-        total += np.square(term, out=term) if squares else term
+        arrays.add_to(total, np.square(term, out=term) if squares else term)
     return output.deliver(np.sqrt(total, out=total, casting="unsafe") if squares else total)
 
 

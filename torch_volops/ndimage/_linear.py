@@ -71,7 +71,7 @@ def gaussian_filter(
     axes: Any = None,
 ) -> Any:
     axes, output = input.axes(axes), Output(input, output)
-    truncate, lines, sigmas = input.own_number(truncate), [], [0.0] * 3
+    truncate, lines, sigmas = input.own_number(truncate), [], {}
     options = (repeated(option, len(axes)) for option in (sigma, order, mode, radius))
     for axis, given, derivative, name, reach in zip(axes, *options, strict=True):
         if (width := input.own_number(given)) <= 1e-15:
@@ -82,9 +82,11 @@ def gaussian_filter(
         lines.append(line_of(axis, _bell(width, whole(derivative, 0), reach), name, cval))
         sigmas[axis] = width
     is_usual = radius is None and truncate >= 0 and not any(repeated(order, len(axes)))
-    if input.is_tensor and is_usual and _is_plain_blur(output, lines):
+    if input.is_tensor and input.ndim <= 3 and is_usual and _is_plain_blur(output, lines):
         x = input.backend.cast(input.x, output.working_dtype())
-        return output.deliver(ops.gaussian(x, sigmas, truncate, lines[0].border))
+        return output.deliver(
+            ops.gaussian(x, [sigmas.get(a, 0) for a in range(3)], truncate, lines[0].border)
+        )
     return filter_lines(output, lines)
 
 
@@ -136,7 +138,7 @@ def uniform_filter(
     axes: Any = None,
 ) -> Any:
     axes, output = input.axes(axes), Output(input, output)
-    if not input.is_tensor:
+    if input.is_eager:
         sides = box_sides(FLOAT64, axes, size, mode, cval, origin)
         return filter_lines(output, [Line(*astuple(side)) for side in sides])
     require(isfinite(real(cval, False)), "cval is not finite")

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import prod
 from typing import Any
 
-from .._native import ops
+from .._native import arrays, ops
 from .._native.backend import Volume, backend_of
 from .._native.dtypes import BOOL, Dtype, dtype_of
 from .._native.library import LIMITS
@@ -58,6 +59,22 @@ def _into(x: Volume, result: Volume, lines: Sequence[Line]) -> Volume:
     return result
 
 
+def _of_series(x: Volume, result: Volume, lines: Sequence[Line]) -> Volume:
+    """Once both are in C order, or both in Fortran's, the axes on either side of a line merge."""
+    backend = backend_of(x)
+    is_turned = not backend.is_contiguous(result)
+    if not backend.is_contiguous(x.T if is_turned else x):
+        arrays.assign(result, x)
+        x = result
+    source, target = (x.T, result.T) if is_turned else (x, result)
+    for line in lines:
+        axis = 2 - line.axis if is_turned else line.axis + x.ndim - 3
+        shape = prod(target.shape[:axis]), target.shape[axis], -1
+        _into(source.reshape(shape), target.reshape(shape), [replace(line, axis=1)])
+        source = target
+    return result
+
+
 def _of_tensor(line: Line, dtype: Dtype, x: Volume) -> Volume:
     backend, radius = backend_of(x), line.span[0]
     is_plain = line == line.mirrored() and line.border != "wrap" and dtype == dtype_of(x)
@@ -71,8 +88,6 @@ def _of_tensor(line: Line, dtype: Dtype, x: Volume) -> Volume:
 def _filter_tensor(output: Output, lines: Sequence[Line]) -> Volume:
     backend, x, dtype = output.image.backend, output.image.x, output.dtype
     has_gradient = dtype.is_float and backend.needs_derivative(x)
-    if backend.is_on_cpu(x) and backend.can_be_read(x) and not has_gradient and lines[1:]:
-        return _into(*output.for_lines(), lines)
     if dtype.is_float:
         x = backend.cast(x, dtype := output.working_dtype())
     for line in lines:
@@ -92,6 +107,8 @@ def filter_lines(output: Output, lines: Sequence[Line]) -> Any:
     for line in lines:
         require(max(line.span) <= LIMITS.line_filter_reach, "the kernel is over 131,073 long")
         require_same_casts(output, line.averages, line.fill)
-    if output.image.is_tensor:
+    if output.image.ndim > 3:
+        return output.deliver(_of_series(*output.for_lines(), lines))
+    if output.image.is_tensor and not output.image.is_eager:
         return output.deliver(_filter_tensor(output, lines))
     return output.deliver(_into(*output.for_lines(), lines))

@@ -12,12 +12,15 @@ from .._native.backend import Volume
 from .._native.dtypes import dtype_of
 from .._patching.scipy_arithmetic import PREFILTER
 from ._arguments import Image, Output, is_array, on_host, real, repeated, require, whole
+from ._complex import LINEAR
 
 Arguments = dict[str, Any]
 # The axes that a call leaves alone, and what makes its arguments for a volume of the kept axes.
 Plan = tuple[set[int], Callable[[list[int]], Arguments]]
 
 _TOO_MANY = "it works along more than three axes. Give `axes`, or loop over the rest"
+# These go along one axis after another, and need no volumes.
+_BY_LINES = {*LINEAR, "gaussian_gradient_magnitude"} - {"correlate", "convolve"}
 _BYTES_AT_ONCE = 1 << 24
 
 
@@ -194,7 +197,20 @@ class _Series:
         return output.deliver(result)
 
 
+def _can_share_a_layout(output: Output) -> bool:
+    """With the input, if need be by starting as its copy."""
+    x, target = output.image.x, output.target
+    if output.image.is_tensor:
+        return x.is_contiguous()
+    if target is not None and not target.flags.c_contiguous:
+        return target.flags.f_contiguous and x.flags.f_contiguous
+    return x.flags.c_contiguous or output.dtype == output.image.dtype
+
+
 def serve_series(name: str, function: Callable[..., Any], given: Arguments) -> Any:
+    image = given["input"]
+    if name in _BY_LINES and image.is_eager and _can_share_a_layout(Output(image, given["output"])):
+        return function(**given)
     series = _Series(name, function, given)
     result = series.of_tensor() if series.image.is_tensor else series.of_array()
     return None if name == "binary_fill_holes" and series.target is not None else result

@@ -32,10 +32,22 @@ VOLOPS_INLINE T wrapped(double x) {
   }
 }
 
+using Narrow = Vector<float, kLanes<double>>;
+
+// The usual case. Rows are short enough for a loop's set-up and tail to show.
+bool are_whole_vectors(const Array& array, int64_t step, int64_t count) {
+  return array.dtype == kFloat32 && step == 1 && count >= kLanes<double>;
+}
+
 }  // namespace
 
 void read_doubles(const Array& from, int64_t first, int64_t step, int64_t count,
                   double* __restrict to) {
+  if (are_whole_vectors(from, step, count)) {
+    const float* const values = reinterpret_cast<const float*>(from.view.data) + first;
+    return for_each_vector<kLanes<double>>(
+        count, [=](int64_t i) { store(to + i, widened(load<Narrow>(values + i))); });
+  }
   with_number(from.dtype, [&](auto value) {
     const auto* const values = reinterpret_cast<const decltype(value)*>(from.view.data) + first;
     const auto walk = [=](auto by) {
@@ -47,6 +59,12 @@ void read_doubles(const Array& from, int64_t first, int64_t step, int64_t count,
 
 void write_doubles(const double* __restrict from, Rounding rounding, const Array& to, int64_t first,
                    int64_t step, int64_t count) {
+  if (are_whole_vectors(to, step, count)) {
+    float* const values = reinterpret_cast<float*>(to.view.data) + first;
+    return for_each_vector<kLanes<double>>(count, [=](int64_t i) {
+      store(values + i, __builtin_convertvector(load<Vector<double>>(from + i), Narrow));
+    });
+  }
   const double nudge = rounding == Rounding::kHalvesAway ? 0.5 : 0;
   with_number(to.dtype, [&](auto value) {
     using T = decltype(value);

@@ -5,8 +5,8 @@
 namespace volops::VOLOPS_ISA {
 namespace {
 
-Rows rows_of(double* values, int64_t pitch) {
-  return {reinterpret_cast<char*>(values), pitch * int64_t(sizeof(double))};
+Rows rows_of(const Array& array, int64_t first, int64_t pitch) {
+  return {array.view.data + first * array.dtype.bytes, pitch * array.dtype.bytes};
 }
 
 // How a volume is cut into strips for one pass.
@@ -28,6 +28,14 @@ class Strips {
                       greater(lesser(kInStrip / (length_ + taps), kInWindow / taps), kFewLines),
                   most = along_ == W ? lesser(fitting, kLinesToTurn) : fitting;
     lines_ = whole_vectors(ceil_div(width_, ceil_div(width_, most)));
+    // For a short kernel, turning the lines costs more than loads that straddle cache lines.
+    constexpr int64_t kFewTaps = 19, kLongLine = 64;
+    if (pass.slides && shape.stride[along_] == 1 && taps <= kFewTaps && length_ >= kLongLine)
+      lines_ = 1;
+    for (int64_t i = 0; i < taps - 1; ++i) {
+      const int64_t place = i < window_.before ? i - window_.before : length_ + i - window_.before;
+      border_.push_back({place, voxel_at(window_.border, place, length_)});
+    }
     in_sheet_ = ceil_div(width_, lines_);
     count_ = shape.size[rest_] * in_sheet_;
   }
@@ -67,20 +75,24 @@ class Strips {
       prefetch(array.view.data, first + at);
   }
 
-  // Lines of adjacent voxels, in float64. They are in scratch unless the array has that dtype.
-  Rows lines_of(const Array& array, int64_t first, int64_t lines) {
-    if (!(array.dtype == kFloat64)) return turned_.rows(lines, length_ * sizeof(double));
-    return rows_of(reinterpret_cast<double*>(array.view.data) + first, array.view.stride[across_]);
+  // A strip in the array's own dtype, in which turning it takes fewer steps. Float64 is the strip.
+  Array narrow(const Array& like, Strip strip) {
+    const int64_t bytes = length_ * strip.pitch * like.dtype.bytes;
+    return {{like.dtype == kFloat64 ? reinterpret_cast<char*>(strip.values)
+                                    : turned_.rows(1, bytes).data},
+            like.dtype};
   }
 
   void read(const Array& from, int64_t first, int64_t lines, Strip strip) {
     const int64_t along = from.view.stride[along_], across = from.view.stride[across_];
     if (strip.pitch == 1) return read_doubles(from, first, along, length_, strip.values);
     if (along == 1) {
-      const Rows rows = lines_of(from, first, lines);
-      for (int64_t k = 0; k < lines && !(from.dtype == kFloat64); ++k)
-        read_doubles(from, first + k * across, 1, length_, reinterpret_cast<double*>(rows[k]));
-      return transpose(rows, rows_of(strip.values, strip.pitch), lines, length_, sizeof(double));
+      const Array turned = narrow(from, strip);
+      transpose(rows_of(from, first, across), rows_of(turned, 0, strip.pitch), lines, length_,
+                from.dtype.bytes);
+      if (!(from.dtype == kFloat64))
+        read_doubles(turned, 0, 1, length_ * strip.pitch, strip.values);
+      return;
     }
     for (int64_t i = 0; i < length_; ++i, first += along) {
       fetch_ahead(from, first, lines);
@@ -89,9 +101,10 @@ class Strips {
   }
 
   void extend(Strip strip) const {
-    for (const Range side : {Range{-window_.before, 0}, Range{length_, length_ + window_.after}}) {
-      for (int64_t place = side.first; place < side.end; ++place) {
-        const int64_t voxel = voxel_at(window_.border, place, length_);
+    for (const auto& [place, voxel] : border_) {
+      if (strip.pitch == 1) {
+        *strip[place] = voxel < 0 ? window_.fill : *strip[voxel];
+      } else {
         voxel < 0 ? std::fill_n(strip[place], strip.pitch, window_.fill)
                   : std::copy_n(strip[voxel], strip.pitch, strip[place]);
       }
@@ -103,11 +116,11 @@ class Strips {
     const int64_t along = to.view.stride[along_], across = to.view.stride[across_];
     if (strip.pitch == 1) return write_doubles(strip.values, cut, to, first, along, length_);
     if (along == 1) {
-      const Rows rows = lines_of(to, first, lines);
-      transpose(rows_of(strip.values, strip.pitch), rows, length_, lines, sizeof(double));
-      for (int64_t k = 0; k < lines && !(to.dtype == kFloat64); ++k)
-        write_doubles(reinterpret_cast<double*>(rows[k]), cut, to, first + k * across, 1, length_);
-      return;
+      const Array turned = narrow(to, strip);
+      if (!(to.dtype == kFloat64))
+        write_doubles(strip.values, cut, turned, 0, 1, length_ * strip.pitch);
+      return transpose(rows_of(turned, 0, strip.pitch), rows_of(to, first, across), length_, lines,
+                       to.dtype.bytes);
     }
     for (int64_t i = 0; i < length_; ++i, first += along) {
       fetch_ahead(to, first, lines);
@@ -119,6 +132,7 @@ class Strips {
   LineWindow window_;
   Dim along_, across_, rest_;
   int64_t length_, width_, lines_, in_sheet_, count_;
+  std::vector<std::pair<int64_t, int64_t>> border_;  // each place, and the voxel that stands there
   Buffer strip_, turned_;
 };
 

@@ -24,6 +24,7 @@ struct LinePass {
   LineWindow window;  // the strip extends that far, by that border
   // Works in place, and says where its results start. The place after the window's is scratch.
   std::function<Strip(Strip)> filter;
+  bool slides = false;  // so that its vectors may also lie along a single line
   Rounding rounding = Rounding::kWrapping;
 };
 

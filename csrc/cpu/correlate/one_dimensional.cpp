@@ -22,7 +22,8 @@ bool mirrors(const double* weights, int64_t last, double sign) {
 // A sum starts with the tap `start`, and goes on with term(at, k) for each k before that.
 template <class Term>
 LinePass sliding(const LineFilter& filter, int64_t start, Term term) {
-  return {filter, [=](Strip strip) {
+  return {filter,
+          [=](Strip strip) {
             const Strip results = strip.from(-filter.before);
             const double* const weights = filter.weights;
             const int64_t end = start;
@@ -33,7 +34,8 @@ LinePass sliding(const LineFilter& filter, int64_t start, Term term) {
               total.store_to(results.values + i);
             }
             return results;
-          }};
+          },
+          true};
 }
 
 // One sum runs along the whole line, as in SciPy. What rounding leaves in it shows further on.
@@ -48,11 +50,15 @@ Strip average(Strip strip, const LineWindow& window) {
   for (int64_t i = 0; i < strip.length; ++i) {
     double* const leaving = means[i];
     const double* const entering = i + 1 < strip.length ? means[i + size] : leaving;
-    for (int64_t k = 0; k < pitch; ++k) {
-      const double sum = sums[k];
-      sums[k] = sum + (entering[k] - leaving[k]);
-      leaving[k] = sum / double(size);
-    }
+    const auto step = [&](int64_t k, auto value) {
+      using V = decltype(value);
+      const V sum = load<V>(sums + k);
+      store(sums + k, sum + (load<V>(entering + k) - load<V>(leaving + k)));
+      store(leaving + k, sum / double(size));
+    };
+    int64_t k = 0;
+    for (; k + Sums::kStep <= pitch; k += Sums::kStep) step(k, Sums::V{});
+    for (; k < pitch; ++k) step(k, double{});
   }
   return means;
 }

@@ -31,9 +31,9 @@ def gaussian_blur3d(
     input: Tensor,
     sigma: Ratio,
     *,
-    spacing: Ratio = 1,
     truncate: float = 4.0,
     padding_mode: str = "replicate",
+    spacing: Ratio = 1,
 ) -> Tensor:
     """SciPy's `gaussian_filter` on each channel.
 
@@ -41,10 +41,10 @@ def gaussian_blur3d(
         input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
             Integers are rounded once, half to even.
         sigma: in the units of `spacing`, as one number or as (D, H, W). 0 leaves an axis alone.
-        spacing: the size of a voxel, in the same form.
         truncate: the radius of the kernel, in sigmas. It may exceed the axis.
         padding_mode: "replicate" (or "border"), "reflect", "symmetric" or "zeros", which are
             SciPy's "nearest", "mirror", "reflect" and "constant".
+        spacing: the size of a voxel, as one number or as (D, H, W).
 
     Returns:
         The input's shape and dtype.

@@ -78,8 +78,8 @@ def label_statistics3d(
     labels: Tensor,
     image: Tensor | None = None,
     *,
-    spacing: Ratio = 1,
     num_labels: int | None = None,
+    spacing: Ratio = 1,
 ) -> LabelStatistics:
     """The size, box and centre of each label, and the image's values within it.
 

@@ -18,6 +18,7 @@ from ..core.arguments import (
     is_box,
     public,
     real,
+    shown,
     spatial_size,
     voxel_size,
 )
@@ -62,7 +63,10 @@ def _morph(input: Tensor, footprint: Any, erodes: bool) -> Tensor:
     if is_box(footprint):
         lengths = integers("footprint", footprint)
         if not all(1 <= length < 2**31 for length in lengths):
-            refuse(RuntimeError, f"footprint must be from 1 to 2^31 - 1 voxels long, got {lengths}")
+            refuse(
+                RuntimeError,
+                f"footprint must be from 1 to 2^31 - 1 voxels long, got {shown(footprint)}",
+            )
         return under_boxes(input, [tuple((-(n // 2), (n - 1) // 2) for n in lengths)], erodes)
     mask, is_list = footprint_mask("footprint", footprint), isinstance(footprint, list | tuple)
     fixed = [n if type(n) is int and not torch.compiler.is_compiling() else None for n in size]

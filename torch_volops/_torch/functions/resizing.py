@@ -60,12 +60,14 @@ def size_and_scales(
     if size is not None:
         lengths = integers("size", size)
         if _out_of_range(lengths):
-            refuse(RuntimeError, f"size must be from 1 to 2^48, got {lengths}")
+            refuse(RuntimeError, f"size must be from 1 to 2^48, got {shown(size)}")
         return lengths, None
     lengths, scales = spatial_size(input), reals("scale_factor", scale_factor)
     for axis, scale in enumerate(scales):
         if not 0 < scale < inf:
-            refuse(ValueError, f"scale_factor must be positive and finite, got {scales}")
+            refuse(
+                ValueError, f"scale_factor must be positive and finite, got {shown(scale_factor)}"
+            )
         lengths[axis] = shapes.scaled(lengths[axis], scale)
     if _out_of_range(lengths):
         refuse(
