@@ -56,7 +56,7 @@ def using_for_networks(name):
 class HostLaunches(ctypes.Structure):
     """As in csrc/cuda/common/launch.h."""
 
-    _fields_ = (("shuffle", ctypes.c_int64), ("most_threads", ctypes.c_int64))
+    _fields_ = tuple((name, ctypes.c_int64) for name in ("shuffle", "most_threads", "steps"))
 
 
 def host_launches():

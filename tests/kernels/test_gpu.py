@@ -111,3 +111,33 @@ def test_cuda_launches_enough_threads_on_the_host(op):
             assert_fills(output := tree_leaves(ours(op, case.args)(x))[0], case)
             if output.requires_grad:
                 assert_fills(torch.autograd.grad(output, x, output)[0], case)
+
+
+def steps_on_the_host(call):
+    """Checks the result against the CPU's too."""
+    launches, expected = backends.host_launches(), call()
+    launches.steps = 0
+    for name in backends.HOST:
+        with backends.using(name):
+            torch.testing.assert_close(call(), expected, rtol=0, atol=0, equal_nan=True)
+    return launches.steps
+
+
+def test_distant_surfaces_cost_the_host_no_more_than_their_volume():
+    def steps_for_a_voxel(side):
+        noise = torch.rand(side, side, side, generator=torch.Generator().manual_seed(0)) < 0.5
+        prediction, target = noise.clone(), noise.clone()
+        prediction[side // 3 :] = target[: -side // 3] = False
+        return steps_on_the_host(lambda: tv.surface_metrics3d(prediction, target)) / side**3
+
+    assert steps_for_a_voxel(48) < 1.3 * steps_for_a_voxel(24)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int64])
+def test_keeping_many_components_costs_the_host_no_more_than_some(dtype):
+    labels = torch.randint(4, (2, 1, 15, 16, 17), dtype=dtype)
+    some, *more = (
+        steps_on_the_host(lambda count=count: tv.keep_largest3d(labels, count, 6))
+        for count in (24, 25, 200, 2000)
+    )
+    assert max(more) < 1.1 * some

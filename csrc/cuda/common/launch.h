@@ -108,6 +108,7 @@ inline void clear(const Context&, void* data, int64_t bytes) { memset(data, 0, b
 struct HostLaunches {
   int64_t shuffle = 0;  // picks an order of the threads, unless 0
   int64_t most_threads = 0;
+  int64_t steps = 0;  // one for each thread, and those that searches count
 };
 extern HostLaunches host_launches;
 
@@ -115,6 +116,7 @@ extern HostLaunches host_launches;
 template <class Body>
 void launch(const Context&, int64_t threads, const Body& body) {
   host_launches.most_threads = greater(host_launches.most_threads, threads);
+  host_launches.steps += threads;
   int64_t step = 1 + host_launches.shuffle % greater<int64_t>(threads - 1, 1);
   while (std::gcd(step, threads) != 1) ++step;
   for (int64_t left = threads, index = 0; left > 0; --left) {
@@ -137,6 +139,12 @@ void launch_blocks(const Context& context, int64_t blocks, const Body& body) {
 }
 
 #endif
+
+VOLOPS_HD void count_step() {
+#ifndef __CUDACC__
+  ++host_launches.steps;
+#endif
+}
 
 VOLOPS_HD void device_check(bool condition, [[maybe_unused]] const char* message) {
 #ifdef __CUDA_ARCH__

@@ -49,38 +49,85 @@ struct AddSizes {
   }
 };
 
-// One round marks the largest root of each label that is not marked yet. A hash table for each
-// volume has a slot for each label, with 1 + the best root so far.
+// A hash table for each volume has a slot for each label, with 1 + one of its roots.
+template <class I>
+struct LabelTable {
+  Forest<I> forest;
+  I* roots;
+  int64_t slots;  // of one volume
+
+  // A root that is not marked has its size.
+  VOLOPS_HD I size_of(int64_t voxel) const {
+    const I own = forest.parents[voxel];
+    return own >= -1 || own == forest.kMarked ? 0 : -1 - own;
+  }
+
+  // Takes a free slot if the label has none.
+  VOLOPS_HD int64_t slot_of(int64_t root) const {
+    const Voxel p = forest.grid(root);
+    const uint64_t key = forest.labels(p), mixed = (key ^ key >> 32) * 0x9e3779b97f4a7c15;
+    const int64_t first = forest.labels.volume(p) * slots;
+    for (int64_t slot = int64_t((mixed ^ mixed >> 32) % uint64_t(slots));;
+         slot = slot + 1 < slots ? slot + 1 : 0) {
+      I held = roots[first + slot];
+      if (!held) held = atomic_replace(roots + first + slot, I(0), I(root + 1));
+      if (!held || forest.labels(forest.grid(held - 1)) == key) return first + slot;
+    }
+  }
+};
+
+// One round marks the largest root of each label that is not marked yet.
 template <class I>
 struct ElectLargest {
-  Forest<I> forest;
-  I* table;
-  int64_t slots;  // of one volume
+  LabelTable<I> table;
   bool marks;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     if (marks) {
-      if (table[thread]) forest.parents[table[thread] - 1] = forest.kMarked;
-      table[thread] = 0;
+      if (table.roots[thread]) table.forest.parents[table.roots[thread] - 1] = Forest<I>::kMarked;
+      table.roots[thread] = 0;
       return;
     }
-    const I own = forest.parents[thread];
-    if (own >= -1 || own == forest.kMarked) return;
-    const Voxel p = forest.grid(thread);
-    const uint64_t key = forest.labels(p), mixed = (key ^ key >> 32) * 0x9e3779b97f4a7c15;
-    I* const first = table + forest.labels.volume(p) * slots;
-    int64_t slot = int64_t((mixed ^ mixed >> 32) % uint64_t(slots));
-    for (I seen = 0;;) {
-      const I held = atomic_replace(first + slot, seen, I(thread + 1));
-      if (held == seen) return;
-      if (forest.labels(forest.grid(held - 1)) != key) {
-        slot = slot + 1 < slots ? slot + 1 : 0;
-        continue;
-      }
-      const I theirs = forest.parents[held - 1];
-      if (theirs < own || (theirs == own && held <= thread)) return;
-      seen = held;
+    const I size = table.size_of(thread);
+    if (!size) return;
+    I* const best = table.roots + table.slot_of(thread);
+    for (I held = *static_cast<volatile I*>(best), seen = 0; held != seen;) {
+      const I theirs = table.size_of(held - 1);
+      if (theirs > size || (theirs == size && held <= thread + 1)) return;
+      held = atomic_replace(best, seen = held, I(thread + 1));
     }
+  }
+};
+
+// For many, the rank of the last one that stays is found bit by bit. A root's rank is its size, and
+// then how many voxels follow it. A bit is set if enough roots still reach the rank.
+template <class I>
+struct RaiseBar {
+  struct Bar {
+    I rank[2], reached;
+  };
+  enum Step { kCount, kSettle, kMark };
+  LabelTable<I> table;
+  Bar* bars;  // for each slot
+  int64_t voxels, amount;
+  Step step;
+  I trial[2];  // the bit
+
+  VOLOPS_HD void operator()(int64_t thread) const {
+    if (step == kSettle) {
+      Bar& bar = bars[thread];
+      if (bar.reached >= amount) bar.rank[0] |= trial[0], bar.rank[1] |= trial[1];
+      if (bar.reached) bar.reached = 0;
+      return;
+    }
+    const I size = table.size_of(thread);
+    if (!size) return;
+    Bar& bar = bars[table.slot_of(thread)];
+    const I least = bar.rank[0] | trial[0];
+    if (size < least || (size == least && voxels - 1 - thread % voxels < (bar.rank[1] | trial[1])))
+      return;
+    if (step == kCount) atomic_add(&bar.reached, I(1));
+    if (step == kMark) table.forest.parents[thread] = Forest<I>::kMarked;
   }
 };
 
@@ -149,11 +196,26 @@ void mark_largest(Context& context, const ComponentsJob& job, const Forest<I>& f
                                   : lesser<int64_t>(voxels, 1 << 8 * job.dtype.bytes),
                 slots = most_labels + most_labels / 4 + 1,
                 all = slots * job.source.size[N] * job.source.size[C];
-  I* const table = zeroed_array<I>(context, all);
-  for (int64_t round = 0; round < job.amount; ++round) {
-    launch(context, job.source.numel(), ElectLargest<I>{forest, table, slots, false});
-    launch(context, all, ElectLargest<I>{forest, table, slots, true});
+  const LabelTable<I> table{forest, zeroed_array<I>(context, all), slots};
+  int bits = 0;
+  while (voxels >> bits) ++bits;
+  if (job.amount <= 2 * bits) {
+    for (int64_t round = 0; round < job.amount; ++round) {
+      launch(context, job.source.numel(), ElectLargest<I>{table, false});
+      launch(context, all, ElectLargest<I>{table, true});
+    }
+    return;
   }
+  using Raise = RaiseBar<I>;
+  const auto bars = zeroed_array<typename Raise::Bar>(context, all);
+  for (int turn = 2 * bits - 1; turn >= 0; --turn) {
+    Raise raise{table, bars, voxels, job.amount, Raise::kCount};
+    raise.trial[turn < bits] = I(1) << turn % bits;
+    launch(context, job.source.numel(), raise);
+    raise.step = Raise::kSettle;
+    launch(context, all, raise);
+  }
+  launch(context, job.source.numel(), Raise{table, bars, voxels, job.amount, Raise::kMark});
 }
 
 template <class I>

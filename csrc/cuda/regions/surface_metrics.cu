@@ -1,10 +1,8 @@
 // Compares two label maps, with the CPU's results and no synchronisation.
 //
-// A surface voxel looks around itself for the other map's surface. If that is not near, it goes
-// through a list of all that surface's voxels. The percentile is then found bit by bit, by counting
-// the distances under a bound. Near surfaces cost a constant for each of their voxels, and distant
-// ones the product of their sizes.
-#include "cuda/regions/each_volume.h"
+// Each surface voxel finds the nearest of the other map's in a tree of boxes. The percentile is
+// then found bit by bit, by counting the distances under a bound.
+#include "cuda/regions/box_tree.h"
 #include "cuda/regions/prefix_sums.h"
 
 namespace volops::cuda::regions::surface_metrics {
@@ -66,8 +64,7 @@ struct Direction {
   Side from, to;
   MetricsRule rule;
   AnyGrid grid;
-  Offsets points;    // the numbers of the other side's surface voxels, by row
-  int64_t* ends;     // of each row's points
+  int64_t* starts;   // of each row's part of the other side's surface voxels
   float* distances;  // of each voxel, or -1
   int64_t* below;  // for each row and ranked distance: those under its next bit, then all under it
 };
@@ -75,54 +72,34 @@ struct Direction {
 struct CopyCounts {
   Direction way;
 
-  VOLOPS_HD void operator()(int64_t row) const { way.ends[row] = way.to.surfaces[row].points; }
+  VOLOPS_HD void operator()(int64_t row) const { way.starts[row] = way.to.surfaces[row].points; }
 };
 
-struct ListPoints {
+template <class I>
+struct PlacePoints {
   Direction way;
+  I* places;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const int64_t row = way.to.surface_row(way.grid(thread));
-    if (row >= 0) way.points.set(atomic_add<int64_t>(way.ends + row, 1), thread);
+    places[thread] = row < 0 ? -1 : I(way.starts[row]);
   }
 };
 
+template <class I>
 struct Measure {
-  static constexpr int kMostShells = 4;
   Direction way;
-
-  VOLOPS_HD double nearest(const Voxel& p, int64_t row) const {
-    const Spacing& spacing = way.rule.spacing;
-    const int64_t count = way.to.surfaces[row].points;
-    const double finest = lesser(spacing.step[0], lesser(spacing.step[1], spacing.step[2]));
-    double best = INFINITY;
-    VOLOPS_KEEP_LOOP
-    for (int shell = 0, side = 1; shell <= kMostShells && side * side * side < count;
-         ++shell, side += 2) {
-      VOLOPS_KEEP_LOOP
-      for (int k = 0; k < side * side * side; ++k) {
-        const int d = k / side / side - shell, h = k / side % side - shell, w = k % side - shell;
-        const double squared = spacing.squared(d, h, w);
-        const Voxel q{p.n, p.c, p.d + d, p.h + h, p.w + w};
-        if (squared < best && way.to.labels.holds(q) && way.to.surface_row(q) == row)
-          best = squared;
-      }
-      if (best <= finest * (shell + 1) * (finest * (shell + 1))) return best;
-    }
-    VOLOPS_KEEP_LOOP
-    for (int64_t i = way.ends[row] - count; i < way.ends[row]; ++i) {
-      const Voxel q = way.grid(way.points.get(i));
-      best = lesser(best, spacing.squared(double(q.d - p.d), double(q.h - p.h), double(q.w - p.w)));
-    }
-    return best;
-  }
+  BoxTree<I> tree;
 
   VOLOPS_HD void operator()(int64_t thread) const {
     const Voxel p = way.grid(thread);
     const int64_t row = way.from.surface_row(p);
     way.distances[thread] = -1;
     if (row < 0 || !way.to.surfaces[row].points) return;
-    const float distance = way.distances[thread] = way.rule.distance(nearest(p, row));
+    const Range part{way.starts[row], way.starts[row] + way.to.surfaces[row].points};
+    const double squared =
+        way.to.surface_row(p) == row ? 0 : tree.nearest(p, part, way.rule.spacing);
+    const float distance = way.distances[thread] = way.rule.distance(squared);
     Surface& surface = way.from.surfaces[row];
     if (distance <= way.rule.tolerance_of(p.n, p.c, row % way.from.rows))
       atomic_add<int64_t>(&surface.within, 1);
@@ -174,9 +151,8 @@ struct Finish {
   }
 };
 
-}  // namespace
-
-void run(Context& context, const MetricsJob& job) {
+template <class I>
+void compare(Context& context, const MetricsJob& job) {
   const View layout = View::dense(nullptr, job.source.size, false);
   const int64_t voxels = layout.numel(), rows = layout.size[N] * layout.size[C] * job.rows;
   const Side sides[] = {
@@ -185,20 +161,21 @@ void run(Context& context, const MetricsJob& job) {
   const Pieces pieces(layout);
   for (int s = 0; s < 2; ++s)
     launch(context, pieces.count(), CountVoxels{sides[s], sides[1 - s], pieces});
-  const int bytes = voxels <= largest_int32_index ? 4 : 8;
+  const BoxTree<I> tree = make_room_for_tree<I>(context, layout);
+  I* const places = scratch_array<I>(context, voxels);
   Direction way{sides[0],
                 sides[1],
                 job.rule,
                 {layout, false},
-                {scratch_array<char>(context, voxels * bytes), bytes},
                 scratch_array<int64_t>(context, rows),
                 scratch_array<float>(context, voxels),
                 scratch_array<int64_t>(context, 4 * rows)};
   for (int s = 0; s < 2; ++s, std::swap(way.from, way.to)) {
     launch(context, rows, CopyCounts{way});
-    make_prefix_sums(context, way.ends, rows);
-    launch(context, voxels, ListPoints{way});
-    launch(context, voxels, Measure{way});
+    make_prefix_sums(context, way.starts, rows);
+    launch(context, voxels, PlacePoints<I>{way, places});
+    build(context, tree, layout, places);
+    launch(context, voxels, Measure<I>{way, tree});
     clear(context, way.below, 4 * rows * sizeof(int64_t));
     for (int bit = 30; bit >= 0; --bit) {
       launch(context, voxels, CountBelow{way, bit});
@@ -206,6 +183,13 @@ void run(Context& context, const MetricsJob& job) {
     }
   }
   launch(context, rows, Finish{job, sides[0].surfaces, sides[1].surfaces});
+}
+
+}  // namespace
+
+void run(Context& context, const MetricsJob& job) {
+  with_index(job.source.numel() <= largest_int32_index,
+             [&](auto index) { compare<decltype(index)>(context, job); });
 }
 
 }  // namespace volops::cuda::regions::surface_metrics
