@@ -11,10 +11,15 @@ namespace volops::VOLOPS_ISA::regions {
 // Threads share out the volumes if there are many, and otherwise the work within each.
 class Threads {
  public:
-  Threads(const Context& context, int64_t voxels, bool alone)
+  Threads(Context& context, int64_t voxels, bool alone)
       : context_(context), voxels_(voxels), alone_(alone) {}
 
   int size() const { return alone_ ? 1 : context_.threads(); }
+
+  // Once for each worker. A large volume's is on huge pages, and is not cleared.
+  char* room(int64_t bytes, Buffer& own) const {
+    return alone_ ? own.rows(1, bytes).data : static_cast<char*>(context_.scratch(bytes));
+  }
 
   // Calls f(first, end) on parts of [0, count), which together are a pass over the volume.
   template <class F>
@@ -37,14 +42,14 @@ class Threads {
   }
 
  private:
-  const Context& context_;
+  Context& context_;
   int64_t voxels_;
   bool alone_;
 };
 
 // Each thread makes a worker, and calls it with the number of a volume and the threads for that.
 template <class MakeWorker>
-void for_each_volume(const Context& context, const View& view, MakeWorker make_worker) {
+void for_each_volume(Context& context, const View& view, MakeWorker make_worker) {
   constexpr int64_t kVoxelsWorthSharing = 1 << 17;
   const int64_t volumes = view.size[N] * view.size[C];
   const bool alone = view.voxels() < kVoxelsWorthSharing;
@@ -60,7 +65,8 @@ inline int64_t volume_offset(const View& view, int64_t volume) {
   return volume / view.size[C] * view.stride[N] + volume % view.size[C] * view.stride[C];
 }
 
-// One volume of an operand. It is copied if its voxels along W are not adjacent.
+// One volume of an operand. It is copied if its voxels along W are not adjacent, or on request if
+// its rows are not.
 class Operand {
  public:
   Operand(const View& view, Dtype dtype)
@@ -71,18 +77,23 @@ class Operand {
         keys(dtype),
         view_(view) {}
 
-  void seek(int64_t volume, const Threads& threads) {
+  void seek(int64_t volume, const Threads& threads, bool wants_dense = false) {
     const int bytes = dtype.bytes;
     data_ = view_.data + volume_offset(view_, volume) * bytes;
     plane_pitch_ = view_.stride[D] * bytes;
     row_pitch_ = view_.stride[H] * bytes;
-    if (view_.stride[W] == 1 || width == 1) return;
-    char* const copy = packed_.rows(1, view_.voxels() * bytes).data;
+    const bool has_rows = view_.stride[W] == 1 || width == 1,
+               has_gaps = (height > 1 && view_.stride[H] != width) ||
+                          (depth > 1 && view_.stride[D] != height * width);
+    if (has_rows && !(wants_dense && has_gaps)) return;
+    char* const copy = copy_ = copy_ ? copy_ : threads.room(view_.voxels() * bytes, packed_);
     // Transposing reads whole cache lines of a volume in Fortran order.
     threads.share(height, [&](int64_t first, int64_t end) {
       for (int64_t h = first; h < end; ++h) {
         const int64_t together = view_.stride[D] == 1 ? depth : 1;
-        for (int64_t d = 0; d < depth; d += together)
+        for (int64_t d = 0; has_rows && d < depth; ++d)
+          copy_bytes(copy + (d * height + h) * width * bytes, row<char>(d, h), width * bytes);
+        for (int64_t d = 0; !has_rows && d < depth; d += together)
           transpose({const_cast<char*>(row<char>(d, h)), view_.stride[W] * bytes},
                     {copy + (d * height + h) * width * bytes, height * width * bytes}, width,
                     together, bytes);
@@ -112,6 +123,7 @@ class Operand {
  private:
   const View& view_;
   const char* data_ = nullptr;
+  char* copy_ = nullptr;
   int64_t plane_pitch_ = 0, row_pitch_ = 0;
   Buffer packed_;
 };
@@ -143,43 +155,28 @@ class Result {
   Buffer apart_;
 };
 
-// Calls f(w, changes) for the words of a row in which some label differs from the one before it.
-// Each such label has one bit in `changes`, the lowest of its own bytes.
-template <class Word, class F>
-VOLOPS_INLINE void for_each_change_word(const Word* row, int64_t width, const LabelKeys keys, F f) {
-  using V = Vector<Word>;
-  constexpr int kCount = kLanes<Word>, kInWord = 8 / sizeof(Word);
-  if (width <= kCount) {
-    for (int64_t w = 1; w < width; ++w) {
-      if (keys.of<Word>(row[w]) != keys.of<Word>(row[w - 1])) f(w, uint64_t(1));
-    }
-    return;
-  }
-  V lanes;
-  for (int i = 0; i < kCount; ++i) lanes[i] = i;
-  for (int64_t next = 1; next < width; next += kCount) {
-    const int64_t w = lesser(next, width - kCount);
-    const V own = load<V>(row + w), before = load<V>(row + w - 1);
-    if (!any(own ^ before)) continue;
-    const auto changes = Vector<uint64_t>(
-        V((keys.of<Word>(own) != keys.of<Word>(before)) & (lanes >= Word(next - w))) & 1);
-    VOLOPS_UNROLL
-    for (int i = 0; i < kLanes<uint64_t>; ++i) f(w + i * kInWord, changes[i]);
-  }
-}
-
 // Calls f(range, key) for each run of one label in a row, the background's too.
 template <class Word, class F>
 VOLOPS_INLINE void for_each_run(const Word* row, int64_t width, const LabelKeys keys, F f) {
+  using V = Vector<Word>;
+  constexpr int kCount = kLanes<Word>;
   int64_t start = 0;
-  for_each_change_word(row, width, keys, [&](int64_t w, uint64_t changes) VOLOPS_INLINE_LAMBDA {
-    for (; changes; changes &= changes - 1) {
-      const int64_t end = w + __builtin_ctzll(changes) / (8 * sizeof(Word));
-      f(Range{start, end}, keys.of<Word>(row[start]));
-      start = end;
-    }
-  });
-  f(Range{start, width}, keys.of<Word>(row[start]));
+  const auto finish = [&](int64_t end) VOLOPS_INLINE_LAMBDA {
+    f(Range{start, end}, keys.of<Word>(row[start]));
+    start = end;
+  };
+  for (int64_t w = 1; width <= kCount && w < width; ++w) {
+    if (keys.of<Word>(row[w]) != keys.of<Word>(row[w - 1])) finish(w);
+  }
+  for (int64_t next = 1; width > kCount && next < width; next += kCount) {
+    const int64_t w = lesser(next, width - kCount);
+    const V own = load<V>(row + w), before = load<V>(row + w - 1);
+    if (!any(own ^ before)) continue;
+    for (uint32_t changes = lane_bits(keys.of<Word>(own) != keys.of<Word>(before)) >> (next - w);
+         changes; changes &= changes - 1)
+      finish(next + __builtin_ctz(changes));
+  }
+  finish(width);
 }
 
 // For kernels that are not worth a copy for each width of label.

@@ -1,157 +1,224 @@
 // Connected components by union-find over the runs of each row (He, Chao and Suzuki, 2008).
 //
-// A run is its end and its parent, so it takes 8 bytes, and its label is read from the volume. A
-// root is always its component's first run, which makes the numbers the same for any threads. The
-// cost is one read of the volume, and a near constant for each pair of runs that touch.
+// The volume is one sequence of bits, so 64 voxels decide at once which joins they need. A voxel
+// need not join a neighbour that touches another neighbour with its label, since those two are
+// joined anyway. That leaves about one join for each pair of runs that meet across a face. A root
+// is always its component's first run, which makes the numbers the same for any threads.
 #pragma once
 
 #include <numeric>
 
-#include "cpu/regions/noisy_rows.h"
+#include "cpu/regions/each_volume.h"
 
 namespace volops::VOLOPS_ISA::regions {
 
-// Calls f(planes back, rows on, slack) for the rows before one that hold its neighbours. A
-// neighbour may lie `slack` voxels further along W.
-template <class F>
-VOLOPS_INLINE void for_each_earlier_row(int reach, F f) {
-  f(0, -1, reach >= 2);
-  f(1, 0, reach >= 2);
-  if (reach < 2) return;
-  f(1, -1, reach == 3);
-  f(1, 1, reach == 3);
+struct Step {
+  int d, h, w;
+
+  constexpr int axes() const { return (d != 0) + (h != 0) + (w != 0); }
+  constexpr bool touches(Step other, int reach) const {
+    const Step gap{d - other.d, h - other.h, w - other.w};
+    return gap.h * gap.h < 2 && gap.w * gap.w < 2 && gap.axes() <= reach;
+  }
+};
+
+// To the neighbours that come before a voxel. Those that touch the most others are asked first.
+constexpr int kNeighbours = 13;
+constexpr Step kEarlier[kNeighbours] = {
+    {0, 0, -1},  {-1, 0, 0}, {0, -1, 0},   {-1, 0, -1}, {-1, 0, 1},  {-1, -1, 0}, {-1, 1, 0},
+    {0, -1, -1}, {0, -1, 1}, {-1, -1, -1}, {-1, -1, 1}, {-1, 1, -1}, {-1, 1, 1}};
+
+// Of the 64 from bit 0 on, those within a range.
+VOLOPS_INLINE uint64_t bits_from(int64_t first, int64_t end) {
+  const auto below = [](int64_t n) {
+    return n <= 0 ? 0 : ~uint64_t(0) >> (64 - lesser<int64_t>(n, 64));
+  };
+  return below(end) & ~below(first);
+}
+
+// The same, for the first `count` of every `period`, where bit 0 lies `phase` into one.
+VOLOPS_INLINE uint64_t periodic_bits(int64_t phase, int64_t period, int64_t count) {
+  uint64_t bits = 0;
+  for (int64_t first = -phase; first < 64; first += period) bits |= bits_from(first, first + count);
+  return bits;
 }
 
 template <class Word, class Index>
 class RunUnionFind {
  public:
-  // It joins the background's runs, or else the labels'.
+  // It joins the background's runs, or else the labels', which must be dense.
   RunUnionFind(const Operand& labels, int reach, bool of_background)
       : labels_(labels),
         reach_(reach),
         of_background_(of_background),
-        first_run_(labels.rows() + 1) {}
+        compares_(!of_background && labels.dtype.kind != Dtype::kBool),
+        width_(labels.width),
+        plane_(labels.height * width_),
+        voxels_(labels.depth * plane_),
+        count_(ceil_div<int64_t>(voxels_, 64)),
+        space_(count_ + 2),
+        chunks_(space_.data() + 1) {}
 
   // Returns the number of components.
   Index grow(const Threads& threads) {
-    const int64_t rows = labels_.rows(),
-                  slabs = lesser<int64_t>(threads.size(), ceil_div(labels_.depth, int64_t(2)));
-    threads.share(rows, [&](int64_t first, int64_t end) {
-      for (int64_t row = first; row < end; ++row) first_run_[row + 1] = count_runs(row);
+    threads.share(count_, [&](int64_t first, int64_t end) {
+      for (int64_t chunk = first; chunk < end; ++chunk) mark(chunk);
     });
-    std::partial_sum(first_run_.begin(), first_run_.end(), first_run_.begin());
-    ends_ = reinterpret_cast<int*>(end_space_.rows(1, first_run_[rows] * sizeof(int)).data);
-    parents_ =
-        reinterpret_cast<Index*>(parent_space_.rows(1, first_run_[rows] * sizeof(Index)).data);
-    // Threads take slabs of planes, and the faces between those are joined afterwards.
-    const auto first_plane = [&](int64_t slab) { return labels_.depth * slab / slabs; };
+    Index runs = 0;
+    for (Chunk* chunk = chunks_; chunk <= chunks_ + count_; ++chunk)
+      chunk->runs_before =
+          std::exchange(runs, runs + __builtin_popcountll(chunk->starts & chunk->taken));
+    parents_.reset(new Index[int64_t(runs) + 1]);
+    // Threads take slabs of rows. What a slab's start has before it is joined afterwards.
+    const int64_t seam = (labels_.depth > 1 ? plane_ : 0) + width_ + 1,
+                  slabs = clamp<int64_t>(voxels_ / (2 * seam), 1, threads.size());
+    const auto start = [&](int64_t slab) { return labels_.rows() * slab / slabs * width_; };
     threads.share(slabs, [&](int64_t first, int64_t end) {
       for (int64_t slab = first; slab < end; ++slab) {
-        for (int64_t d = first_plane(slab); d < first_plane(slab + 1); ++d) {
-          list_plane(d);
-          join_plane(d, true, d > first_plane(slab));
-        }
+        const Index first_run = runs_before(start(slab));
+        std::iota(&parents_[first_run], &parents_[runs_before(start(slab + 1))], first_run);
+        join_all({start(slab), start(slab + 1)}, start(slab));
       }
     });
-    for (int64_t slab = 1; slab < slabs; ++slab) join_plane(first_plane(slab), false, true);
-    // A parent comes before its children, so it has its number by then. Noise would defeat
-    // branches.
-    Index count = 0;
-    for (Index run = 0; run < first_run_[rows]; ++run) {
-      const Index parent = parents_[run];
-      const Index is_root = -Index(parent == run), is_joined = -Index(parent >= 0);
+    for (int64_t slab = 1; slab < slabs; ++slab) join_all({start(slab), start(slab) + seam}, 0);
+    // A parent comes before its children, so it has its number by then.
+    Index* const parents = parents_.get();
+    Index count = parents[runs] = 0;
+    for (Index run = 0; run < runs; ++run) {
+      const Index parent = parents[run], is_root = -Index(parent == run);
       count -= is_root;
-      parents_[run] = ((count & is_root) | (parents_[parent & is_joined] & ~is_root)) & is_joined;
+      parents[run] = (count & is_root) | (parents[parent] & ~is_root);
     }
     return count;
   }
 
-  // Calls f(voxels, key, component) for the runs of a row. Components count from 1, and the runs
-  // that were not joined have 0.
+  // Calls f(voxels, key, component) for the runs of some rows, with the voxels counted through the
+  // volume. Components count from 1, and the runs that were not joined have 0.
   template <class F>
-  VOLOPS_INLINE void visit(int64_t row, F f) const {
-    const Word* const words = labels_.row<Word>(row);
+  VOLOPS_INLINE void visit(Range rows, F f) const {
+    const Word* const words = labels_.row<Word>(0, 0);
     const LabelKeys keys = labels_.keys;
-    int64_t start = 0;
-    for (Index run = first_run_[row], end = first_run_[row + 1]; run < end; start = ends_[run++])
-      f(Range{start, ends_[run]}, keys.of<Word>(words[start]), parents_[run]);
+    const Index* component = &parents_[runs_before(rows.first * width_)];
+    const bool of_background = of_background_;
+    const int64_t end = rows.end * width_;
+    int64_t start = rows.first * width_;
+    const auto finish = [&](int64_t next) VOLOPS_INLINE_LAMBDA {
+      const Word key = keys.of<Word>(words[start]);
+      const bool is_taken = (key == 0) == of_background;
+      f(Range{std::exchange(start, next), next}, key, *component & -Index(is_taken));
+      component += is_taken;
+    };
+    for (int64_t at = start / 64 * 64; at < end; at += 64) {
+      for (uint64_t starts = chunks_[at / 64].starts & bits_from(start + 1 - at, end - at); starts;
+           starts &= starts - 1)
+        finish(at + __builtin_ctzll(starts));
+    }
+    finish(end);
   }
 
  private:
-  static constexpr int kPairs = 256;
-  struct Pair {
-    Index run, other;
+  using V = Vector<Word>;
+
+  struct Chunk {
+    uint64_t starts, taken;  // of each run, and the voxels that are to be joined
+    Index runs_before;       // that are taken
   };
 
-  Index count_runs(int64_t row) const {
-    Index count = 1;
-    for_each_change_word(
-        labels_.row<Word>(row), labels_.width, labels_.keys,
-        [&](int64_t, uint64_t changes) { count += __builtin_popcountll(changes); });
-    return count;
+  // test(a, b) compares a vector of voxels from `first` on with those that lie `offset` further.
+  template <class Test>
+  VOLOPS_INLINE uint64_t bits_where(int64_t first, int64_t offset, Test test) const {
+    Word spare[2][64];
+    const auto readable = [&](int64_t at, Word* copy) -> const Word* {
+      const Word* const words = labels_.row<Word>(0, 0);
+      if (at >= 0 && at + 64 <= voxels_) return words + at;
+      for (int64_t i = 0; i < 64; ++i) copy[i] = words[clamp<int64_t>(at + i, 0, voxels_ - 1)];
+      return copy;
+    };
+    const Word *const own = readable(first, spare[0]), *const other =
+                                                           readable(first + offset, spare[1]);
+    uint64_t bits = 0;
+    VOLOPS_UNROLL
+    for (int i = 0; i < 64; i += kLanes<Word>)
+      bits |= uint64_t(lane_bits(test(load<V>(own + i), load<V>(other + i)))) << i;
+    return bits;
   }
 
-  void list_plane(int64_t d) {
-    Index run = first_run_[d * labels_.height];
-    for (int64_t h = 0; h < labels_.height; ++h) {
-      for_each_run(labels_.row<Word>(d, h), labels_.width, labels_.keys,
-                   [&](Range voxels, Word key) {
-                     ends_[run] = int(voxels.end);
-                     parents_[run] = (key == 0) == of_background_ ? run : -1;
-                     ++run;
-                   });
-    }
-  }
-
-  void join_plane(int64_t d, bool within, bool with_last) {
-    Pair pairs[kPairs + 3];
-    NoisyRows<Word, Index> noisy(labels_, first_run_.data(), reach_, of_background_);
-    for (int64_t h = 0; h < labels_.height; ++h) {
-      const int64_t row = d * labels_.height + h;
-      if (noisy.suits(first_run_[row + 1] - first_run_[row])) {
-        noisy.join_row(d, h, within, with_last, [&](Index a, Index b) { join(a, b); });
-        continue;
-      }
-      for_each_earlier_row(reach_, [&](int back, int on, int slack) {
-        if ((back ? with_last : within) && h + on >= 0 && h + on < labels_.height)
-          slack ? join_rows<true>(d, h, d - back, h + on, pairs)
-                : join_rows<false>(d, h, d - back, h + on, pairs);
-      });
-    }
-  }
-
-  // Walks along both rows, from one end of a run to the next, and lists the runs that touch. It has
-  // no branch on the labels. Runs touch diagonally only where one ends in both rows.
-  template <bool Diagonally>
-  void join_rows(int64_t d, int64_t h, int64_t other_d, int64_t other_h, Pair* pairs) {
-    const Word *const words = labels_.row<Word>(d, h), *const other_words =
-                                                           labels_.row<Word>(other_d, other_h);
-    const int *const ends = ends_, width = int(labels_.width);
+  void mark(int64_t chunk) {
+    const int64_t first = 64 * chunk;
+    const auto mark_by = [&](auto key) {
+      const uint64_t real = bits_from(0, voxels_ - first),
+                     same = bits_where(first, -1, [=](V a, V b) { return key(a) == key(b); }),
+                     zeros = bits_where(first, 0, [=](V a, V) { return key(a) == 0; });
+      chunks_[chunk].starts = (~same | periodic_bits(first % width_, width_, 1)) & real;
+      chunks_[chunk].taken = (of_background_ ? zeros : ~zeros) & real;
+    };
     const LabelKeys keys = labels_.keys;
-    const bool of_background = of_background_;
-    Index run = first_run_[d * labels_.height + h],
-          other = first_run_[other_d * labels_.height + other_h];
-    Word key = keys.of<Word>(words[0]), other_key = keys.of<Word>(other_words[0]);
-    for (int w = 0, count = 0; w < width; count = 0) {
-      const auto offer = [&](bool touch, Index a, Word a_key, Index b, Word b_key) {
-        pairs[count] = {a, b};
-        count += touch & (a_key == b_key) & ((a_key == 0) == of_background);
-      };
-      while (count < kPairs) {
-        offer(true, run, key, other, other_key);
-        const int end = ends[run], other_end = ends[other];
-        if ((w = lesser(end, other_end)) == width) break;
-        const Word next = keys.of<Word>(words[w]), other_next = keys.of<Word>(other_words[w]);
-        if (Diagonally) {
-          offer(end == other_end, run + 1, next, other, other_key);
-          offer(end == other_end, run, key, other + 1, other_next);
+    if (labels_.dtype == kBool) return mark_by([](V v) { return V(v != 0); });
+    labels_.dtype.floating() ? mark_by([=](V v) { return keys.of<Word>(v); })
+                             : mark_by([](V v) { return v; });
+  }
+
+  VOLOPS_INLINE Index runs_before(int64_t voxel) const {
+    const Chunk& chunk = chunks_[voxel >> 6];
+    const uint64_t earlier = (uint64_t(1) << (voxel & 63)) - 1;
+    return chunk.runs_before + __builtin_popcountll(chunk.starts & chunk.taken & earlier);
+  }
+
+  VOLOPS_INLINE uint64_t taken_from(int64_t voxel) const {
+    const Chunk* const chunk = chunks_ + (voxel >> 6);
+    return chunk[0].taken >> (voxel & 63) | chunk[1].taken << 1 << (63 - (voxel & 63));
+  }
+
+  // Joins these voxels to their earlier neighbours, as far back as `limit`.
+  void join_all(Range voxels, int64_t limit) {
+    (this->*(reach_ == 1   ? &RunUnionFind::join_chunks<1>
+             : reach_ == 2 ? &RunUnionFind::join_chunks<2>
+                           : &RunUnionFind::join_chunks<3>))(voxels, limit);
+  }
+
+  template <int Reach>
+  VOLOPS_FLATTEN void join_chunks(Range voxels, int64_t limit) {
+    for (int64_t at = voxels.first / 64 * 64; at < voxels.end; at += 64) {
+      const Chunk& chunk = chunks_[at / 64];
+      const uint64_t own = chunk.taken & bits_from(voxels.first - at, voxels.end - at);
+      if (!own) continue;
+      // The voxels that have no neighbour before or after them along each axis.
+      const int64_t in_plane = at % plane_, in_row = in_plane % width_;
+      const uint64_t first_d = bits_from(0, plane_ - at),
+                     first_h = periodic_bits(in_plane, plane_, width_),
+                     last_h = Reach > 1
+                                  ? periodic_bits((in_plane + width_) % plane_, plane_, width_)
+                                  : 0,
+                     first_w = periodic_bits(in_row, width_, 1),
+                     last_w = first_w >> 1 | uint64_t(Reach > 1 && (in_row + 64) % width_ == 0)
+                                                 << 63;
+      uint64_t alike[kNeighbours] = {own & ~chunk.starts};
+      VOLOPS_UNROLL
+      for (int k = 1; k < kNeighbours; ++k) {
+        const Step step = kEarlier[k];
+        if (step.axes() > Reach) continue;
+        const uint64_t within = own & ~((step.d ? first_d : 0) |
+                                        (step.h < 0 ? first_h
+                                         : step.h   ? last_h
+                                                    : 0) |
+                                        (step.w < 0 ? first_w
+                                         : step.w   ? last_w
+                                                    : 0));
+        uint64_t covered = 0;
+        VOLOPS_UNROLL
+        for (int j = 0; j < k; ++j) covered |= step.touches(kEarlier[j], Reach) ? alike[j] : 0;
+        if (!(k > 2 ? within & ~covered : within)) continue;
+        const int64_t offset = step.d * plane_ + step.h * width_ + step.w;
+        alike[k] = within & taken_from(at + offset);
+        if (compares_ && alike[k])
+          alike[k] &= bits_where(at, offset, [](V a, V b) { return a == b; });
+        if (Reach == 1) covered = alike[k] << 1 & alike[0];  // the voxel before made that join
+        for (uint64_t joins = alike[k] & ~covered & bits_from(limit - at - offset, 64); joins;
+             joins &= joins - 1) {
+          const int64_t next = at + __builtin_ctzll(joins) + 1;
+          join(runs_before(next) - 1, runs_before(next + offset) - 1);
         }
-        run += end == w;
-        other += other_end == w;
-        key = next;
-        other_key = other_next;
       }
-      for (int i = 0; i < count; ++i) join(pairs[i].run, pairs[i].other);
     }
   }
 
@@ -172,11 +239,11 @@ class RunUnionFind {
 
   const Operand& labels_;
   const int reach_;
-  const bool of_background_;
-  std::vector<Index> first_run_;
-  int* ends_ = nullptr;
-  Index* parents_ = nullptr;
-  Buffer end_space_, parent_space_;
+  const bool of_background_, compares_;
+  const int64_t width_, plane_, voxels_, count_;
+  std::vector<Chunk> space_;  // with an empty one at either end
+  Chunk* const chunks_;
+  std::unique_ptr<Index[]> parents_;
 };
 
 }  // namespace volops::VOLOPS_ISA::regions

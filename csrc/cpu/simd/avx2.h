@@ -85,6 +85,16 @@ VOLOPS_INLINE Words permute_words(Words v, Words places) {
 
 VOLOPS_INLINE bool any_bit(Bytes v) { return !_mm256_testz_si256(__m256i(v), __m256i(v)); }
 
+template <class V>
+VOLOPS_INLINE uint32_t lane_bits(V mask) {
+  const __m256i bits = __m256i(mask);
+  if (sizeof(mask[0]) == 8) return _mm256_movemask_pd(__m256d(bits));
+  if (sizeof(mask[0]) == 4) return _mm256_movemask_ps(__m256(bits));
+  if (sizeof(mask[0]) == 1) return _mm256_movemask_epi8(bits);
+  return _mm_movemask_epi8(
+      _mm_packs_epi16(_mm256_castsi256_si128(bits), _mm256_extracti128_si256(bits, 1)));
+}
+
 VOLOPS_INLINE Floats round_down(Floats v) { return _mm256_floor_ps(v); }
 VOLOPS_INLINE Vector<double> round_down(Vector<double> v) { return _mm256_floor_pd(v); }
 

@@ -11,6 +11,7 @@
 //   with_sign_of(magnitude, sign)    on 16-bit lanes; the magnitude is 0 where `sign` is
 //   swap_middle_quarters(v)          of a vector of two blocks; leaves one block as it is
 //   store_low_bytes(to, v)           stores lanes from 0 to 255 as a byte each
+//   lane_bits(mask)                  a bit for each lane of a comparison's result
 //   permute_words(v, places), any_bit(v), round_down(v), square_root(v)
 #pragma once
 
