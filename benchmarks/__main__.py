@@ -21,6 +21,7 @@ SUITES = {
     "sweep": ("sweep", "measure"),
     "jobs": ("jobs", "measure"),
     "ndimage": ("ndimage", "measure"),
+    "losses": ("losses", "measure"),
     "commands": ("commands", "measure"),
     "segmentation": ("segmentation", "measure"),
     "limits": ("limits", "measure"),
@@ -60,7 +61,8 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.2, help="to spend on each timing")
     parser.add_argument("--turns", type=int, default=3, help="of each of the commands")
-    parser.add_argument("--cases", type=int, default=300, help="in the sweep")
+    parser.add_argument("--cases", type=int, default=300, help="in the sweep, and of losses")
+    parser.add_argument("--seed", type=int, default=0, help="of the search for losses")
     parser.add_argument("--no-plot", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("results"))
     return parser.parse_args()

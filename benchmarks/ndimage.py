@@ -78,7 +78,7 @@ def _further_calls(image: Any, counts: Any, labels: Any) -> Iterator[Call]:
     yield "convolve", "3^3", image, {"weights": kernel[:3, :3, :3]}
     yield "convolve", "3^3 of ones", labels, {"weights": np.ones((3, 3, 3), int)}
     yield "correlate", "5^3", image, {"weights": kernel}
-    for radius in (1, 2, 4):
+    for radius in (1, 2, 3):
         footprint = torch_volops.ball(radius).numpy()
         yield "median_filter", f"ball of {radius}", image, {"footprint": footprint}
     yield "median_filter", "size 4", image, {"size": 4}

@@ -6,6 +6,7 @@ objects, and many arguments are halves, factors of 2, or typed as a NIfTI header
 
 import random
 from functools import partial
+from inspect import signature
 
 import numpy as np
 from scipy import ndimage
@@ -123,6 +124,24 @@ class Draw:
             **self.maybe(0.1, output=np.int16),
             **self.maybe(0.1, prefilter=False),
         }
+
+
+class LargeDraw(Draw):
+    """From the least size that is served on, with any proportions, and with unusual labels."""
+
+    def __init__(self, name, seed):
+        super().__init__(name, seed)
+        voxels = 2 ** self.rng.choice([15, 15, 16, 16, 17, 17, 17, 17.5, 18, 18, 19, 21])
+        short = self.rng.choices([None, None, None, None, 1, 3, 8], k=self.ndim - 1)
+        lengths = self.rng.sample([*short, None], self.ndim)
+        side = (voxels / np.prod([n or 1 for n in lengths])) ** (1 / lengths.count(None))
+        self.shape = tuple(length or int(side) + 1 for length in lengths)
+
+    def labels(self):
+        labels = (self.smooth() * self.rng.choice([6, 6, 200, 30_000])).clip(0).astype("i4")
+        if self.rng.random() < 0.3:
+            labels[labels > labels.max() // 2] = self.rng.choice([0, 1_000_003])
+        return self.arranged(labels.astype(self.rng.choice(["i4", "i8"])))
 
 
 def _affine(d):
@@ -320,15 +339,26 @@ DRAWS = {
 }
 
 
-def draw_call(name, seed):
+IN_SERIES = ["affine_transform", "zoom", "shift", "rotate"]
+IN_SERIES += [
+    name for name in DRAWS if {"axis", "axes"} & {*signature(getattr(ndimage, name)).parameters}
+]
+IN_SERIES = sorted({*IN_SERIES} - {"sobel", "prewitt", "gaussian_gradient_magnitude"})
+
+
+def draw_call(name, seed, kind=Draw):
     """The arguments, and the keywords."""
-    return DRAWS[name](Draw(name, seed))
+    return DRAWS[name](kind(name, seed))
 
 
-def draw_series(name, seed):
+def draw_series(name, seed, kind=Draw):
     """A call on a volume, for a stack of such along a fourth axis that it leaves alone."""
     d = Draw(name, seed)
-    while (call := draw_call(name, d.rng.random()))[0][0].ndim < 3 or "axes" in call[1]:
+    while (
+        (call := draw_call(name, d.rng.random(), kind))[0][0].ndim < 3
+        or "axes" in call[1]
+        or call[0][0].size > 2**18
+    ):
         pass
     ((volume, *args), kwargs), at = call, d.rng.randrange(4)
     stack = [np.roll(volume, step, -1) for step in range(d.rng.choice([1, 3, 19]))]

@@ -12,7 +12,7 @@ from tests.marks import require
 
 scipys = require("scipy.ndimage")
 
-from devkit.ndimage_draws import DRAWS, draw_call, draw_series
+from devkit.ndimage_draws import DRAWS, IN_SERIES, draw_call, draw_series
 from devkit.tolerances import TOLERANCES
 from tests.processes import python
 from torch_volops import ndimage
@@ -198,16 +198,7 @@ def test_what_has_no_gradient_is_refused():
             call()
 
 
-IN_SERIES = [
-    name
-    for name in DRAWS
-    if name in ("affine_transform", "zoom", "shift", "rotate")
-    or name.endswith("1d")
-    or "axes" in inspect.signature(SERVED[name]).parameters
-]
-
-
-@pytest.mark.parametrize("name", sorted({*IN_SERIES} - {"gaussian_gradient_magnitude"}))
+@pytest.mark.parametrize("name", IN_SERIES)
 def test_a_series_or_channels(name):
     served = TALLY[f"ndimage.{name}", ""]
     for seed in range(CASES // 3):

@@ -17,6 +17,7 @@ scipys = require("scipy.ndimage")
 
 from tests.processes import run_code
 from torch_volops import ndimage
+from torch_volops._native import arrays
 from torch_volops._patching.tally import TALLY
 
 VOLUME = np.random.default_rng(0).random((40, 40, 40), np.float32)
@@ -93,3 +94,17 @@ def test_scipy_is_optional():
         with pytest.raises(ImportError, match="needs SciPy"):
             from torch_volops import ndimage
     """)
+
+
+def test_calls_that_would_lose_stay_with_scipy_and_copy_nothing(importer, monkeypatch):
+    volume, line = np.ones((64, 64, 64), np.float32), np.ones(200_000)
+    labels = np.zeros((64, 64, 64), np.int32)
+    labels[3, 4, 5] = 1_000_003
+    ndimage.enable()
+    assert len(scipys.find_objects(labels)) == 1_000_003
+    monkeypatch.setattr(arrays, "readable", None)
+    scipys.map_coordinates(volume[::-1], np.ones((3, 10)), order=1)
+    scipys.uniform_filter(line)
+    scipys.minimum_filter(line[:, None], 3)
+    scipys.mean(volume, labels, 1_000_003)
+    assert TALLY.total() == 5 and all(reason for _, reason in TALLY)

@@ -100,6 +100,7 @@ def _morph(
             "the structure lacks its centre, so iterating might never end",
         )
         if erosions == (False,) and (usual := connectivity_in_slices(element.structure)):
+            require(not input.least or len(usual[1]) < 2, "SciPy is quicker along single lines")
             x = ops.in_c_order(as_bools(input.x))
             within = as_bools(masks[0]) if masks else input.backend.full_like(x, True, BOOL)
             return output.deliver(element.propagate(*usual, x, within))

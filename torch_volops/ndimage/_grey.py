@@ -10,8 +10,11 @@ from .._native.footprints import footprint_of
 from .._native.morphology import under_footprint
 from ._arguments import Image, Output, border_of, fill_of, on_host, real, repeated, require, whole
 from ._serving import served
-from ._slabs import Step, fits_one_call, run, within_border
+from ._slabs import Step, around, fits_one_call, run, within_border
 from ._windows import box_sides, box_steps, centred, converted, reaches_of, single_side
+
+# For each byte of a value. Comparing so few taps beats covering their footprint with boxes.
+_MOST_TO_RANK = 5
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,16 @@ def _under(one: _Pass, output: Output, footprint: Any, mode: Any, cval: Any) -> 
     border = border_of(mode)
     # A maximum's footprint is mirrored here, and again by the dilation.
     entries = footprint if one.minimum or one.mirrored else footprint[::-1, ::-1, ::-1]
-    function = partial(under_footprint, footprint=footprint_of(entries), erodes=one.minimum)
-    fill = fill_of(cval, border, output.working_dtype())
-    extended = partial(within_border, function, reaches_of(footprint), border, fill)
-    return Step(converted(extended, output), reach=len(footprint) // 2, wraps=border == "wrap")
+    image, reaches, count = output.image, reaches_of(footprint), int(entries.sum())
+    fill, size = fill_of(cval, border, output.working_dtype()), image.dtype.itemsize
+    function: Any = partial(under_footprint, footprint=footprint_of(entries), erodes=one.minimum)
+    is_ranked = not image.is_tensor and size > 1 and count <= _MOST_TO_RANK * size
+    if is_ranked:
+        taps, rank = (entries, 0) if one.minimum else (entries[::-1, ::-1, ::-1], count - 1)
+        function = partial(ops.rank_filter, footprint=taps, rank=rank, border=border)
+    if fill or not is_ranked:
+        function = partial(within_border, function, reaches, border, fill)
+    return around(image.x, reaches, border, converted(function, output))
 
 
 def _filter(name: str, one: _Pass) -> None:

@@ -11,7 +11,7 @@ from .._native import ops
 from .._native.library import LIMITS
 from ._arguments import Image, Output, border_of, fill_of, on_host, repeated, require, whole
 from ._serving import SERVED, served
-from ._slabs import Step, fits_one_call, run, within_border
+from ._slabs import around, fits_one_call, run, within_border
 from ._windows import centred, converted, reaches_of
 
 # On one line SciPy keeps a heap, which is quicker beyond this.
@@ -58,8 +58,7 @@ def _ranked(
         select = partial(within_border, select, reaches_of(window), border, fill)
     elif fits_one_call(output):
         return output.deliver(select(input.x))
-    step = Step(converted(select, output), reach=len(window) // 2, wraps=border == "wrap")
-    return run(output, [step])
+    return run(output, [around(input.x, reaches_of(window), border, converted(select, output))])
 
 
 @served

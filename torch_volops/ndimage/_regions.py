@@ -56,6 +56,8 @@ def find_objects(input: Image, max_label: Any = 0) -> Any:
     input.leave_to_scipy(input.dtype == BOOL, "the labels are not integers")
     if whole(max_label) < 1:
         max_label = int(ops.largest(input.x))
+    is_sparse = input.least and max_label > prod(input.shape) // 128
+    require(not is_sparse, "the labels are many or far apart, and SciPy lists those sooner")
     table = ops.statistics(input.x, whole(max_label, 0, _MOST_LABELS) + 1)
     starts, stops = (ends[1:, 3 - input.ndim :].tolist() for ends in (table.start, table.stop))
     return [

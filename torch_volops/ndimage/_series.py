@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .._native import arrays
+from .._native import arrays, ops
 from .._native.backend import Volume
 from .._native.dtypes import dtype_of
 from .._patching.scipy_arithmetic import PREFILTER
 from ._arguments import Image, Output, is_array, on_host, real, repeated, require, whole
 from ._complex import LINEAR
+from ._gains import require_gain
 
 Arguments = dict[str, Any]
 # The axes that a call leaves alone, and what makes its arguments for a volume of the kept axes.
@@ -161,7 +162,10 @@ class _Series:
         self.target = given["output"] if is_array(given["output"]) else None
         if self.target is not None:
             given["output"] = self.target.dtype
-        self.function = partial(function, **given | for_volume(kept))
+        given |= for_volume(kept)
+        if image.least:
+            require_gain(name, self.x[(0,) * len(self.counts)], given)
+        self.function = partial(function, **given)
 
     def result_of(self, volume: Volume, place: tuple[int, ...]) -> Volume:
         mask = {} if self.mask is None else {"mask": self.mask[place]}
@@ -172,12 +176,12 @@ class _Series:
         return Output(self.image, self.target, shape, dtype_of(result))
 
     def of_tensor(self) -> Any:
-        backend = self.image.backend
-        results = [self.result_of(self.x[place], place) for place in np.ndindex(self.counts)]
+        backend, back = self.image.backend, np.argsort(self.order).tolist()
+        in_c_order = ops.in_c_order if self.x.ndim == 4 else lambda x: x
+        x = in_c_order(self.x)
+        results = [self.result_of(x[place], place) for place in np.ndindex(self.counts)]
         joined = backend.concatenate(results, 0).reshape(*self.counts, *results[0].shape)
-        return self.output_for(results[0]).deliver(
-            backend.permute(joined, np.argsort(self.order).tolist())
-        )
+        return self.output_for(results[0]).deliver(in_c_order(backend.permute(joined, back)))
 
     def of_array(self) -> Any:
         if self.target is not None and np.may_share_memory(self.target, self.x):
@@ -210,6 +214,7 @@ def _can_share_a_layout(output: Output) -> bool:
 def serve_series(name: str, function: Callable[..., Any], given: Arguments) -> Any:
     image = given["input"]
     if name in _BY_LINES and image.is_eager and _can_share_a_layout(Output(image, given["output"])):
+        require(prod(image.shape) >= 4 * image.least, "it is so little work that SciPy is as quick")
         return function(**given)
     series = _Series(name, function, given)
     result = series.of_tensor() if series.image.is_tensor else series.of_array()

@@ -13,6 +13,7 @@ from .._patching.adapter import standing_in_for
 from .._patching.tally import LEAST_VOXELS, Unserved, require, serve_or_leave
 from ._arguments import Image, is_array
 from ._complex import LINEAR, serve_complex
+from ._gains import require_gain
 from ._series import serve_series
 
 Function = Callable[..., Any]
@@ -80,6 +81,12 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
                 given.size >= least,
                 "the input has under 32,768 voxels, so there is nothing to gain",
             )
+            if least and given.ndim <= 3:
+                require_gain(
+                    name,
+                    given,
+                    dict(zip(_signature(SERVED[name]).parameters, args, strict=False)) | kwargs,
+                )
         require(_fits(name, len(args), *kwargs), "the arguments are not SciPy's")
         others = {keyword: value for keyword, value in kwargs.items() if keyword != "input"}
         return _call(name, least or 0, given, *args[1:], **others)

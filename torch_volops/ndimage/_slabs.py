@@ -26,6 +26,12 @@ def along(axis: int, function: Callable[[Volume], Volume]) -> Step:
     return Step(function, int(axis == 0))
 
 
+def around(x: Volume, reaches: Sequence[int], border: str, function: Callable[..., Volume]) -> Step:
+    """For a function that reads a window. A few large planes are cut into bands."""
+    cut = int(x.shape[0] < min(16, x.shape[1]))
+    return Step(function, cut, reaches[cut], border == "wrap")
+
+
 def fits_one_call(output: Output) -> bool:
     """Whether an op's own result can be the caller's, with no copy before or after."""
     image = output.image

@@ -12,7 +12,7 @@ from scipy.ndimage import generate_binary_structure
 from .._native.backend import Volume, backend_of, is_tensor
 from .._native.dtypes import Dtype
 from ._arguments import Image, Output, border_of, fill_of, on_host, repeated, require, whole
-from ._slabs import Step, along, padded
+from ._slabs import Step, along, around, padded
 
 Footprint = NDArray[np.bool_]
 _LONGEST_AT_ONCE = 4
@@ -168,7 +168,7 @@ def box_steps(
             return pool(padded(x, pads, group[0].border, group[0].fill), [sum(p) + 1 for p in pads])
 
         function = converted(pooled, output)
-        whole_box = Step(function, reach=max(pads[0]), wraps=group[0].border == "wrap")
+        whole_box = around(output.image.x, [*map(max, pads)], group[0].border, function)
         return whole_box if group[1:] else along(group[0].axis, function)
 
     # All at once reads beyond a slab, which cannot be done in place, and suits only short sides.

@@ -1,0 +1,159 @@
+"""Tells at a glance, and before anything is copied, the calls on which SciPy is as quick.
+
+Our calls cost 0.1 to 1 ms before their first voxel, and their vectors lie along the last axis.
+`--suites losses` looks for calls that these rules let through and that lose.
+"""
+
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .._patching.tally import Unserved, require
+
+Arguments = dict[str, Any]  # those that were given, by name
+
+_LITTLE_WORK = "it is so little work that SciPy is as quick"
+_THIN = "the input is one line, or its last axis is short. Move a long axis last"
+_SHORT_ROW = 16
+
+
+def _is_line(x: Any) -> bool:
+    return max(x.shape) == x.size
+
+
+def _require_rows(x: Any) -> None:
+    require(x.shape[-1] >= _SHORT_ROW and not _is_line(x), _THIN)
+
+
+def _lengths(value: Any, x: Any, given: Arguments) -> list[Any]:
+    """From one number, or from one for each filtered axis."""
+    if np.iterable(value):
+        return list(value)
+    axes = given.get("axes")
+    return [value] * (x.ndim if axes is None else np.size(axes))
+
+
+def _kernel_along_axes(x: Any, given: Arguments) -> None:
+    require(x.size >= 1 << 17, _LITTLE_WORK)
+
+
+def _gaussian(x: Any, given: Arguments) -> None:
+    require(np.any(given.get("sigma")) and (x.size >= 1 << 17 or not _is_line(x)), _LITTLE_WORK)
+
+
+def _box_mean(x: Any, given: Arguments) -> None:
+    _require_rows(x)
+    require(x.size >= 1 << 17, _LITTLE_WORK)
+
+
+def _extremes(x: Any, given: Arguments) -> None:
+    _require_rows(x)
+    footprint = given.get("structure") if given.get("footprint") is None else given["footprint"]
+    if footprint is None:  # a pass along an axis costs SciPy about four taps
+        taps = 4 * sum(side != 1 for side in _lengths(given.get("size"), x, given))
+    else:
+        taps = int(np.count_nonzero(footprint))
+    require(taps >= 4 and x.size * taps >= 1 << 20 and min(x.shape[-2:]) > 3, _LITTLE_WORK)
+
+
+def _extremes_along_an_axis(x: Any, given: Arguments) -> None:
+    _extremes(x, given | {"axes": 0})
+
+
+def _rank(x: Any, given: Arguments) -> None:
+    footprint, sides = given.get("footprint"), _lengths(given.get("size"), x, given)
+    taps = prod(sides) if footprint is None else np.count_nonzero(footprint)
+    require(taps >= 5 and x.size * taps >= 1 << 19 and not _is_line(x), _LITTLE_WORK)
+    require(x.shape[-1] >= _SHORT_ROW or (taps >= 25 and x.shape[-1] > 1), _THIN)
+
+
+def _correlation(x: Any, given: Arguments) -> None:
+    require(x.shape[-1] >= _SHORT_ROW, _THIN)
+    require(x.size * np.count_nonzero(given.get("weights", 0)) >= 1 << 20, _LITTLE_WORK)
+
+
+def _binary(x: Any, given: Arguments) -> None:
+    _require_rows(x)
+    require(x.size >= 1 << 17 or given.get("structure") is None, _LITTLE_WORK)
+
+
+def _distances(x: Any, given: Arguments) -> None:
+    require(x.shape[-1] > 1 and not _is_line(x), _THIN)
+
+
+def _require_runs(labels: Any) -> None:
+    _require_rows(labels)
+    require(labels.size >= 1 << 17, _LITTLE_WORK)
+    row = labels[tuple(length // 2 for length in labels.shape[:-1])][:1024]
+    require(
+        3 * np.count_nonzero(row[1:] != row[:-1]) < len(row), "the labels change every few voxels"
+    )
+
+
+def _boxes(x: Any, given: Arguments) -> None:
+    _require_runs(x)
+
+
+def _by_label(x: Any, given: Arguments) -> None:
+    labels = given.get("labels")
+    require(np.ndim(given.get("index", 0)) > 0, "NumPy is as quick for one label")
+    if isinstance(labels, np.ndarray) and labels.shape == x.shape:
+        _require_runs(labels)
+
+
+def _sums(x: Any, given: Arguments) -> None:
+    _by_label(x, given)
+    operands = x, np.asarray(given.get("labels"))
+    require(all(one.flags.c_contiguous for one in operands), "an operand is not in C order")
+
+
+def _interpolation(x: Any, given: Arguments) -> None:
+    order, outputs = given.get("order", 3), x.size
+    if "coordinates" in given:
+        outputs = np.size(given["coordinates"]) // x.ndim
+    elif np.ndim(given.get("output_shape", 0)) == 1:
+        outputs = prod(given["output_shape"])
+    has_prefilter = order not in (0, 1) and given.get("prefilter", True)
+    require(
+        has_prefilter or outputs >= 1 << 15,
+        "the output has under 32,768 voxels, so there is nothing to gain",
+    )
+    require(not _is_line(x), _THIN)
+    is_mostly_border = min(x.shape) <= 8 and given.get("mode", "constant") != "constant"
+    require(
+        not is_mostly_border or order not in (0, 1, 2) or given.keys() & {"zoom", "shift"},
+        "nearly every point lies at the border",
+    )
+
+
+_RULES: dict[str, Callable[[Any, Arguments], None]] = {
+    name: rule
+    for rule, names in {
+        _kernel_along_axes: "correlate1d convolve1d gaussian_filter1d laplace sobel prewitt "
+        "spline_filter spline_filter1d center_of_mass",
+        _gaussian: "gaussian_filter",
+        _box_mean: "uniform_filter uniform_filter1d",
+        _extremes: "minimum_filter maximum_filter "
+        "grey_erosion grey_dilation grey_opening grey_closing",
+        _extremes_along_an_axis: "minimum_filter1d maximum_filter1d",
+        _rank: "median_filter rank_filter percentile_filter",
+        _correlation: "correlate convolve",
+        _binary: "binary_erosion binary_dilation binary_opening binary_closing binary_propagation",
+        _distances: "distance_transform_edt",
+        _boxes: "find_objects",
+        _by_label: "minimum maximum minimum_position maximum_position extrema median histogram",
+        _sums: "sum sum_labels mean variance standard_deviation",
+        _interpolation: "affine_transform map_coordinates zoom shift rotate",
+    }.items()
+    for name in names.split()
+}
+
+
+def require_gain(name: str, x: Any, given: Arguments) -> None:
+    """For an array of up to three dimensions."""
+    try:
+        _RULES.get(name, lambda *_: None)(x, given)
+    except (TypeError, ValueError):
+        raise Unserved("an argument is invalid") from None
