@@ -118,7 +118,11 @@ def measure(options: Namespace) -> Iterator[Row]:
                 who: partial(getattr(module, function), x, **kwargs)
                 for who, module in (("ours", ndimage), ("SciPy", scipy.ndimage))
             }
-            np.testing.assert_equal(*(call() for call in calls.values()), name)
+            results = [call() for call in calls.values()]
+            np.testing.assert_equal(
+                *(map(list, results) if function == "histogram" else results), name
+            )
+            del results
             megabytes = {who: peak_megabytes(call) for who, call in calls.items()}
             yield {
                 "name": name,
