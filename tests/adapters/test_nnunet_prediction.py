@@ -4,7 +4,6 @@ from multiprocessing.process import BaseProcess
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -83,7 +82,9 @@ def test_a_single_scan_starts_no_process_and_prints_the_same(tmp_path, capsys):
         with patch.object(
             BaseProcess, "start", autospec=True, side_effect=BaseProcess.start
         ) as spy:
-            (labels,) = predictor.predict_from_files([[str(scan)]], None, False, True, 1, 1)
+            predictor.predict_from_files([[str(scan)]], [str(tmp_path / "out")], False, True, 1, 1)
+        labels = (tmp_path / "out.nii.gz").read_bytes()
+        (tmp_path / "out.nii.gz").unlink()
         # Each process says once which label manager it uses.
         lines = [
             line for line in capsys.readouterr().out.split("\n") if "label manager" not in line
@@ -91,5 +92,5 @@ def test_a_single_scan_starts_no_process_and_prints_the_same(tmp_path, capsys):
         return labels, lines, spy.call_count
 
     ours, theirs, _ = with_and_without(nnunet, predict)
-    assert np.array_equal(ours[0], theirs[0]) and ours[1] == theirs[1]
+    assert ours[:2] == theirs[:2]
     assert ours[2] == 0 < theirs[2]

@@ -193,7 +193,11 @@ def test_tensors_have_gradients(name, args, kwargs):
 
 def test_what_has_no_gradient_is_refused():
     x, weights = (torch.ones(3, 3, 3, requires_grad=True) for _ in range(2))
-    for call in (lambda: ndimage.zoom(x, 2, order=5), lambda: ndimage.convolve(x, weights)):
+    for call in (
+        lambda: ndimage.zoom(x, 2, order=5),
+        lambda: ndimage.convolve(x, weights),
+        lambda: ndimage.shift(x[None], torch.zeros(4, requires_grad=True)),
+    ):
         with pytest.raises(NotImplementedError, match="gradient"):
             call()
 

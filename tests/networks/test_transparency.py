@@ -13,6 +13,7 @@ from unittest import mock
 import pytest
 import torch
 from torch import nn
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils.checkpoint import checkpoint
 
 import torch_volops
@@ -348,6 +349,9 @@ def test_memory_and_its_thread_are_gone_soon_after_a_call(monkeypatch):
         while threading.active_count() > threads and time.monotonic() < deadline:
             time.sleep(0.01)
         assert memory.pool.spare() is None
+        storage = StorageWeakRef(result.untyped_storage())
+        del result
+        assert storage.expired()
 
 
 def test_a_first_call_imports_no_compiler_and_a_fork_after_it_works():

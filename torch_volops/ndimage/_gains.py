@@ -106,7 +106,12 @@ def _by_label(x: Any, given: Arguments) -> None:
 def _sums(x: Any, given: Arguments) -> None:
     _by_label(x, given)
     operands = x, np.asarray(given.get("labels"))
-    require(all(one.flags.c_contiguous for one in operands), "an operand is not in C order")
+    # We copy others into C order, which pays only where SciPy has to transpose both too.
+    is_fortran = min(x.shape) >= _SHORT_ROW and all(one.flags.f_contiguous for one in operands)
+    require(
+        is_fortran or all(one.flags.c_contiguous for one in operands),
+        "an operand is not in C order",
+    )
 
 
 def _interpolation(x: Any, given: Arguments) -> None:

@@ -77,10 +77,8 @@ class _Groups:
             np.min_scalar_type(self.count - 1)
         )
         order = rows.argsort(kind="stable")
-        values, ends = (
-            values[is_wanted][order],
-            np.r_[0, np.bincount(rows, minlength=self.count).cumsum()],
-        )
+        values = values[is_wanted][order]
+        ends = np.r_[0, np.bincount(rows, minlength=self.count).cumsum()]
         return (values[ends[row] : ends[row + 1]] for row in self.rows.flat)
 
 

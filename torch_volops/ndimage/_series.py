@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._native import arrays, ops
-from .._native.backend import Volume
+from .._native.backend import Volume, is_tensor
 from .._native.dtypes import dtype_of
 from .._patching.scipy_arithmetic import PREFILTER
 from ._arguments import Image, Output, is_array, on_host, real, repeated, require, whole
 from ._complex import LINEAR
-from ._gains import require_gain
+from ._gains import Arguments, require_gain
 
-Arguments = dict[str, Any]
 # The axes that a call leaves alone, and what makes its arguments for a volume of the kept axes.
 Plan = tuple[set[int], Callable[[list[int]], Arguments]]
 
@@ -83,7 +82,6 @@ def _resampling(image: Image, given: Arguments, key: str, unchanged: float) -> P
 
 def _affine(image: Image, given: Arguments) -> Plan:
     ndim, matrix = image.ndim, on_host(given["matrix"])
-    require(not image.backend.needs_derivative(image.operand(given["matrix"])), _TOO_MANY)
     offset = np.array([real(value) for value in repeated(given["offset"], ndim)])
     if matrix.shape in ((ndim, ndim + 1), (ndim + 1, ndim + 1)):
         require(
@@ -94,10 +92,8 @@ def _affine(image: Image, given: Arguments) -> Plan:
     size = given["output_shape"]
     if size is None:
         size = given["output"].shape if is_array(given["output"]) else image.shape
-    size, moves = (
-        repeated(size, ndim),
-        (np.diag(matrix) if matrix.ndim == 1 else matrix) != np.eye(ndim),
-    )
+    size = repeated(size, ndim)
+    moves = (np.diag(matrix) if matrix.ndim == 1 else matrix) != np.eye(ndim)
     works = moves.any(0) | moves.any(1) | (offset != 0) | np.not_equal(size, image.shape)
     return {*np.flatnonzero(~works).tolist()}, lambda kept: {
         "matrix": matrix[np.ix_(*[kept] * matrix.ndim)],
@@ -129,6 +125,11 @@ def _plan(name: str, image: Image, given: Arguments) -> Plan:
         return _filter(image, given, name)
     require(name in ("zoom", "shift", "affine_transform"), _TOO_MANY)
     _require_samples_kept(image, given)
+    operands = (given.get(key) for key in ("matrix", "offset", "shift"))
+    needs_gradient = any(is_tensor(v) and image.backend.needs_derivative(v) for v in operands)
+    require(
+        not needs_gradient, "a matrix or a shift gets a gradient only in up to three dimensions"
+    )
     if name == "affine_transform":
         return _affine(image, given)
     return _resampling(image, given, name, float(name == "zoom"))

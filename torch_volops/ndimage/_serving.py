@@ -82,11 +82,8 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
                 "the input has under 32,768 voxels, so there is nothing to gain",
             )
             if least and given.ndim <= 3:
-                require_gain(
-                    name,
-                    given,
-                    dict(zip(_signature(SERVED[name]).parameters, args, strict=False)) | kwargs,
-                )
+                named = zip(_signature(SERVED[name]).parameters, args, strict=False)
+                require_gain(name, given, dict(named) | kwargs)
         require(_fits(name, len(args), *kwargs), "the arguments are not SciPy's")
         others = {keyword: value for keyword, value in kwargs.items() if keyword != "input"}
         return _call(name, least or 0, given, *args[1:], **others)

@@ -10,9 +10,8 @@ from .._native import ops
 from .._patching.tally import require
 from ._operands import volume_of
 
-_MOST_COVERED = (
-    1 << 20
-)  # voxels, which take as long to clear as scikit-image takes for a few points
+# Clearing so many voxels takes as long as scikit-image takes for a few points.
+_MOST_COVERED = 1 << 20
 
 
 def eigenvalues(original: Any, S_elems: Any) -> Any:
@@ -35,9 +34,10 @@ def peak_mask(original: Any, image: Any, footprint: Any, threshold: Any, mask: A
     x = volume_of(image, least=2)
     is_box = footprint.ndim == image.ndim and footprint.size > 1 and footprint.all()
     require(is_box and all(n % 2 for n in footprint.shape), "footprint must be a box of odd sizes")
+    is_scipys = x.dtype.char in "fd" or (x.dtype.kind != "f" and x.itemsize < 8)
+    require(is_scipys, "SciPy refuses float16, and rounds 64-bit integers. Use float32 or int32")
     window = (1,) * (3 - image.ndim) + footprint.shape
     highest = ops.pool(x, False, window, [(n // 2, n // 2) for n in window]).reshape(image.shape)
-    require(x.dtype.kind == "f" or x.itemsize < 8, "SciPy rounds 64-bit integers. Use int32")
     require(not np.isnan(highest.max()), "the image holds a NaN. Replace those first")
     is_peak = image == highest
     require(

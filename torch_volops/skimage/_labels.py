@@ -91,18 +91,17 @@ def remove_small(original: Any, *args: Any, **kwargs: Any) -> Any:
     except TypeError:
         raise Unserved("the arguments are not scikit-image's") from None
     bound.apply_defaults()
-    image, least, out = (bound.arguments[name] for name in ("ar", "min_size", "out"))
-    x, most = labels_of(image), bound.arguments.get("max_size", 1)
+    image, out, given = bound.arguments["ar"], bound.arguments["out"], bound.arguments
+    x = labels_of(image)
     _require_alike(out, image)
-    require(isinstance(most, Real) and float(most) > 0, "max_size must be a positive number")
-    least = (
-        ceil(min(float(least), x.size + 1))
-        if isinstance(least, Real)
-        else floor(min(most, x.size)) + 1
+    is_inclusive = "max_size" in given and not isinstance(given["min_size"], Real)
+    size = given["max_size" if is_inclusive else "min_size"]
+    require(
+        isinstance(size, Real) and 0 < float(size) < 2**62, "the size must be a positive number"
     )
-    require(least > 0, "min_size must be positive")
+    least = floor(size) + 1 if is_inclusive else ceil(size)
     if x.dtype == bool:
-        connectivity = _connectivity(bound.arguments["connectivity"], image)
+        connectivity = _connectivity(given["connectivity"], image)
         return _into(out, image, ops.remove_small(x, least, connectivity))
     require(x.dtype != np.uint64, "NumPy does not count uint64. Use int64")
     table = statistics_of_all(x, max(x.size // 64, 1024))
