@@ -99,8 +99,8 @@ def _contestants(work: Workload, peers: Collection[str], training: bool) -> list
         "onnxruntime": in_runtimes,
         "openvino": in_runtimes,
     }
-    names = ["ours", "torch", *(who for who in peers if offered.get(who))]
-    return names + ["floor"] * (not training) + ["deterministic"] * (work.device == "cuda")
+    names = ["ours", "torch", *(who for who in peers if offered.get(who)), "floor"]
+    return names + ["deterministic"] * (work.device == "cuda")
 
 
 def _race(work: Workload, options: Namespace, peers: Collection[str], training: bool) -> Row:
@@ -109,8 +109,8 @@ def _race(work: Workload, options: Namespace, peers: Collection[str], training: 
     failed, loaded = {}, set()
     asked_for = ["earlier"] * bool(options.against) + [options.variant] * bool(options.variant)
     for who in _contestants(work, peers, training) + asked_for:
-        own_memory = who in ("onnxruntime", "openvino", "floor") or work.device == "cuda"
-        for huge in [False] if own_memory else [False, True]:
+        own_memory = who in ("onnxruntime", "openvino") or (who == "floor" and not training)
+        for huge in [False] if own_memory or work.device == "cuda" else [False, True]:
             tree = _built(options.against) if who == "earlier" else ROOT
             remote = _remote(tree, who == "enabled", huge, options.threads)
             try:

@@ -32,7 +32,7 @@ DTYPES = [torch.float32] * 4 + [torch.bfloat16, torch.float16, torch.float64, to
 NO_BYTES_IN_TORCH = "min_pool|fractional|adaptive|avg|trilinear|unpool"
 
 
-def _args(rng: random.Random, op: str, size: list[int]) -> dict[str, Any]:
+def draw_args(rng: random.Random, op: str, size: list[int]) -> dict[str, Any]:
     if op.startswith("adaptive"):
         return {
             "output_size": rng.choice(
@@ -93,7 +93,7 @@ def draw(seed: int) -> Workload:
             rng.choice([width, width, rng.randint(7, 150)]),
             width,
         ]
-        args = _args(rng, op, size)
+        args = draw_args(rng, op, size)
         if 0.8 < batch * channels * math.prod(size) * _growth(op, args) / elements <= 1.25:
             break
     if op.startswith("fractional") and dtype.itemsize == 2:

@@ -5,6 +5,7 @@ Huge pages and enable() last for a process's life, so each such setting needs a 
 
 from collections.abc import Callable
 from functools import partial
+from itertools import permutations
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -63,6 +64,12 @@ def floor(x: Tensor, output: Tensor) -> timing.Call:
     return partial(torch.empty_like(half).copy_, half)
 
 
+def training_floor(x: Tensor, grad: Tensor) -> timing.Call:
+    """Reads the input and the gradient, and fills a fresh output and a fresh input gradient."""
+    sources = [torch.ones(t.nbytes // 4 + 1, device=x.device) for t in (x, grad)]
+    return lambda: [(read.sum(), torch.ones_like(like)) for read, like in permutations(sources)]
+
+
 class Worker:
     def load(self, work: Workload, training: bool) -> None:
         self.calls: dict[str, timing.Call] = {}
@@ -83,7 +90,7 @@ class Worker:
     def _call(self, who: str) -> Callable[[], Any]:
         x, grad, op = self.x, self.grad, self.work.op
         if who == "floor":
-            return floor(x, self.output)
+            return floor(x, self.output) if grad is None else training_floor(x, grad)
         if who in ("onnxruntime", "openvino"):
             from benchmarks import runtimes  # not needed, and not installed, for GPU runs
 

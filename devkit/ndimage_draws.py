@@ -16,6 +16,8 @@ MODES = ["constant", "grid-constant", "nearest", "mirror", "reflect", "wrap", "g
 
 
 class Draw:
+    grids = ([50], [4, 9], [3, 4, 5], [2] * 4)  # the shapes of lists of points
+
     def __init__(self, name, seed):
         self.rng = rng = random.Random(f"{name} {seed}")
         self.numbers = np.random.default_rng(rng.getrandbits(32))
@@ -129,6 +131,8 @@ class Draw:
 class LargeDraw(Draw):
     """From the least size that is served on, with any proportions, and with unusual labels."""
 
+    grids = ([10], [40_000], [200, 300], [40, 41, 42])
+
     def __init__(self, name, seed):
         super().__init__(name, seed)
         voxels = 2 ** self.rng.choice([15, 15, 16, 16, 17, 17, 17, 17.5, 18, 18, 19, 21])
@@ -159,10 +163,7 @@ def _affine(d):
 
 
 def _points(d):
-    points = (
-        d.numbers.uniform(-0.6, 1.6, (*d.rng.choice([[50], [4, 9], [3, 4, 5], [2] * 4]), d.ndim))
-        * d.shape
-    )
+    points = d.numbers.uniform(-0.6, 1.6, (*d.rng.choice(d.grids), d.ndim)) * d.shape
     points = d.rng.choice(
         [points, (points * 2).round() / 2, points.astype("f4"), points.astype(int)]
     )

@@ -24,7 +24,7 @@ def replay(calls: dict[Any, Any], rng: Random, tally: Counter[str]) -> None:
             op(*spoil(rng, args))
             tally["accepted"] += 1
         except RuntimeError as error:
-            if not str(error).startswith("torch_volops: "):
+            if not str(error).startswith(("torch_volops: ", "There were no tensor arguments")):
                 raise
             tally["refused"] += 1
 

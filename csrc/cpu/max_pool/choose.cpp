@@ -9,6 +9,7 @@ namespace max_pool {
 VOLOPS_DECLARE_VARIANT(scalar, MaxPoolJob)
 VOLOPS_DECLARE_VARIANT(long_windows, MaxPoolJob)
 VOLOPS_DECLARE_VARIANT(fortran_order, MaxPoolJob)
+VOLOPS_DECLARE_VARIANT(voxel_sweep, MaxPoolJob)
 VOLOPS_DECLARE_VARIANT(direct, MaxPoolJob)
 VOLOPS_DECLARE_VARIANT(channels_last, MaxPoolJob)
 VOLOPS_DECLARE_VARIANT(fractional_channels_last, MaxPoolJob)
@@ -31,6 +32,15 @@ Verdict windows_outgrow_tiles(const MaxPoolJob& job) {
     if (is_one_long_line(job, a, job.rule.axis[a].taps)) return {};
   }
   return {"a volume of one line, with windows of over 131,072 taps"};
+}
+
+// With windows of 3 at stride 1, voxels of 64, 128 and 512 bytes gain 0.9, 1.2 and 1.4. Windows
+// that share no rows gain 0.6 to 1.0.
+Verdict rows_are_shared(const MaxPoolJob& job) {
+  constexpr int64_t kLeastVoxelBytes = 128;
+  const WindowAxis& h = job.rule.axis[1];
+  return needs(job.source.size[C] * job.dtype.bytes >= kLeastVoxelBytes && h.kernel > h.stride,
+               "voxels of 128 bytes or more, and windows that overlap along H");
 }
 
 // In channels-last the others stream as well, and are slow only at comparing halves. On Ice Lake,
@@ -99,6 +109,8 @@ const Variant<MaxPoolJob> kVariants[] = {
     {"max_pool/scalar", kAnyDtype, always, has_few_taps, scalar::run},
     {"max_pool/long_windows", kAnyDtype, always, windows_outgrow_tiles, long_windows::run},
     {"max_pool/fortran_order", kAnyDtype, fortran_order::supports, always, fortran_order::run},
+    {"max_pool/voxel_sweep", kModelFloats, voxel_sweep::supports, rows_are_shared,
+     voxel_sweep::run},
     {"max_pool/direct", kModelFloats | kMaskDtypes, direct::supports, streams_whole_vectors,
      direct::run},
     {"max_pool/channels_last", kAnyDtype, channels_last::supports, scanning_pays,
