@@ -39,25 +39,29 @@ VOLOPS_INLINE Words widened(Bytes masks, int part) {
 }
 
 // Calls put(i, sums, codes) with what the readers have within `radix` codes of those they want.
+// sums(v) makes one vector, since all at once would not fit in the registers.
 template <class T, int Count, class Put>
 [[gnu::noinline]] void pass(const Reader* list, int radix, int64_t length, Put put) {
   Reader readers[Count];
   std::copy_n(list, Count, readers);
   for_each_vector<kStep>(length, [&](int64_t i) VOLOPS_INLINE_LAMBDA {
-    Floats sums[kGroup] = {};
-    Bytes least{};
+    Bytes masks[Count], least{};
     VOLOPS_UNROLL
     for (int r = 0; r < Count; ++r) {
       const Bytes rest = Bytes(load<Codes>(readers[r].codes + i) - readers[r].wanted);
-      const Bytes masks = rest < int8_t(kFirstCode + radix);
+      masks[r] = rest < int8_t(kFirstCode + radix);
       least = r == 0 ? rest : smaller(least, rest);
-      VOLOPS_UNROLL
-      for (int v = 0; v < kGroup; ++v) {
-        const Floats term = load_promoted<T>(readers[r].sums + (i + v * kLanes<float>)*sizeof(T));
-        const Floats chosen = Floats(widened(masks, v) & Words(term));
-        sums[v] = r == 0 ? chosen : sums[v] + chosen;
-      }
     }
+    const auto sums = [&](int v) VOLOPS_INLINE_LAMBDA {
+      Floats sum{};
+      VOLOPS_UNROLL
+      for (int r = 0; r < Count; ++r) {
+        const Floats term = load_promoted<T>(readers[r].sums + (i + v * kLanes<float>)*sizeof(T));
+        const Floats chosen = Floats(widened(masks[r], v) & Words(term));
+        sum = r == 0 ? chosen : sum + chosen;
+      }
+      return sum;
+    };
     put(i, sums, Codes(least));
   });
 }
@@ -78,10 +82,11 @@ struct Shares {
   Reader reader(int64_t i, int wanted) const {
     return {reinterpret_cast<const char*>(sums + i), codes + i, uint8_t(wanted)};
   }
-  VOLOPS_INLINE void operator()(int64_t i, const Floats (&group)[kGroup], Codes rest) const {
-    VOLOPS_UNROLL
-    for (int v = 0; v < kGroup; ++v) store(sums + i + v * kLanes<float>, group[v]);
+  template <class Sums>
+  VOLOPS_INLINE void operator()(int64_t i, Sums sum, Codes rest) const {
     store(codes + i, rest);
+    VOLOPS_UNROLL
+    for (int v = 0; v < kGroup; ++v) store(sums + i + v * kLanes<float>, sum(v));
   }
 };
 
@@ -135,7 +140,7 @@ class SeparableBackward {
                         fetch_ahead<kStep * sizeof(T)>(to + i * sizeof(T));
                         VOLOPS_UNROLL
                         for (int v = 0; v < kGroup; ++v)
-                          store_rounded<T>(to + (i + v * kLanes<float>)*sizeof(T), sums[v] + 0.f);
+                          store_rounded<T>(to + (i + v * kLanes<float>)*sizeof(T), sums(v) + 0.f);
                       });
     }
   }
