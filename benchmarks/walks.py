@@ -137,6 +137,12 @@ WALKS = [
         lambda k: _work("max_pool3d", _channels(32), LAST, kernel_size=k, stride=2),
     ),
     Walk(
+        "channels-last max pool by 3 at stride 1, channels",
+        "max_pool/voxel_sweep",
+        [8, 16, 24, 32, 64, 128],
+        lambda count: _work("max_pool3d", _channels(count), LAST, kernel_size=3, stride=1),
+    ),
+    Walk(
         "max pool by 5 at stride 1, row",
         "max_pool/small_volumes",
         [8, 12, 16, 20, 21, 28, 40],

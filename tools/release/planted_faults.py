@@ -23,6 +23,7 @@ FAULTS = [
     ),
     ("conv/direct", "cpu/conv/direct.cpp", "term > first, lookahead", "false, lookahead"),
     ("max_pool/direct", "cpu/max_pool/direct_loops.h", "earlier_planes > 1", "earlier_planes > 2"),
+    ("max_pool/voxel_sweep", "cpu/max_pool/voxel_sweep.cpp", "earlier > 1", "earlier > 2"),
     (
         "max_pool_backward/separable",
         "cpu/max_pool_backward/separable.cpp",

@@ -181,11 +181,10 @@ class SeparableBackward {
       ++count;
     }
     pass<T>(readers, count, radix, rows.size() * length_,
-            [to, shifts = shifts_.data(), newest = readers[0], plane](
-                int64_t i, const auto& sums, Codes rest) VOLOPS_INLINE_LAMBDA {
-              for (size_t at = 0; at < kStep * sizeof(T); at += 64)
-                prefetch(newest.sums, (plane + i) * sizeof(T) + at);
-              prefetch(newest.codes, plane + i);
+            [to, shifts = shifts_.data(), newest = readers[0]](int64_t i, const auto& sums,
+                                                               Codes rest) VOLOPS_INLINE_LAMBDA {
+              fetch_ahead<kStep * sizeof(T)>(newest.sums + i * sizeof(T));
+              fetch_ahead(newest.codes + i);
               to(i, sums, rest + load<Codes>(shifts + i));
             });
   }
