@@ -6,6 +6,7 @@ import torch
 
 from devkit import backends
 from tests import marks
+from torch_volops._patching import gains
 
 # glibc then poisons fresh memory, so an element that a kernel leaves unwritten shows.
 M_PERTURB = -6
@@ -20,6 +21,11 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def serving_without_gain(monkeypatch):
+    monkeypatch.setattr(gains, "IS_ON", False)
 
 
 @pytest.fixture(params=marks.BACKENDS)

@@ -76,7 +76,7 @@ def _affine(d: Draw) -> Arguments:
 
 def _resample(d: Draw) -> Arguments:
     grid = transforms.create_grid(d.resized(), dtype=torch.float32, backend="torch")
-    return transforms.Resample(d.rng.choice(["bilinear", "nearest"])), d.channels(1), grid
+    return transforms.Resample(d.rng.choice(["bilinear", "nearest"])), tensor(d.field())[None], grid
 
 
 def _edges(d: Draw) -> Tensor:

@@ -13,7 +13,7 @@ import torch
 
 from devkit.memory import peak_megabytes
 
-_LEAST_SECONDS = 5e-4  # a shorter call is repeated, since the first finds cold caches
+_LEAST_SECONDS = 1e-3  # a shorter call is repeated, since the first finds cold caches
 
 
 @dataclass

@@ -1,6 +1,8 @@
 """Calls of the functions in `torch.nn.functional` that `enable()` routes, some with backward."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from math import prod
 from typing import Any
@@ -19,7 +21,7 @@ _OPS = sorted({*sweep.OPS, "fractional_max_pool2d", "grid_sample3d"} - {"min_poo
 
 
 def _workload(op: str, rng: random.Random) -> Workload:
-    elements = 2 ** rng.uniform(6, 22)
+    elements = 2 ** rng.uniform(6, 22) if rng.random() < 0.2 else 2 ** rng.uniform(16, 22)
     while True:
         size = rng.choices([1, 2, 4, 7, 9, 16, 28, 33, 64, 128, 500, 5000], k=3)
         shape = [rng.choice([1, 1, 2, 4]), rng.choice([1, 1, 2, 3, 16, 24, 64, 256]), *size]
@@ -36,7 +38,17 @@ def _workload(op: str, rng: random.Random) -> Workload:
 
 
 def _run(op: str, x: Tensor, grad: Tensor | None, **args: Any) -> Tensor:
-    return torchs(op, args)(x) if grad is None else train(torchs(op, args), x, grad)
+    is_warp = op == "grid_sample3d"
+    call = partial(torch.nn.functional.grid_sample, **args) if is_warp else torchs(op, args)
+    return call(x) if grad is None else train(call, x, grad)
+
+
+@contextmanager
+def _enabled() -> Iterator[None]:
+    """Only disable() takes the overrides out of torch's dispatcher again."""
+    torch_volops.enable()
+    yield
+    torch_volops.disable()
 
 
 def _draw(op: str, seed: str) -> Call | None:
@@ -44,11 +56,12 @@ def _draw(op: str, seed: str) -> Call | None:
     work = _workload(op, rng)
     try:
         x, args = work.operands()
-        output = _run(op, x, None, **args)
+        grad = work.gradient_for(_run(op, x, None, **args))
+        grad = grad if x.is_floating_point() and rng.random() < 0.3 else None
+        _run(op, x, grad, **args)
     except (RuntimeError, ValueError):
-        return None  # torch refuses this size or dtype
-    grad = work.gradient_for(output) if x.is_floating_point() and rng.random() < 0.3 else None
-    return Call(_run, _run, (op, x, grad), args, torch_volops.enabled)
+        return None  # torch refuses this size, dtype or layout
+    return Call(_run, _run, (op, x, grad), args, _enabled)
 
 
 DRAWS = {f"torch.{op}": partial(_draw, op) for op in _OPS}

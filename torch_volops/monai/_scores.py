@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._native import ops
 from .._native.morphology import under_structure
+from .._patching.gains import require_rows
 from .._patching.operands import plain_array, plain_tensor
 from .._patching.tally import require
 from .._torch.functions.regions import distance_transform3d
@@ -29,10 +30,11 @@ def dice(original: Any, self: Any, y_pred: Any, y: Any, mask: Any = None) -> Any
         truth.dtype in (torch.bool, torch.float32),
         "we have no kernel for this dtype. Use float32, or for labels uint8",
     )
+    require(truth.numpy().any(), "the truth is empty")
     table = ops.label_sums(predicted, truth, 0, 2)
     dtype = torch.float32 if y.is_floating_point() else torch.int64
     counts, sums = table[:, 0].long(), table[:, 1]
-    require(sums.sum() > 0, "the truth is empty")
+    require(sums.sum() > 0, "the truth is negative")
     return y.new_full(
         (), 2.0 * sums[1].to(dtype) / (sums.sum().to(dtype) + counts[1]), dtype=torch.float32
     )
@@ -78,6 +80,7 @@ def surface_distance(
     sources, targets = plain_array(seg_pred, 3), plain_array(seg_gt, 3)
     require(sources.dtype == targets.dtype == bool, "both operands must be bool")
     require(sources.shape == targets.shape, "the operands differ in shape or dtype")
+    require_rows(sources.shape)
     counts = [np.count_nonzero(mask) for mask in (sources, targets)]
     require(min(counts) > 0, "a surface is empty")
     require(

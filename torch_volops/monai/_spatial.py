@@ -4,7 +4,8 @@ MONAI's rounding of a coordinate decides which voxel is nearest, and whether a z
 the grids here come from its own arithmetic, and only their copies and conversions are spared.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import affine_grid
 
 from .._native.ops import correlate, grid_sample_as_torch
+from .._patching.gains import require_gain
 from .._patching.operands import plain_tensor
 from .._patching.plateaus import leave_plateaus
 from .._patching.tally import require
@@ -41,29 +43,57 @@ def _lines(theta: Tensor, size: Sequence[int], align_corners: bool) -> list[Tens
     return lines
 
 
+def _slabs(size: Sequence[int]) -> list[slice]:
+    """Of the result's planes. A slab's temporaries stay in the cache, and need no fresh pages."""
+    thickness = max(_POINTS_IN_CACHE // (size[1] * size[2]), 1)
+    return [slice(first, min(first + thickness, size[0])) for first in range(0, size[0], thickness)]
+
+
 def _nearest_along_axes(x: Tensor, lines: list[Tensor], rules: Rules) -> Tensor:
-    """A ramp along each axis shows which voxels are chosen."""
-    for axis in sorted(range(3), key=lambda a: len(lines[a]) / x.shape[2 + a]):
-        ramp = torch.arange(1, x.shape[2 + axis] + 1, dtype=x.dtype).view(1, 1, 1, 1, -1)
-        grid = torch.nn.functional.pad(lines[axis].reshape(1, 1, 1, -1, 1), (0, 2))
-        voxels = grid_sample_as_torch(ramp, grid, *rules).view(-1).long() - 1
-        x = torch.from_numpy(x.numpy().take(voxels.numpy(), 2 + axis, mode="clip"))
-        x.index_fill_(2 + axis, (voxels < 0).nonzero()[:, 0], 0)
-    return x
+    def chosen(line: Tensor, length: int) -> Any:
+        """A ramp shows which voxels those are, with -1 for the padding."""
+        ramp = torch.arange(1, length + 1, dtype=x.dtype).view(1, 1, 1, 1, -1)
+        grid = torch.nn.functional.pad(line.reshape(1, 1, 1, -1, 1), (0, 2))
+        return grid_sample_as_torch(ramp, grid, *rules).view(-1).long().numpy() - 1
+
+    depths, rows, columns = voxels = [*map(chosen, lines, x.shape[2:])]
+    result, in_plane = (
+        x.new_empty(*x.shape[:2], *map(len, lines)),
+        rows[:, None] * x.shape[4] + columns,
+    )
+    for source, target in zip(
+        x.flatten(0, 1).flatten(2).numpy(), result.flatten(0, 1).numpy(), strict=True
+    ):
+        for slab in _slabs(target.shape):
+            source[depths[slab]].take(in_plane, 1, target[slab], "clip")
+        for axis, along in enumerate(voxels):
+            target.swapaxes(0, axis)[along < 0] = 0
+    return result
+
+
+def _sample_in_slabs(
+    x: Tensor, size: Sequence[int], grid_of: Callable[[slice], Tensor], rules: Rules
+) -> Tensor:
+    """`grid_of` gives a slab's coordinates along W, H and D, stacked along its first axis."""
+    result = x.new_empty(*x.shape[:2], *size)
+    for slab in _slabs(size):
+        points = grid_of(slab).movedim(0, -1).expand(len(x), -1, -1, -1, -1)
+        result[:, :, slab] = grid_sample_as_torch(x, points, *rules)
+    return result
 
 
 def _linear_along_axes(x: Tensor, lines: list[Tensor], rules: Rules) -> Tensor:
     """One slab of the grid serves again and again, with other coordinates along D."""
-    depths, rows, columns = lines
-    result = x.new_empty(*x.shape[:2], *map(len, lines))
-    thickness = min(max(_POINTS_IN_CACHE // (len(rows) * len(columns)), 1), len(depths))
-    grid = x.new_empty(3, thickness, len(rows), len(columns))
-    grid[0], grid[1] = columns, rows[:, None]
-    for part, slab in zip(depths.split(thickness), result.split(thickness, 2), strict=True):
-        grid[2, : len(part)] = part[:, None, None]
-        points = grid[:, : len(part)].movedim(0, -1).expand(len(x), -1, -1, -1, -1)
-        slab.copy_(grid_sample_as_torch(x, points, *rules))
-    return result
+
+    def grid_of(slab: slice) -> Tensor:
+        part = grid[:, : slab.stop - slab.start]
+        part[2] = lines[0][slab, None, None]
+        return part
+
+    size = [*map(len, lines)]
+    grid = x.new_empty(3, _slabs(size)[0].stop, *size[1:])
+    grid[0], grid[1] = lines[2], lines[1][:, None]
+    return _sample_in_slabs(x, size, grid_of, rules)
 
 
 def affine_transform(
@@ -96,6 +126,7 @@ def affine_transform(
         "the volume and the result need two voxels or more along each axis",
     )
     require(not torch.is_autocast_enabled("cpu"), "it is under autocast. Call it outside that")
+    require_gain(prod(size) >= 1 << 15)
     rules = _rules(self.mode, self.padding_mode, self.align_corners)
     theta = to_norm_affine(theta.as_subclass(Tensor).reshape(1, 4, 4), x.shape[2:], size, rules[2])
     theta = theta[:, [2, 1, 0]][..., [2, 1, 0, 3]]
@@ -142,11 +173,17 @@ def resample(
         self.padding_mode if padding_mode is None else padding_mode,
         align_corners != "none" and align_corners,
     )
-    scaled = points.new_empty((3, *points.shape[1:]), dtype=working)
-    for axis, length in enumerate(x.shape[1:]):
-        scaled[2 - axis].copy_(points[axis]).mul_(2.0 / length)
+    size = points.shape[1:]
+    grid = points.new_empty((3, _slabs(size)[0].stop, *size[1:]), dtype=working)
+
+    def grid_of(slab: slice) -> Tensor:
+        part = grid[:, : slab.stop - slab.start]
+        for axis, length in enumerate(x.shape[1:]):
+            part[2 - axis].copy_(points[axis, slab]).mul_(2.0 / length)
+        return part
+
     x = x.float() if x.dtype == torch.float32 or x.itemsize < 4 else x.to(working)
-    result = grid_sample_as_torch(x[None], scaled.movedim(0, -1)[None], *rules)[0]
+    result = _sample_in_slabs(x[None], size, grid_of, rules)[0]
     like = convert_to_tensor(img, track_meta=get_track_meta())
     return convert_to_dst_type(result, like, dtype=torch.float32)[0]
 

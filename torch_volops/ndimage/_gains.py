@@ -1,7 +1,6 @@
 """Tells at a glance, and before anything is copied, the calls on which SciPy is as quick.
 
 Our calls cost 0.1 to 1 ms before their first voxel, and their vectors lie along the last axis.
-`--suites losses` looks for calls that these rules let through and that lose.
 """
 
 from collections.abc import Callable
@@ -10,21 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._patching.tally import Unserved, require
+from .._patching.gains import SHORT_ROW, THIN, is_line, require_gain, require_rows, require_runs
+from .._patching.tally import Unserved
 
 Arguments = dict[str, Any]  # those that were given, by name
-
-_LITTLE_WORK = "it is so little work that SciPy is as quick"
-_THIN = "the input is one line, or its last axis is short. Move a long axis last"
-_SHORT_ROW = 16
-
-
-def _is_line(x: Any) -> bool:
-    return max(x.shape) == x.size
-
-
-def _require_rows(x: Any) -> None:
-    require(x.shape[-1] >= _SHORT_ROW and not _is_line(x), _THIN)
 
 
 def _lengths(value: Any, x: Any, given: Arguments) -> list[Any]:
@@ -36,26 +24,26 @@ def _lengths(value: Any, x: Any, given: Arguments) -> list[Any]:
 
 
 def _kernel_along_axes(x: Any, given: Arguments) -> None:
-    require(x.size >= 1 << 17, _LITTLE_WORK)
+    require_gain(x.size >= 1 << 17)
 
 
 def _gaussian(x: Any, given: Arguments) -> None:
-    require(np.any(given.get("sigma")) and (x.size >= 1 << 17 or not _is_line(x)), _LITTLE_WORK)
+    require_gain(np.any(given.get("sigma")) and (x.size >= 1 << 17 or not is_line(x.shape)))
 
 
 def _box_mean(x: Any, given: Arguments) -> None:
-    _require_rows(x)
-    require(x.size >= 1 << 17, _LITTLE_WORK)
+    require_rows(x.shape)
+    require_gain(x.size >= 1 << 17)
 
 
 def _extremes(x: Any, given: Arguments) -> None:
-    _require_rows(x)
+    require_rows(x.shape)
     footprint = given.get("structure") if given.get("footprint") is None else given["footprint"]
     if footprint is None:  # a pass along an axis costs SciPy about four taps
         taps = 4 * sum(side != 1 for side in _lengths(given.get("size"), x, given))
     else:
         taps = int(np.count_nonzero(footprint))
-    require(taps >= 4 and x.size * taps >= 1 << 20 and min(x.shape[-2:]) > 3, _LITTLE_WORK)
+    require_gain(taps >= 4 and x.size * taps >= 1 << 20 and min(x.shape[-2:]) > 3)
 
 
 def _extremes_along_an_axis(x: Any, given: Arguments) -> None:
@@ -65,50 +53,41 @@ def _extremes_along_an_axis(x: Any, given: Arguments) -> None:
 def _rank(x: Any, given: Arguments) -> None:
     footprint, sides = given.get("footprint"), _lengths(given.get("size"), x, given)
     taps = prod(sides) if footprint is None else np.count_nonzero(footprint)
-    require(taps >= 5 and x.size * taps >= 1 << 19 and not _is_line(x), _LITTLE_WORK)
-    require(x.shape[-1] >= _SHORT_ROW or (taps >= 25 and x.shape[-1] > 1), _THIN)
+    require_gain(taps >= 5 and x.size * taps >= 1 << 19 and not is_line(x.shape))
+    require_gain(x.shape[-1] >= SHORT_ROW or (taps >= 25 and x.shape[-1] > 1), THIN)
 
 
 def _correlation(x: Any, given: Arguments) -> None:
-    require(x.shape[-1] >= _SHORT_ROW, _THIN)
-    require(x.size * np.count_nonzero(given.get("weights", 0)) >= 1 << 20, _LITTLE_WORK)
+    require_gain(x.shape[-1] >= SHORT_ROW, THIN)
+    require_gain(x.size * np.count_nonzero(given.get("weights", 0)) >= 1 << 20)
 
 
 def _binary(x: Any, given: Arguments) -> None:
-    _require_rows(x)
-    require(x.size >= 1 << 17 or given.get("structure") is None, _LITTLE_WORK)
+    require_rows(x.shape)
+    require_gain(x.size >= 1 << 17 or given.get("structure") is None)
 
 
 def _distances(x: Any, given: Arguments) -> None:
-    require(x.shape[-1] > 1 and not _is_line(x), _THIN)
-
-
-def _require_runs(labels: Any) -> None:
-    _require_rows(labels)
-    require(labels.size >= 1 << 17, _LITTLE_WORK)
-    row = labels[tuple(length // 2 for length in labels.shape[:-1])][:1024]
-    require(
-        3 * np.count_nonzero(row[1:] != row[:-1]) < len(row), "the labels change every few voxels"
-    )
+    require_gain(x.shape[-1] > 1 and not is_line(x.shape), THIN)
 
 
 def _boxes(x: Any, given: Arguments) -> None:
-    _require_runs(x)
+    require_runs(x)
 
 
 def _by_label(x: Any, given: Arguments) -> None:
     labels = given.get("labels")
-    require(np.ndim(given.get("index", 0)) > 0, "NumPy is as quick for one label")
+    require_gain(np.ndim(given.get("index", 0)) > 0, "NumPy is as quick for one label")
     if isinstance(labels, np.ndarray) and labels.shape == x.shape:
-        _require_runs(labels)
+        require_runs(labels)
 
 
 def _sums(x: Any, given: Arguments) -> None:
     _by_label(x, given)
     operands = x, np.asarray(given.get("labels"))
     # We copy others into C order, which pays only where SciPy has to transpose both too.
-    is_fortran = min(x.shape) >= _SHORT_ROW and all(one.flags.f_contiguous for one in operands)
-    require(
+    is_fortran = min(x.shape) >= SHORT_ROW and all(one.flags.f_contiguous for one in operands)
+    require_gain(
         is_fortran or all(one.flags.c_contiguous for one in operands),
         "an operand is not in C order",
     )
@@ -121,13 +100,13 @@ def _interpolation(x: Any, given: Arguments) -> None:
     elif np.ndim(given.get("output_shape", 0)) == 1:
         outputs = prod(given["output_shape"])
     has_prefilter = order not in (0, 1) and given.get("prefilter", True)
-    require(
+    require_gain(
         has_prefilter or outputs >= 1 << 15,
         "the output has under 32,768 voxels, so there is nothing to gain",
     )
-    require(not _is_line(x), _THIN)
+    require_gain(not is_line(x.shape), THIN)
     is_mostly_border = min(x.shape) <= 8 and given.get("mode", "constant") != "constant"
-    require(
+    require_gain(
         not is_mostly_border or order not in (0, 1, 2) or given.keys() & {"zoom", "shift"},
         "nearly every point lies at the border",
     )
@@ -156,7 +135,7 @@ _RULES: dict[str, Callable[[Any, Arguments], None]] = {
 }
 
 
-def require_gain(name: str, x: Any, given: Arguments) -> None:
+def leave_losses(name: str, x: Any, given: Arguments) -> None:
     """For an array of up to three dimensions."""
     try:
         _RULES.get(name, lambda *_: None)(x, given)

@@ -13,7 +13,7 @@ from .._native.dtypes import dtype_of
 from .._patching.scipy_arithmetic import PREFILTER
 from ._arguments import Image, Output, is_array, on_host, real, repeated, require, whole
 from ._complex import LINEAR
-from ._gains import Arguments, require_gain
+from ._gains import Arguments, leave_losses
 
 # The axes that a call leaves alone, and what makes its arguments for a volume of the kept axes.
 Plan = tuple[set[int], Callable[[list[int]], Arguments]]
@@ -165,7 +165,7 @@ class _Series:
             given["output"] = self.target.dtype
         given |= for_volume(kept)
         if image.least:
-            require_gain(name, self.x[(0,) * len(self.counts)], given)
+            leave_losses(name, self.x[(0,) * len(self.counts)], given)
         self.function = partial(function, **given)
 
     def result_of(self, volume: Volume, place: tuple[int, ...]) -> Volume:

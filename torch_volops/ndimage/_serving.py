@@ -13,7 +13,7 @@ from .._patching.adapter import standing_in_for
 from .._patching.tally import LEAST_VOXELS, Unserved, require, serve_or_leave
 from ._arguments import Image, is_array
 from ._complex import LINEAR, serve_complex
-from ._gains import require_gain
+from ._gains import leave_losses
 from ._series import serve_series
 
 Function = Callable[..., Any]
@@ -83,7 +83,7 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
             )
             if least and given.ndim <= 3:
                 named = zip(_signature(SERVED[name]).parameters, args, strict=False)
-                require_gain(name, given, dict(named) | kwargs)
+                leave_losses(name, given, dict(named) | kwargs)
         require(_fits(name, len(args), *kwargs), "the arguments are not SciPy's")
         others = {keyword: value for keyword, value in kwargs.items() if keyword != "input"}
         return _call(name, least or 0, given, *args[1:], **others)

@@ -9,6 +9,7 @@ from .._native import ops
 from .._native.backend import Volume, backend_of
 from .._native.dtypes import FLOAT32, dtype_of
 from .._native.morphology import under_structure
+from .._patching.gains import require_gain, require_runs
 from .._patching.operands import plain_array, plain_tensor
 from .._patching.plateaus import leave_plateaus
 from .._patching.tally import require
@@ -79,6 +80,7 @@ def blur(
     force_use_fft: Any = None,
     truncate: float = 6,
 ) -> Volume:
+    require_gain(plain_tensor(img, 4).numel() >= 1 << 17)
     leave_plateaus(plain_tensor(img, 4))
     return _blurred(sys.modules[original.__module__], img, sigma, dim_to_blur, truncate)
 
@@ -137,6 +139,8 @@ def labels_to_channels(original: Any, self: Any, data_dict: Any, **params: Any) 
         "each label must be a small int, from 0 on",
     )
     labels = maps[self.source_channel_idx].numpy()
+    require_gain(len(self.all_labels) >= 4, "with under four labels the original is as quick")
+    require_runs(labels)
     table = ops.statistics(labels, int(max(self.all_labels, default=0)) + 1)
     channels = np.zeros((len(image) + len(self.all_labels), *labels.shape), np.float32)
     channels[: len(image)] = image

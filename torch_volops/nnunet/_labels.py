@@ -7,17 +7,26 @@ from typing import Any
 import numpy as np
 
 from .._native import ops
-from .._patching.operands import CONNECTIVITIES, plain_array, statistics_of_all
+from .._patching.gains import require_gain, require_rows
+from .._patching.operands import CONNECTIVITIES, plain_array
 from .._patching.tally import require
 
-_MOST_LABELS = 1023  # the confusion matrix has a row for each pair
+_MOST_LABELS = 1024  # the confusion matrix has a row for each pair
+
+
+def _as_labels(x: Any) -> Any:
+    with np.errstate(invalid="ignore"):
+        labels = x.astype(np.uint16)
+    require(np.array_equal(labels, x), "a label is negative, too large, or no integer")
+    return labels
 
 
 def _confusion(reference: Any, prediction: Any) -> Any:
     require(reference.shape == prediction.shape, "the operands differ in shape or dtype")
-    maps = plain_array(reference[0], 3), plain_array(prediction[0], 3)
-    count = max(len(statistics_of_all(x, _MOST_LABELS).sizes) for x in maps)
-    pairs = np.multiply(maps[0], count, dtype=np.float32, casting="unsafe")
+    maps = [_as_labels(plain_array(x[0], 3, least=1)) for x in (reference, prediction)]
+    count = int(max(x.max() for x in maps)) + 1
+    require(count <= _MOST_LABELS, "a label is too large. Number the labels from 0 on")
+    pairs = np.multiply(maps[0], count, dtype=np.int32)
     pairs += maps[1]
     return ops.statistics(pairs, count**2).sizes.reshape(count, count)
 
@@ -30,6 +39,7 @@ def compute_metrics(
     labels_or_regions: Any,
     ignore_label: Any = None,
 ) -> Any:
+    require_gain(len(labels_or_regions) >= 4, "with under four labels the original is as quick")
     files = reference_file, prediction_file
     confusion = _confusion(*(image_reader_writer.read_seg(file)[0] for file in files))
     labels = np.arange(len(confusion))
@@ -75,6 +85,7 @@ def label_with_sizes(original: Any, binary_image: Any, connectivity: Any = None)
     mask = plain_array(binary_image, 3)
     require(mask.dtype == bool, "the input must be bool")
     require(connectivity in CONNECTIVITIES, "connectivity must be None, 1, 2 or 3")
+    require_rows(mask.shape)
     components, count = ops.components(mask, CONNECTIVITIES[connectivity])
     sizes = ops.statistics(components, count + 1).sizes
     return components, dict(enumerate(sizes[1:], 1))

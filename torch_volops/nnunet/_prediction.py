@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from .._native import backend
+from .._patching.gains import require_rows
 from .._patching.tally import require
 
 _OVERFLOW = (
@@ -19,6 +20,7 @@ def _require_plain_volume(predictor: Any, x: Any) -> None:
     require(type(x) is torch.Tensor, "the image is a subclass of Tensor")
     is_3d = len(predictor.configuration_manager.patch_size) == 3
     require(is_3d, "the configuration is 2D, and only 3D ones are served")
+    require_rows(predictor.configuration_manager.patch_size)
 
 
 def _add(total: Any, tile: Any, flipped: tuple[int, ...] = (), weights: Any = None) -> None:

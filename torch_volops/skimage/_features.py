@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._native import ops
-from .._patching.tally import require
+from .._patching.gains import require_rows
+from .._patching.tally import LEAST_VOXELS, require
 from ._operands import volume_of
 
 # Clearing so many voxels takes as long as scikit-image takes for a few points.
@@ -36,13 +37,15 @@ def peak_mask(original: Any, image: Any, footprint: Any, threshold: Any, mask: A
     require(is_box and all(n % 2 for n in footprint.shape), "footprint must be a box of odd sizes")
     is_scipys = x.dtype.char in "fd" or (x.dtype.kind != "f" and x.itemsize < 8)
     require(is_scipys, "SciPy refuses float16, and rounds 64-bit integers. Use float32 or int32")
+    if x.size >= LEAST_VOXELS:
+        require_rows(x.shape)
     window = (1,) * (3 - image.ndim) + footprint.shape
     highest = ops.pool(x, False, window, [(n // 2, n // 2) for n in window]).reshape(image.shape)
     require(not np.isnan(highest.max()), "the image holds a NaN. Replace those first")
     is_peak = image == highest
-    require(
-        not (is_peak if mask is None else is_peak[mask]).all(), "the image or the label is flat"
-    )
+    if (is_peak if mask is None else is_peak[mask]).all():
+        require(mask is None, "the label is flat")
+        return ~is_peak
     is_peak &= image > threshold
     return is_peak
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._native import arrays, ops
 from .._native.dtypes import INT64
+from .._patching.gains import require_gain, require_runs
 from .._patching.operands import CONNECTIVITIES, statistics_of_all
 from .._patching.tally import Unserved, require
 from ._operands import labels_of, volume_of
@@ -104,6 +105,8 @@ def remove_small(original: Any, *args: Any, **kwargs: Any) -> Any:
         connectivity = _connectivity(given["connectivity"], image)
         return _into(out, image, ops.remove_small(x, least, connectivity))
     require(x.dtype != np.uint64, "NumPy does not count uint64. Use int64")
+    require_gain(x.size >= 1 << 19 and x.flags.c_contiguous, "NumPy counts these labels as quickly")
+    require_runs(x)
     table = statistics_of_all(x, max(x.size // 64, 1024))
     require(len(table.sizes) != 2, "it warns of a single label. Pass a bool mask")
     is_small, result = table.sizes < least, ops.pad_with_edges(x, [(0, 0)] * 3)

@@ -117,6 +117,19 @@ def needs_derivative(tensor: Tensor) -> bool:
     return wanted and not _is_excluded(_AUTOGRAD)
 
 
+_BARE_CPU = (
+    torch.DispatchKeySet(torch.DispatchKey.CPU).add(torch.DispatchKey.AutogradCPU).raw_repr()
+)
+
+
+def goes_straight_to_cpu(keyset: torch.DispatchKeySet, args: tuple[Any, ...]) -> bool:
+    """Whether autograd's kernel would do nothing but call the CPU's."""
+    for arg in args:
+        if isinstance(arg, Tensor) and needs_derivative(arg):
+            return False
+    return keyset.raw_repr() == _BARE_CPU
+
+
 def is_plain_eager(tensor: Tensor) -> bool:
     """Whether nothing above autograd would see a call on this tensor."""
     return (

@@ -48,9 +48,14 @@ _before_blocks = Setting()
 
 def _override_op(library: torch.library.Library, route: Route, op: OpOverload) -> None:
     def override(key: str, original: Any) -> None:
+        def leave(keyset: torch.DispatchKeySet, *args: Any) -> Any:
+            """Each way from the dispatcher into Python costs 8 us. This spares the second."""
+            is_bare = key == "AutogradCPU" and internals.goes_straight_to_cpu(keyset, args)
+            return (originals["CPU"] if is_bare else original)(keyset, *args)
+
         def routed(keyset: torch.DispatchKeySet, *args: Any) -> Any:
             result = route.serve(*args) if setting.current().is_on else NotImplemented
-            return original(keyset, *args) if result is NotImplemented else result
+            return leave(keyset, *args) if result is NotImplemented else result
 
         def tallied(keyset: torch.DispatchKeySet, *args: Any) -> Any:
             if not setting.current().is_on:
@@ -78,9 +83,11 @@ def _override_op(library: torch.library.Library, route: Route, op: OpOverload) -
         library.impl(op, kernel, key, with_keyset=True, allow_override=True)
 
     # Registering one key can change what another resolves to, so look them all up first.
-    keys = _KEYS[route.where]
-    originals = [internals.current_kernel(op, "CPU" if "Composite" in key else key) for key in keys]
-    for key, original in zip(keys, originals, strict=True):
+    originals = {
+        key: internals.current_kernel(op, "CPU" if "Composite" in key else key)
+        for key in _KEYS[route.where]
+    }
+    for key, original in originals.items():
         override(key, original)
     internals.forget_dispatch(op)
 

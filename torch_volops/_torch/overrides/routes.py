@@ -17,7 +17,7 @@ from ..core.call import call
 from ..core.shapes import Ints, float32
 from ..functions import fractional, pooling, resizing
 from ..functions.padding import replication_pad3d
-from . import gpu, graphs
+from . import gains, gpu, graphs
 
 volops = torch.ops.volops
 Scales = tuple[float | None, ...]
@@ -58,6 +58,7 @@ class Route:
     where: Literal["kernel", "composite", "quantized", "decomposition"] = "kernel"
     agrees: Callable[..., bool] = always
     size_place: int | None = None  # of the argument that is the output's size, or a grid of it
+    reads_points: bool = False  # so the work follows the output's size alone
     # What of it torch refuses on CUDA under the deterministic flag.
     refused: Literal["nothing", "backward", "always"] = "backward"
 
@@ -76,6 +77,8 @@ class Route:
 
     def obstacle(self, input: Tensor, *args: Any) -> str:
         """Why the call stays with torch, or ""."""
+        if input.is_cpu and (loss := gains.obstacle(self, input, *args)):
+            return loss
         if not (input.is_quantized if self.where == "quantized" else input.dtype in self.dtypes):
             return "we have no kernel for this dtype. Use float32, or for labels uint8"
         if not (input.is_cpu or input.is_cuda) or input.dim() not in self.dims:
@@ -237,7 +240,7 @@ def _nearest(name: str, exact: bool) -> Route:
 
 
 _Decomposition = partial(Route, where="decomposition", refused="nothing")
-_Resizing = partial(Route, keeps_layout=always, dims=(5,), size_place=1)
+_Resizing = partial(Route, keeps_layout=always, dims=(5,), size_place=1, reads_points=True)
 
 ROUTES = [
     Route("max_pool3d", _same("max_pool3d"), always, where="composite"),
@@ -290,5 +293,6 @@ ROUTES = [
         dims=(5,),
         agrees=grid_sample_agrees,
         size_place=1,
+        reads_points=True,
     ),
 ]
