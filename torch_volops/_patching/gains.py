@@ -29,10 +29,14 @@ def require_rows(shape: Sequence[int]) -> None:
     require_gain(shape[-1] >= SHORT_ROW and not is_line(shape), THIN)
 
 
+def share_of_changes(x: Any) -> float:
+    """Between neighbours, in a row through the middle."""
+    row = x[tuple(length // 2 for length in x.shape[:-1])][:1024]
+    return np.count_nonzero(row[1:] != row[:-1]) / len(row)
+
+
 def require_runs(labels: Any) -> None:
     """Our measurements take a run of one label at a time."""
     require_rows(labels.shape)
     require_gain(labels.size >= 1 << 17)
-    row = labels[tuple(length // 2 for length in labels.shape[:-1])][:1024]
-    changes = np.count_nonzero(row[1:] != row[:-1])
-    require_gain(3 * changes < len(row), "the labels change every few voxels")
+    require_gain(share_of_changes(labels) < 1 / 3, "the labels change every few voxels")

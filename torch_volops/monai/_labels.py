@@ -12,6 +12,7 @@ from .._patching.tally import require
 from .._torch.functions.resizing import resize_argmax3d
 
 _MOST_LABELS = 2**16
+_VOXELS_IN_CACHE = 2**16
 
 
 def as_discrete(
@@ -56,8 +57,9 @@ def _erase_smaller(
             is_lost[np.r_[0, numbers][ranking[count:]]] = True
     is_lost[0] = False
     if is_lost.any():
-        for plane, numbers in zip(array, components, strict=True):
-            plane[is_lost.take(numbers)] = 0
+        slabs = (np.array_split(x, 1 + x.size // _VOXELS_IN_CACHE) for x in (array, components))
+        for slab, numbers in zip(*slabs, strict=True):
+            slab[is_lost.take(numbers)] = 0
 
 
 def keep_largest(original: Any, self: Any, img: Any) -> Any:

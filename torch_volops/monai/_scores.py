@@ -1,6 +1,6 @@
 """The steps of Dice, the surface metrics and HausdorffDTLoss that pass over a volume."""
 
-from math import inf
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._native import ops
 from .._native.morphology import under_structure
-from .._patching.gains import require_rows
+from .._patching.gains import require_gain, require_rows
 from .._patching.operands import plain_array, plain_tensor
 from .._patching.tally import require
 from .._torch.functions.regions import distance_transform3d
@@ -20,6 +20,7 @@ _MOST_VOXELS_A_POINT = 200
 
 
 def dice(original: Any, self: Any, y_pred: Any, y: Any, mask: Any = None) -> Any:
+    require_gain(prod(np.shape(y)) >= 1 << 20)
     require(mask is None, "scores within a mask are not served")
     predicted, truth = plain_tensor(y_pred, 3), plain_tensor(y, 3)
     require(

@@ -9,7 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .._patching.gains import SHORT_ROW, THIN, is_line, require_gain, require_rows, require_runs
+from .._patching.gains import (
+    SHORT_ROW,
+    THIN,
+    is_line,
+    require_gain,
+    require_rows,
+    require_runs,
+    share_of_changes,
+)
 from .._patching.tally import Unserved
 
 Arguments = dict[str, Any]  # those that were given, by name
@@ -27,13 +35,29 @@ def _kernel_along_axes(x: Any, given: Arguments) -> None:
     require_gain(x.size >= 1 << 17)
 
 
+def _rows(x: Any, given: Arguments) -> None:
+    _kernel_along_axes(x, given)
+    require_rows(x.shape)
+
+
+def _one_kernel(x: Any, given: Arguments) -> None:
+    taps = np.size(given["weights"]) if "weights" in given else 8 * given.get("sigma", 0) + 1
+    require_gain(x.size >= 1 << 17 and x.size * taps >= 1 << 20)
+
+
+def _gaussians(x: Any, given: Arguments) -> None:
+    require_gain(x.size >= 1 << 16)
+    _gaussian(x, given)
+
+
 def _gaussian(x: Any, given: Arguments) -> None:
     require_gain(np.any(given.get("sigma")) and (x.size >= 1 << 17 or not is_line(x.shape)))
 
 
 def _box_mean(x: Any, given: Arguments) -> None:
-    require_rows(x.shape)
-    require_gain(x.size >= 1 << 17)
+    _rows(x, given)
+    require_gain(any(side != 1 for side in _lengths(given.get("size", 3), x, given)))
+    require_gain(x.dtype != bool and (x.flags.c_contiguous or x.size >= 1 << 19))
 
 
 def _extremes(x: Any, given: Arguments) -> None:
@@ -43,6 +67,8 @@ def _extremes(x: Any, given: Arguments) -> None:
         taps = 4 * sum(side != 1 for side in _lengths(given.get("size"), x, given))
     else:
         taps = int(np.count_nonzero(footprint))
+    if x.itemsize == 8:  # our vectors hold few of these, and SciPy converts none
+        taps //= 2 if x.flags.c_contiguous else 4
     require_gain(taps >= 4 and x.size * taps >= 1 << 20 and min(x.shape[-2:]) > 3)
 
 
@@ -50,11 +76,16 @@ def _extremes_along_an_axis(x: Any, given: Arguments) -> None:
     _extremes(x, given | {"axes": 0})
 
 
-def _rank(x: Any, given: Arguments) -> None:
+def _median(x: Any, given: Arguments) -> None:
     footprint, sides = given.get("footprint"), _lengths(given.get("size"), x, given)
     taps = prod(sides) if footprint is None else np.count_nonzero(footprint)
     require_gain(taps >= 5 and x.size * taps >= 1 << 19 and not is_line(x.shape))
     require_gain(x.shape[-1] >= SHORT_ROW or (taps >= 25 and x.shape[-1] > 1), THIN)
+
+
+def _rank(x: Any, given: Arguments) -> None:
+    _median(x, given)
+    require_rows(x.shape)  # SciPy is quick at the lowest and the highest
 
 
 def _correlation(x: Any, given: Arguments) -> None:
@@ -72,6 +103,7 @@ def _distances(x: Any, given: Arguments) -> None:
 
 
 def _boxes(x: Any, given: Arguments) -> None:
+    require_gain(x.flags.c_contiguous or x.size >= 1 << 19)
     require_runs(x)
 
 
@@ -80,6 +112,11 @@ def _by_label(x: Any, given: Arguments) -> None:
     require_gain(np.ndim(given.get("index", 0)) > 0, "NumPy is as quick for one label")
     if isinstance(labels, np.ndarray) and labels.shape == x.shape:
         require_runs(labels)
+
+
+def _positions(x: Any, given: Arguments) -> None:
+    _by_label(x, given)
+    require_gain(share_of_changes(x) > 0.5, "it has flat regions, where SciPy's sort decides ties")
 
 
 def _sums(x: Any, given: Arguments) -> None:
@@ -97,6 +134,8 @@ def _interpolation(x: Any, given: Arguments) -> None:
     order, outputs = given.get("order", 3), x.size
     if "coordinates" in given:
         outputs = np.size(given["coordinates"]) // x.ndim
+    elif "zoom" in given:
+        outputs *= prod(_lengths(given["zoom"], x, given))
     elif np.ndim(given.get("output_shape", 0)) == 1:
         outputs = prod(given["output_shape"])
     has_prefilter = order not in (0, 1) and given.get("prefilter", True)
@@ -105,6 +144,13 @@ def _interpolation(x: Any, given: Arguments) -> None:
         "the output has under 32,768 voxels, so there is nothing to gain",
     )
     require_gain(not is_line(x.shape), THIN)
+    is_dense = x.flags.c_contiguous or x.flags.f_contiguous
+    require_gain(
+        has_prefilter or is_dense or 8 * outputs >= x.size, "copying the input would not pay"
+    )
+    is_folded = given.get("mode", "constant") not in ("constant", "nearest")
+    require_gain(order != 0 or not is_folded or "coordinates" not in given)
+    require_gain("angle" not in given or min(x.shape) > 1, THIN)
     is_mostly_border = min(x.shape) <= 8 and given.get("mode", "constant") != "constant"
     require_gain(
         not is_mostly_border or order not in (0, 1, 2) or given.keys() & {"zoom", "shift"},
@@ -115,19 +161,23 @@ def _interpolation(x: Any, given: Arguments) -> None:
 _RULES: dict[str, Callable[[Any, Arguments], None]] = {
     name: rule
     for rule, names in {
-        _kernel_along_axes: "correlate1d convolve1d gaussian_filter1d laplace sobel prewitt "
-        "spline_filter spline_filter1d center_of_mass",
+        _kernel_along_axes: "laplace sobel prewitt",
+        _one_kernel: "correlate1d convolve1d gaussian_filter1d",
+        _gaussians: "gaussian_laplace gaussian_gradient_magnitude",
+        _rows: "spline_filter spline_filter1d center_of_mass",
         _gaussian: "gaussian_filter",
         _box_mean: "uniform_filter uniform_filter1d",
         _extremes: "minimum_filter maximum_filter "
         "grey_erosion grey_dilation grey_opening grey_closing",
         _extremes_along_an_axis: "minimum_filter1d maximum_filter1d",
-        _rank: "median_filter rank_filter percentile_filter",
+        _median: "median_filter",
+        _rank: "rank_filter percentile_filter",
         _correlation: "correlate convolve",
         _binary: "binary_erosion binary_dilation binary_opening binary_closing binary_propagation",
         _distances: "distance_transform_edt",
         _boxes: "find_objects",
-        _by_label: "minimum maximum minimum_position maximum_position extrema median histogram",
+        _by_label: "minimum maximum median histogram",
+        _positions: "minimum_position maximum_position extrema",
         _sums: "sum sum_labels mean variance standard_deviation",
         _interpolation: "affine_transform map_coordinates zoom shift rotate",
     }.items()

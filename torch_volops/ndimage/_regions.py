@@ -90,13 +90,13 @@ def distance_transform_edt(
         require(outputs[-1].dtype == dtype, "distances must be float64, and indices int32")
     require(return_distances or return_indices, "it asks for neither distances nor indices")
     mask, spacing = _as_mask(input.x), input.for_volume(steps, steps[0])
+    require(input.is_tensor or not mask.all(), "with no background, SciPy measures to a corner")
     if not return_indices and (input.is_tensor or _squares_are_exact(spacing, mask.shape)):
         lengths, nearest = ops.distances_in_float64(mask, spacing), None
     else:
         lengths, nearest = ops.nearest_background(
             input.backend.to_cpu(mask), spacing, bool(return_indices)
         )
-    input.leave_if_not_finite(lengths[0, 0, 0])  # with no background, SciPy measures to a corner
     results = [(outputs[0], lengths)] if return_distances else []
     if nearest is not None and return_indices:
         if lengths[0, 0, 0] == inf:

@@ -158,14 +158,14 @@ class _Series:
         self.order = [*outer[: image.ndim - 3], *kept]
         self.x = image.backend.permute(image.x, self.order)
         self.counts, self.mask = tuple(self.x.shape[:-3]), given.get("mask")
-        if self.mask is not None:
-            self.mask = image.backend.permute(image.alike(self.mask), self.order)
         self.target = given["output"] if is_array(given["output"]) else None
         if self.target is not None:
             given["output"] = self.target.dtype
         given |= for_volume(kept)
         if image.least:
             leave_losses(name, self.x[(0,) * len(self.counts)], given)
+        if self.mask is not None:
+            self.mask = image.backend.permute(image.alike(self.mask), self.order)
         self.function = partial(function, **given)
 
     def result_of(self, volume: Volume, place: tuple[int, ...]) -> Volume:
@@ -215,7 +215,6 @@ def _can_share_a_layout(output: Output) -> bool:
 def serve_series(name: str, function: Callable[..., Any], given: Arguments) -> Any:
     image = given["input"]
     if name in _BY_LINES and image.is_eager and _can_share_a_layout(Output(image, given["output"])):
-        require(prod(image.shape) >= 4 * image.least, "it is so little work that SciPy is as quick")
         return function(**given)
     series = _Series(name, function, given)
     result = series.of_tensor() if series.image.is_tensor else series.of_array()

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._native.backend import is_tensor, is_watched
 from .._patching.adapter import standing_in_for
+from .._patching.gains import require_gain
 from .._patching.tally import LEAST_VOXELS, Unserved, require, serve_or_leave
 from ._arguments import Image, is_array
 from ._complex import LINEAR, serve_complex
@@ -81,7 +82,9 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
                 given.size >= least,
                 "the input has under 32,768 voxels, so there is nothing to gain",
             )
-            if least and given.ndim <= 3:
+            if least and given.ndim > 3:
+                require_gain(given.size >= 1 << 17)
+            elif least:
                 named = zip(_signature(SERVED[name]).parameters, args, strict=False)
                 leave_losses(name, given, dict(named) | kwargs)
         require(_fits(name, len(args), *kwargs), "the arguments are not SciPy's")

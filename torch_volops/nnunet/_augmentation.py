@@ -1,6 +1,7 @@
 """The steps of batchgeneratorsv2 that nnU-Net's loader waits for."""
 
 import sys
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ OPERATORS = {
 
 def _warp(transform: Any, x: Volume, grid: Any, mode: str, border: str, fill: float = 0) -> Volume:
     require(grid is not None, "it only crops, which needs no kernel")
+    require_gain(grid.numel() >= 1 << 13)
     require(x.is_cpu and x.dim() in (3, 4) and mode != "bicubic", "we have no kernel for this mode")
     rules = mode, transform._get_grid_sample_padding_mode(border), transform.align_corners, fill
     if x.dim() == 4:
@@ -80,7 +82,7 @@ def blur(
     force_use_fft: Any = None,
     truncate: float = 6,
 ) -> Volume:
-    require_gain(plain_tensor(img, 4).numel() >= 1 << 17)
+    require_gain(prod(img.shape) >= 1 << 17)
     leave_plateaus(plain_tensor(img, 4))
     return _blurred(sys.modules[original.__module__], img, sigma, dim_to_blur, truncate)
 

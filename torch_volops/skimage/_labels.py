@@ -10,7 +10,7 @@ import numpy as np
 
 from .._native import arrays, ops
 from .._native.dtypes import INT64
-from .._patching.gains import require_gain, require_runs
+from .._patching.gains import require_gain, require_rows, require_runs
 from .._patching.operands import CONNECTIVITIES, statistics_of_all
 from .._patching.tally import Unserved, require
 from ._operands import labels_of, volume_of
@@ -36,6 +36,7 @@ def label(
         "the background must be 0",
     )
     require(1 not in label_image.shape, "an axis has length 1. Squeeze it out")
+    require_rows(x.shape)
     steps = label_image.ndim if connectivity is None else connectivity
     numbers, count = ops.components(x, _connectivity(steps, label_image))
     result = arrays.owning(arrays.cast(numbers, INT64), label_image.shape)
