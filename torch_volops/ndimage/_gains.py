@@ -25,7 +25,7 @@ Arguments = dict[str, Any]  # those that were given, by name
 
 def _lengths(value: Any, x: Any, given: Arguments) -> list[Any]:
     """From one number, or from one for each filtered axis."""
-    if np.iterable(value):
+    if not isinstance(value, int | float) and np.iterable(value):
         return list(value)
     axes = given.get("axes")
     return [value] * (x.ndim if axes is None else np.size(axes))
@@ -45,17 +45,13 @@ def _one_kernel(x: Any, given: Arguments) -> None:
     require_gain(x.size >= 1 << 17 and x.size * taps >= 1 << 20)
 
 
-def _gaussians(x: Any, given: Arguments) -> None:
-    require_gain(x.size >= 1 << 16)
-    _gaussian(x, given)
-
-
 def _gaussian(x: Any, given: Arguments) -> None:
     require_gain(np.any(given.get("sigma")) and (x.size >= 1 << 17 or not is_line(x.shape)))
 
 
 def _box_mean(x: Any, given: Arguments) -> None:
     _rows(x, given)
+    require_gain(x.size >= SHORT_ROW * x.shape[-1], "it has under 16 rows")
     require_gain(any(side != 1 for side in _lengths(given.get("size", 3), x, given)))
     require_gain(x.dtype != bool and (x.flags.c_contiguous or x.size >= 1 << 19))
 
@@ -67,9 +63,9 @@ def _extremes(x: Any, given: Arguments) -> None:
         taps = 4 * sum(side != 1 for side in _lengths(given.get("size"), x, given))
     else:
         taps = int(np.count_nonzero(footprint))
-    if x.itemsize == 8:  # our vectors hold few of these, and SciPy converts none
-        taps //= 2 if x.flags.c_contiguous else 4
-    require_gain(taps >= 4 and x.size * taps >= 1 << 20 and min(x.shape[-2:]) > 3)
+    # Our vectors hold few 8-byte values, and we copy a strided input.
+    least = (1 << 20) * (2 if x.itemsize == 8 else 1) * (1 if x.flags.forc else 4)
+    require_gain(taps >= 4 and x.size * taps >= least and min(x.shape[-2:]) > 3)
 
 
 def _extremes_along_an_axis(x: Any, given: Arguments) -> None:
@@ -85,7 +81,8 @@ def _median(x: Any, given: Arguments) -> None:
 
 def _rank(x: Any, given: Arguments) -> None:
     _median(x, given)
-    require_rows(x.shape)  # SciPy is quick at the lowest and the highest
+    if given.get("rank", 1) in (0, -1) or given.get("percentile", 1) in (0, 100):
+        _extremes(x, given)
 
 
 def _correlation(x: Any, given: Arguments) -> None:
@@ -102,6 +99,10 @@ def _distances(x: Any, given: Arguments) -> None:
     require_gain(x.shape[-1] > 1 and not is_line(x.shape), THIN)
 
 
+def _components(x: Any, given: Arguments) -> None:
+    require_gain(not is_line(x.shape), THIN)
+
+
 def _boxes(x: Any, given: Arguments) -> None:
     require_gain(x.flags.c_contiguous or x.size >= 1 << 19)
     require_runs(x)
@@ -109,9 +110,14 @@ def _boxes(x: Any, given: Arguments) -> None:
 
 def _by_label(x: Any, given: Arguments) -> None:
     labels = given.get("labels")
-    require_gain(np.ndim(given.get("index", 0)) > 0, "NumPy is as quick for one label")
+    require_gain(hasattr(given.get("index"), "__len__"), "NumPy is as quick for one label")
     if isinstance(labels, np.ndarray) and labels.shape == x.shape:
         require_runs(labels)
+
+
+def _histogram(x: Any, given: Arguments) -> None:
+    _sums(x, given)
+    require_gain(len(given["index"]) >= 8, "with under eight labels SciPy is as quick")
 
 
 def _positions(x: Any, given: Arguments) -> None:
@@ -136,12 +142,15 @@ def _interpolation(x: Any, given: Arguments) -> None:
         outputs = np.size(given["coordinates"]) // x.ndim
     elif "zoom" in given:
         outputs *= prod(_lengths(given["zoom"], x, given))
-    elif np.ndim(given.get("output_shape", 0)) == 1:
+    elif "shift" in given:
+        steps = zip(x.shape, _lengths(given["shift"], x, given), strict=True)
+        outputs = prod(max(length - abs(step), 0) for length, step in steps)
+    elif given.get("output_shape") is not None:
         outputs = prod(given["output_shape"])
     has_prefilter = order not in (0, 1) and given.get("prefilter", True)
     require_gain(
         has_prefilter or outputs >= 1 << 15,
-        "the output has under 32,768 voxels, so there is nothing to gain",
+        "it reads under 32,768 points, so there is nothing to gain",
     )
     require_gain(not is_line(x.shape), THIN)
     is_dense = x.flags.c_contiguous or x.flags.f_contiguous
@@ -150,7 +159,7 @@ def _interpolation(x: Any, given: Arguments) -> None:
     )
     is_folded = given.get("mode", "constant") not in ("constant", "nearest")
     require_gain(order != 0 or not is_folded or "coordinates" not in given)
-    require_gain("angle" not in given or min(x.shape) > 1, THIN)
+    require_gain("angle" not in given or min(x.shape) >= SHORT_ROW or x.size >= 1 << 18, THIN)
     is_mostly_border = min(x.shape) <= 8 and given.get("mode", "constant") != "constant"
     require_gain(
         not is_mostly_border or order not in (0, 1, 2) or given.keys() & {"zoom", "shift"},
@@ -161,10 +170,9 @@ def _interpolation(x: Any, given: Arguments) -> None:
 _RULES: dict[str, Callable[[Any, Arguments], None]] = {
     name: rule
     for rule, names in {
-        _kernel_along_axes: "laplace sobel prewitt",
+        _kernel_along_axes: "laplace sobel prewitt gaussian_laplace gaussian_gradient_magnitude",
         _one_kernel: "correlate1d convolve1d gaussian_filter1d",
-        _gaussians: "gaussian_laplace gaussian_gradient_magnitude",
-        _rows: "spline_filter spline_filter1d center_of_mass",
+        _rows: "spline_filter spline_filter1d center_of_mass binary_fill_holes",
         _gaussian: "gaussian_filter",
         _box_mean: "uniform_filter uniform_filter1d",
         _extremes: "minimum_filter maximum_filter "
@@ -175,8 +183,10 @@ _RULES: dict[str, Callable[[Any, Arguments], None]] = {
         _correlation: "correlate convolve",
         _binary: "binary_erosion binary_dilation binary_opening binary_closing binary_propagation",
         _distances: "distance_transform_edt",
+        _components: "label",
         _boxes: "find_objects",
-        _by_label: "minimum maximum median histogram",
+        _by_label: "minimum maximum median",
+        _histogram: "histogram",
         _positions: "minimum_position maximum_position extrema",
         _sums: "sum sum_labels mean variance standard_deviation",
         _interpolation: "affine_transform map_coordinates zoom shift rotate",
@@ -188,6 +198,7 @@ _RULES: dict[str, Callable[[Any, Arguments], None]] = {
 def leave_losses(name: str, x: Any, given: Arguments) -> None:
     """For an array of up to three dimensions."""
     try:
-        _RULES.get(name, lambda *_: None)(x, given)
+        if rule := _RULES.get(name):
+            rule(x, given)
     except (TypeError, ValueError):
         raise Unserved("an argument is invalid") from None

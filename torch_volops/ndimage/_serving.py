@@ -43,6 +43,11 @@ def _fits(name: str, positional: int, *keywords: str) -> bool:
 _signature = cache(signature)
 
 
+@cache
+def _names(name: str) -> tuple[str, ...]:
+    return tuple(signature(SERVED[name]).parameters)
+
+
 def _by_name(name: str, args: Any, kwargs: Any) -> dict[str, Any]:
     """With the defaults."""
     bound = _signature(SERVED[name]).bind(*args, **kwargs)
@@ -85,8 +90,7 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
             if least and given.ndim > 3:
                 require_gain(given.size >= 1 << 17)
             elif least:
-                named = zip(_signature(SERVED[name]).parameters, args, strict=False)
-                leave_losses(name, given, dict(named) | kwargs)
+                leave_losses(name, given, dict(zip(_names(name), args, strict=False), **kwargs))
         require(_fits(name, len(args), *kwargs), "the arguments are not SciPy's")
         others = {keyword: value for keyword, value in kwargs.items() if keyword != "input"}
         return _call(name, least or 0, given, *args[1:], **others)
@@ -137,7 +141,9 @@ class Replacement:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self.is_on or is_watched():
             return self.original(*args, **kwargs)
-        if args and _is_lazy(args[0]):  # SciPy would read it too, and once is enough
+        if (
+            args and type(args[0]) is not np.ndarray and _is_lazy(args[0])
+        ):  # SciPy would read it too, and once is enough
             args = np.asarray(args[0]), *args[1:]
         return _run(self.original, LEAST_VOXELS, args, kwargs)
 
