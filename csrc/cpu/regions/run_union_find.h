@@ -143,6 +143,21 @@ class RunUnionFind {
     return bits;
   }
 
+  // Those of `voxels` that equal their neighbour, or at least those that are `needed` too.
+  VOLOPS_INLINE uint64_t equal_among(uint64_t voxels, uint64_t needed, int64_t first,
+                                     int64_t offset) const {
+    needed &= voxels;
+    if (__builtin_popcountll(needed) >= int(sizeof(Word)))
+      return voxels & bits_where(first, offset, [](V a, V b) { return a == b; });
+    const Word* const words = labels_.row<Word>(0, 0) + first;
+    uint64_t equal = 0;
+    for (; needed; needed &= needed - 1) {
+      const int i = __builtin_ctzll(needed);
+      equal |= uint64_t(words[i] == words[i + offset]) << i;
+    }
+    return equal;
+  }
+
   void mark(int64_t chunk) {
     const int64_t first = 64 * chunk;
     const auto mark_by = [&](auto key) {
@@ -210,8 +225,7 @@ class RunUnionFind {
         if (!(k > 2 ? within & ~covered : within)) continue;
         const int64_t offset = step.d * plane_ + step.h * width_ + step.w;
         alike[k] = within & taken_from(at + offset);
-        if (compares_ && alike[k])
-          alike[k] &= bits_where(at, offset, [](V a, V b) { return a == b; });
+        if (compares_) alike[k] = equal_among(alike[k], k > 2 ? ~covered : ~0, at, offset);
         if (Reach == 1) covered = alike[k] << 1 & alike[0];  // the voxel before made that join
         for (uint64_t joins = alike[k] & ~covered & bits_from(limit - at - offset, 64); joins;
              joins &= joins - 1) {
