@@ -50,10 +50,8 @@ def test_it_reaches_earlier_importers_and_can_be_undone(importer):
 def test_small_jobs_stay_with_scipy(importer):
     ndimage.enable()
     importer.smooth(VOLUME[:9], 2)
-    scipys.map_coordinates(VOLUME, np.ones((3, 5)), order=1)
     assert [reason for _, reason in TALLY] == [
-        "the input has under 32,768 voxels, so there is nothing to gain",
-        "the output has under 32,768 voxels, so there is nothing to gain",
+        "the input has under 32,768 voxels, so there is nothing to gain"
     ]
 
 

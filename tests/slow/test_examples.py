@@ -1,5 +1,6 @@
 """The examples and the benchmark run."""
 
+import json
 import re
 
 import numpy as np
@@ -87,3 +88,11 @@ def test_benchmark_writes_its_files(tmp_path):
         "| onnxruntime, ms | floor, ms | max_pool/separable, ms |"
         in (tmp_path / "named.md").read_text()
     )
+
+
+def test_the_search_for_losses_draws_a_call_of_every_replaced_function(tmp_path):
+    require("nnunetv2")
+    python("-m", "benchmarks", "--suites", "losses", "--cases", 100, "--out", tmp_path)
+    rows = json.loads((tmp_path / "losses.json").read_text())[1:]
+    packages = {row["name"].split(".")[0] for row in rows}
+    assert packages == {"ndimage", "torch", "skimage", "monai", "nnunetv2", "totalsegmentator"}
