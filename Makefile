@@ -12,7 +12,7 @@ GPU_STAGES = gpu-build gpu-test gpu-sanitize gpu-bench gpu-bench-one gpu-bench-c
 RELEASE_STAGES = slow release-libraries release-systems release-installs release-torches \
 	release-gpu-rehearsal release-portability release-toolkits release-faults sanitize
 
-.PHONY: build demo test quick lint format bench support cuda-check wheel release-check gpu-check \
+.PHONY: build demo test quick lint format bench chart support cuda-check wheel release-check gpu-check \
 	release-wheel $(RELEASE_STAGES) $(GPU_STAGES)
 
 build: $(VENV)/demo.ready
@@ -48,6 +48,10 @@ format: $(VENV)/dev.ready
 
 bench: $(VENV)/bare.ready build
 	THP_MEM_ALLOC_ENABLE=1 $(RUN) benchmarks $(ARGS)
+
+# From the results of the suites segmentation, commands, named and models.
+chart: $(VENV)/dev.ready
+	$(RUN) benchmarks.chart results docs/gains.png
 
 # For example, RELEASES="monai==1.6.3".
 support: $(VENV)/bare.ready
@@ -116,7 +120,7 @@ HOST_BUILD = --tests
 # On 2 cores the build alone takes over 8 minutes.
 STAGE_LIMIT = 30m
 endif
-GPU_BENCH = $(PYTHON) -m benchmarks --device $(DEVICE) --seconds 0.04 --no-plot
+GPU_BENCH = $(PYTHON) -m benchmarks --device $(DEVICE) --seconds 0.04
 
 # A GPU host may lack every optional dependency of the tests.
 gpu-test gpu-sanitize: export VOLOPS_TEST_WITHOUT = .*

@@ -11,6 +11,7 @@ from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent))
 
+from tools.build import cuda
 from tools.build.native import ROOT
 from tools.build.package import build_package
 
@@ -31,7 +32,15 @@ class WheelForAnyPython(bdist_wheel):
         return "py3", "none", super().get_tag()[2]
 
 
+def _licence() -> str:
+    """The library with the CUDA kernels has NVIDIA's runtime linked in."""
+    built = os.environ.get("VOLOPS_LIBRARIES")
+    has_cuda = Path(built, "libvolops_cuda.so").exists() if built else cuda.wanted()
+    return "BSD-3-Clause AND LicenseRef-NVIDIA-CUDA-Runtime" if has_cuda else "BSD-3-Clause"
+
+
 setup(
+    license_expression=_licence(),
     ext_modules=[Extension("torch_volops.libvolops", sources=[])],
     cmdclass={"build_ext": BuildNative, "bdist_wheel": WheelForAnyPython},
 )

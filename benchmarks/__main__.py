@@ -1,4 +1,4 @@
-"""Runs benchmark suites, and writes their tables, JSON and a plot."""
+"""Runs benchmark suites, and writes their tables and JSON."""
 
 import argparse
 import importlib
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import contest, report
+from benchmarks import contest
 from torch_volops._native import library
 
 # Modules load on demand, so that a suite needs only its own dependencies.
@@ -63,7 +63,6 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--turns", type=int, default=3, help="of each of the commands")
     parser.add_argument("--cases", type=int, default=300, help="in the sweep, and of losses")
     parser.add_argument("--seed", type=int, default=0, help="of the search for losses")
-    parser.add_argument("--no-plot", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("results"))
     return parser.parse_args()
 
@@ -94,8 +93,6 @@ def main() -> None:
         text = f"torch {torch.__version__}, {hardware}\n\n{module.describe(rows)}"
         print(text)
         (options.out / f"{suite}.md").write_text(text)
-        if suite == "named" and not options.no_plot:
-            report.plot(rows, options.out / "named.png")
 
 
 if __name__ == "__main__":

@@ -7,12 +7,11 @@ from itertools import product
 
 import torch
 
-import torch_volops as tv
 from benchmarks import report
 from benchmarks.contest import Row
-from benchmarks.worker import train
+from benchmarks.worker import only_now_enabled, train
 from devkit.specs import SPECS
-from devkit.timing import race
+from devkit.timing import sample, take_turns
 
 OPS = ("max_pool3d", "avg_pool3d", "upsample_trilinear3d", "replication_pad3d")
 REPEATS = 20
@@ -36,14 +35,14 @@ def measure(options: Namespace) -> Iterator[Row]:
             return partial(_repeated, call)
 
         theirs = timed(SPECS[op].torchs())
-        calls = {
-            "ours": timed(SPECS[op].layer()),
-            "torch": theirs,
-            "enabled": tv.enabled(cuda=True)(theirs),
+        turns = {
+            "ours": partial(sample, timed(SPECS[op].layer())),
+            "torch": partial(sample, theirs),
+            "enabled": only_now_enabled()(partial(sample, theirs)),
         }
         times = {
             who: [q / REPEATS for q in quartiles]
-            for who, quartiles in race(calls, options.seconds).items()
+            for who, quartiles in take_turns(turns, options.seconds).items()
         }
         yield {
             "name": f"{op} of 8x{side}^3",

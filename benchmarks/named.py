@@ -74,10 +74,14 @@ def measure_quantized(options: Namespace) -> Iterator[Row]:
         }
 
 
-def describe(rows: list[Row]) -> str:
+def by_group(rows: list[Row]) -> dict[str, list[Row]]:
     group_of = {entry["name"]: entry["group"] for entry in ENTRIES}
     groups: dict[str, list[Row]] = {}
     for row in rows:
         groups.setdefault(f"{group_of[row['name']]}, {row['dtype']}", []).append(row)
-    tables = report.summary_table(groups), report.times_table(rows), report.failures_table(rows)
-    return "\n".join(tables)
+    return groups
+
+
+def describe(rows: list[Row]) -> str:
+    summary = report.summary_table(by_group(rows))
+    return "\n".join([summary, report.times_table(rows), report.failures_table(rows)])

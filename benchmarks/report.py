@@ -1,8 +1,7 @@
-"""Ratios, their summaries, tables and the plot."""
+"""Ratios, their summaries, and tables."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, product
-from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks.contest import HUGE, LAYOUTS, PEERS, Row
@@ -119,30 +118,3 @@ def summary_table(groups: dict[str, list[Row]]) -> str:
         cells = (spread(map(r, rows), max if r is to_floor else min) for r in ratios.values())
         lines += [[group, layout, name, *cells]] if rows else []
     return table(["group", "layout", "pass", *ratios], lines)
-
-
-def plot(rows: list[Row], path: Path) -> None:
-    from matplotlib.figure import Figure  # not needed, and not installed, for GPU runs
-
-    names = list(dict.fromkeys(row["name"] for row in rows))
-    figure = Figure(figsize=(10, 1.4 + 0.24 * len(names)), layout="constrained")
-    panels = [
-        ("forward", over_best_peer, "Forward, against the fastest peer"),
-        ("training", over_best_peer, "Forward + backward, against the fastest peer"),
-    ]
-    for axes, (name, ratio, title) in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
-        for layout, marker in zip(LAYOUTS, "os", strict=True):
-            chosen = [row for row in rows if (row["layout"], row["pass"]) == (layout, name)]
-            axes.plot(
-                [ratio(row) for row in chosen],
-                [names.index(row["name"]) for row in chosen],
-                marker,
-                label=layout,
-            )
-        axes.axvline(1, color="black", linewidth=1)
-        axes.set(xscale="log", title=title, xlabel="times faster", ylim=(len(names), -1))
-        axes.set_yticks(range(len(names)), names)
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.grid(alpha=0.3, which="both")
-    axes.legend()
-    figure.savefig(path, dpi=90)

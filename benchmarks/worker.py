@@ -3,7 +3,8 @@
 Huge pages and enable() last for a process's life, so each such setting needs a process of its own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import permutations
 from multiprocessing.connection import Connection
@@ -22,6 +23,14 @@ Op = Callable[[Tensor], Tensor]
 def train(call: Op, x: Tensor, grad: Tensor) -> Tensor:
     x = x.detach().requires_grad_()
     return torch.autograd.grad(call(x), x, grad)[0]
+
+
+@contextmanager
+def only_now_enabled() -> Iterator[None]:
+    """After `enabled()`, torch's own calls would still pass through our overrides."""
+    torch_volops.enable(cuda=True)
+    yield
+    torch_volops.disable()
 
 
 def excerpt(result: Tensor) -> list[float]:

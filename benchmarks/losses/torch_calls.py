@@ -1,8 +1,6 @@
 """Calls of the functions in `torch.nn.functional` that `enable()` routes, some with backward."""
 
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from math import prod
 from typing import Any
@@ -10,10 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-import torch_volops
 from benchmarks import sweep
 from benchmarks.losses.call import Call
-from benchmarks.worker import train
+from benchmarks.worker import only_now_enabled, train
 from benchmarks.workload import Workload
 from devkit.specs import torchs
 
@@ -43,14 +40,6 @@ def _run(op: str, x: Tensor, grad: Tensor | None, **args: Any) -> Tensor:
     return call(x) if grad is None else train(call, x, grad)
 
 
-@contextmanager
-def _enabled() -> Iterator[None]:
-    """Only disable() takes the overrides out of torch's dispatcher again."""
-    torch_volops.enable()
-    yield
-    torch_volops.disable()
-
-
 def _draw(op: str, seed: str) -> Call | None:
     rng = random.Random(op + seed)
     work = _workload(op, rng)
@@ -61,7 +50,7 @@ def _draw(op: str, seed: str) -> Call | None:
         _run(op, x, grad, **args)
     except (RuntimeError, ValueError):
         return None  # torch refuses this size, dtype or layout
-    return Call(_run, _run, (op, x, grad), args, _enabled)
+    return Call(_run, _run, (op, x, grad), args, only_now_enabled)
 
 
 DRAWS = {f"torch.{op}": partial(_draw, op) for op in _OPS}

@@ -68,7 +68,6 @@ def test_chunked_example():
 
 def test_benchmark_writes_its_files(tmp_path):
     require("onnxruntime")
-    require("matplotlib")
     python(
         "-m",
         "benchmarks",
@@ -83,7 +82,7 @@ def test_benchmark_writes_its_files(tmp_path):
         "--out",
         tmp_path,
     )
-    assert {path.name for path in tmp_path.iterdir()} == {"named.md", "named.json", "named.png"}
+    assert {path.name for path in tmp_path.iterdir()} == {"named.md", "named.json"}
     assert (
         "| onnxruntime, ms | floor, ms | max_pool/separable, ms |"
         in (tmp_path / "named.md").read_text()

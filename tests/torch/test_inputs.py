@@ -133,6 +133,6 @@ def test_the_manuals_table(name):
     if "quantized" in dtypes:
         assert works(name, torch.quantize_per_tensor(x, 0.1, 0, torch.quint8))
     usual = {"zeros", "replicate", "border", "reflect", "symmetric"}
-    listed = set(re.findall(r'"(\w+)"', borders)) | (usual if "usual" in borders else set())
+    listed = set(re.findall(r'"(\w+)"', borders)) | (usual if "four borders" in borders else set())
     tried = usual | {"reflection", "wrap"}
     assert {border for border in tried if works(name, x, padding_mode=border)} == listed

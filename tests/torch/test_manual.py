@@ -15,14 +15,14 @@ from tests.processes import run_code
 from torch_volops._torch.core.records import OPS
 from torch_volops._torch.self_check import main
 
+ROOT = Path(__file__).parents[2]
+
 
 @pytest.mark.parametrize("page", ["README.md", "docs/recipes.md", "docs/networks.md"])
 def test_code_in_pages(page):
     if "docs" in page:
         require("monai")
-    blocks = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[2] / page).read_text(), re.DOTALL
-    )
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     run_code("\n".join(blocks))
 

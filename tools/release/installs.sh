@@ -21,10 +21,18 @@ install() {
 
 install "$cpu_env" . -r "$root/requirements/weights.txt"
 
+cat >arrays.py <<END
+import sys, numpy, scipy.ndimage
+scipy.ndimage.gaussian_filter(numpy.ones([64] * 3), 2)
+assert "torch" not in sys.modules
+END
+
 run() {
   local env=$1 target=$work/$2
   PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run "$target/bin/volops" check
   PATH=$env/bin PYTHONPATH=$target "$env/bin/python" -m examples.demo
+  PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run --report arrays.py 2>&1 | tee arrays.log
+  grep -q "accelerated 1 of 1 calls" arrays.log
 }
 
 PATH=$cpu_env/bin install "$cpu_env" wheel-cpu "$root"/dist/*linux*.whl
@@ -32,6 +40,7 @@ PATH=$cuda_env/bin install "$cuda_env" wheel-cuda "$root"/dist/*linux*.whl
 run "$cpu_env" wheel-cpu
 run "$cuda_env" wheel-cuda | tee cuda.log
 grep -q "CUDA: kernels loaded" cuda.log
+grep -q "^License-Expression:.*NVIDIA" wheel-cuda/*.dist-info/METADATA
 
 git clone --quiet "$root" source
 "$cpu_env/bin/python" -m build --sdist --no-isolation --outdir . source >/dev/null
