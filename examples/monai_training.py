@@ -1,4 +1,4 @@
-"""Trains an unchanged MONAI network and loss on our kernels, and lists the ops that served it."""
+"""Trains an unchanged MONAI network and loss on our kernels, and lists our ops that ran."""
 
 import torch
 from monai.losses import SoftclDiceLoss

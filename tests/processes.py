@@ -34,5 +34,5 @@ VOLOPS = [sys.executable, "-c", "from torch_volops._cli.command import main; exi
 def launch(*args, **environment):
     """Under `volops run --report`. Gives the process, and its served calls by function."""
     done = python(*VOLOPS[1:], "run", "--report", *args, **environment)
-    rows = re.findall(r"^(\S+) +(\d+) +[\d.]+  served$", done.stderr, re.MULTILINE)
+    rows = re.findall(r"^(\S+) +(\d+) +[\d.]+  accelerated$", done.stderr, re.MULTILINE)
     return done, {name: int(calls) for name, calls in rows}

@@ -171,4 +171,4 @@ def test_dask_image_on_launched_workers():
             worker.terminate()
             report = worker.communicate(timeout=100)[1]
     assert np.array_equal(actual, graph.compute(scheduler="sync"))
-    assert "served 4 of 4 calls" in report, report
+    assert "accelerated 4 of 4 calls" in report, report

@@ -155,7 +155,7 @@ def test_other_calls_stay_with_monai():
         ),
         (
             lambda: transforms.GaussianSmooth()(x.detach()[:, 0]),
-            "only three-dimensional volumes are served",
+            "only three-dimensional volumes are supported",
         ),
         (
             lambda: transforms.FillHoles()(x.detach().round()[:, :9]),

@@ -18,6 +18,7 @@ scipys = require("scipy.ndimage")
 from tests.processes import run_code
 from torch_volops import ndimage
 from torch_volops._native import arrays
+from torch_volops._patching import gains
 from torch_volops._patching.tally import TALLY
 
 VOLUME = np.random.default_rng(0).random((40, 40, 40), np.float32)
@@ -99,6 +100,7 @@ def test_calls_that_would_lose_stay_with_scipy_and_copy_nothing(importer, monkey
     labels = np.zeros((64, 64, 64), np.int32)
     labels[3, 4, 5] = 1_000_003
     ndimage.enable()
+    monkeypatch.setattr(gains, "IS_ON", True)
     assert len(scipys.find_objects(labels)) == 1_000_003
     monkeypatch.setattr(arrays, "readable", None)
     scipys.map_coordinates(volume[::-1], np.ones((3, 10)), order=1)

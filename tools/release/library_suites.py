@@ -72,7 +72,7 @@ def agrees(library: str) -> bool:
     differing = [test for test in doubted if plain.get(test) != launched[test]]
     for test in differing:
         print(f"{test}: {launched[test]} under volops run, but {plain.get(test)} without")
-    (served,) = re.findall(r"served (\d+) of", log.read_text())
+    (served,) = re.findall(r"accelerated (\d+) of", log.read_text())
     print(
         f"{library}: {len(launched) - len(doubted)} of {len(launched)} tests pass, "
         f"{len(differing)} differ, and {served} calls ran on our kernels"

@@ -63,7 +63,7 @@ def add(release: str) -> bool:
             _widen(library.distribution, versions)
         else:
             KNOWN.write_text(before)
-    print(f"{release} {'is now served' if passed else 'failed, and stays unserved'}", flush=True)
+    print(f"{release} {'is now supported' if passed else 'failed, and stays out'}", flush=True)
     return passed
 
 

@@ -19,7 +19,7 @@ usage: volops run [--report] [--cuda] COMMAND [ARGUMENTS]
 
 run       runs a program unchanged, with its volumetric work on the kernels of torch_volops
 --report  ends with the time in our kernels, and with what was left to the originals and why
---cuda    serves CUDA tensors too, though those kernels have never run on a GPU
+--cuda    accelerates CUDA tensors too, though those kernels have never run on a GPU
 check     reports the build, and checks each op against torch on each device"""
 
 

@@ -53,7 +53,7 @@ def summary(lines: Iterable[str], wall: float) -> str:
     else:
         rows.append("Those are sums over processes and threads that ran side by side.")
     counts = (sum(total.calls for total in totals) for totals in (served, every))
-    rows.append("We served {} of {} calls. Processes: {}".format(*counts, len(processes)))
+    rows.append("We accelerated {} of {} calls. Processes: {}".format(*counts, len(processes)))
     ranked = sorted(functions.items(), key=lambda item: (bool(item[0][1]), -item[1].seconds))
     rows += _table("function", ranked, "left to the original: ")
     return "\n".join(rows + _table("layer that stayed with torch", list(layers.items()), ""))
@@ -65,6 +65,6 @@ def _table(title: str, totals: list[tuple[Key, _Sum]], preface: str) -> list[str
     width = max(len(title), *(len(name) for (name, _), _ in totals))
     rows = [f"\n{title:{width}} {'calls':>8} {'seconds':>9}  outcome"]
     for (name, reason), total in totals:
-        outcome = f"{preface}{reason[0].upper()}{reason[1:]}." if reason else "served"
+        outcome = f"{preface}{reason[0].upper()}{reason[1:]}." if reason else "accelerated"
         rows.append(f"{name:{width}} {total.calls:8} {total.seconds:9.3f}  {outcome}")
     return rows

@@ -6,8 +6,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from .tally import LEAST_VOXELS, require
 
 IS_ON = LEAST_VOXELS > 0  # tests turn the rules off, to reach our kernels with small inputs
@@ -32,7 +30,7 @@ def require_rows(shape: Sequence[int]) -> None:
 def share_of_changes(x: Any) -> float:
     """Between neighbours, in a row through the middle."""
     row = x[tuple(length // 2 for length in x.shape[:-1])][:1024]
-    return np.count_nonzero(row[1:] != row[:-1]) / len(row)
+    return int((row[1:] != row[:-1]).sum()) / len(row)
 
 
 def require_runs(labels: Any) -> None:

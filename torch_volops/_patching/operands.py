@@ -31,7 +31,7 @@ def _plain(value: Any, dims: int, least: int = LEAST_VOXELS) -> Volume:
         )
         x = arrays.to_numpy(value)
     require(as_dtype(x.dtype), "we have no kernel for this dtype. Use float32, or for labels uint8")
-    require(x.ndim == dims, "only three-dimensional volumes are served")
+    require(x.ndim == dims, "only three-dimensional volumes are supported")
     require(
         prod(x.shape) >= max(least, 1),
         "the input has under 32,768 voxels, so there is nothing to gain",

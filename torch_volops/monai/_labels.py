@@ -29,7 +29,7 @@ def as_discrete(
     is_over_channels = self.kwargs.get("dim", 0) == 0 and self.kwargs.get("keepdim", True)
     require(
         is_over_channels and x.is_floating_point(),
-        "only an argmax over the channels of floats is served",
+        "only an argmax over the channels of floats is supported",
     )
     labels = resize_argmax3d(x, x.shape[1:], dtype=torch.int64)
     like = convert_to_tensor(img, track_meta=get_track_meta())
@@ -68,7 +68,7 @@ def keep_largest(original: Any, self: Any, img: Any) -> Any:
 
     channels, applied = len(plain_array(img, 4)), self.applied_labels
     is_one_hot = channels > 1 if self.is_onehot is None else self.is_onehot
-    require(self.independent, "only independent=True is served")
+    require(self.independent, "only independent=True is supported")
     require(is_one_hot or channels == 1, "the labels must be one channel, or one-hot")
     require(
         applied is None or all(isinstance(i, int) and i > 0 for i in applied),

@@ -21,7 +21,7 @@ _MOST_VOXELS_A_POINT = 200
 
 def dice(original: Any, self: Any, y_pred: Any, y: Any, mask: Any = None) -> Any:
     require_gain(prod(np.shape(y)) >= 1 << 20)
-    require(mask is None, "scores within a mask are not served")
+    require(mask is None, "scores within a mask are not supported")
     predicted, truth = plain_tensor(y_pred, 3), plain_tensor(y, 3)
     require(
         predicted.dtype == torch.bool and predicted.shape == truth.shape,
@@ -54,7 +54,7 @@ def mask_edges(
     is_usual = crop and spacing is None and always_return_as_numpy is None
     require(
         is_usual and isinstance(seg_pred, Tensor),
-        "only cropped edges of tensors, without areas, are served",
+        "only cropped edges of tensors, without areas, are supported",
     )
     maps = plain_array(seg_pred, 3), plain_array(seg_gt, 3)
     require(maps[0].shape == maps[1].shape, "the operands differ in shape or dtype")
@@ -76,7 +76,7 @@ def surface_distance(
     """In float64, since surface Dice compares distances with thresholds that they often equal."""
     require(
         type(seg_pred) is Tensor and distance_metric == "euclidean",
-        "only Euclidean distances between plain tensors are served",
+        "only Euclidean distances between plain tensors are supported",
     )
     sources, targets = plain_array(seg_pred, 3), plain_array(seg_gt, 3)
     require(sources.dtype == targets.dtype == bool, "both operands must be bool")

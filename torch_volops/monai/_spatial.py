@@ -111,7 +111,7 @@ def affine_transform(
     in_voxels = self.reverse_indexing and not self.normalized and not self.zero_centered
     require(
         in_voxels and theta.shape in ((4, 4), (1, 4, 4)),
-        "only one 4x4 matrix with normalized=False is served",
+        "only one 4x4 matrix with normalized=False is supported",
     )
     require(
         theta.is_cpu and not theta.requires_grad,
@@ -157,7 +157,7 @@ def resample(
     x, points = plain_tensor(img, 4), plain_tensor(grid, 4)
     require(
         self.norm_coords and len(points) >= 3 and not USE_COMPILED,
-        "only grids with norm_coords=True are served",
+        "only grids with norm_coords=True are supported",
     )
     working = get_equivalent_dtype(dtype or self.dtype or x.dtype, Tensor)
     require(

@@ -1,6 +1,6 @@
 """`scipy.ndimage` on our kernels: `from torch_volops import ndimage`, or `ndimage.enable()`.
 
-It has every public name of SciPy's. What our kernels do not serve runs SciPy's own function.
+It has every public name of SciPy's. Calls that our kernels do not support run SciPy's own code.
 """
 
 import sys

@@ -124,7 +124,7 @@ def _morphology(name: str, *passes: _Pass) -> None:
             heights = on_host(structure)
             require(
                 size is None and not heights.any(),
-                "only a flat structure is served. Pass it as a footprint",
+                "only a flat structure is supported. Pass it as a footprint",
             )
             footprint = heights == 0 if footprint is None else on_host(footprint)
             require(

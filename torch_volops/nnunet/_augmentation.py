@@ -53,7 +53,7 @@ def warp_image(original: Any, self: Any, img: Volume, **params: Any) -> Volume:
 
 
 def warp_labels(original: Any, self: Any, segmentation: Volume, **params: Any) -> Volume:
-    require(self.seg_tiebreak == "nearest", "only seg_tiebreak='nearest' is served")
+    require(self.seg_tiebreak == "nearest", "only seg_tiebreak='nearest' is supported")
     require(
         self.padding_value_seg >= 0 or segmentation.is_signed(),
         "the padding label is negative, but the labels are unsigned",
@@ -111,7 +111,7 @@ def apply_operators(original: Any, self: Any, img: Volume, **params: Any) -> Any
     stages = {getattr(module, name): stages for name, stages in OPERATORS.items()}
     require(
         all(operator in stages for operator in params["operators"]),
-        "only the usual dilation, erosion, opening and closing are served",
+        "only the usual dilation, erosion, opening and closing are supported",
     )
     require(min(params["strel_size"], default=1) >= 1, "a radius is under 1")
     choices = (params[key] for key in ("apply_to_channels", "operators", "strel_size"))

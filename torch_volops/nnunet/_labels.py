@@ -39,7 +39,7 @@ def compute_metrics(
     labels_or_regions: Any,
     ignore_label: Any = None,
 ) -> Any:
-    require_gain(len(labels_or_regions) >= 4, "with under four labels the original is as quick")
+    require_gain(len(labels_or_regions) >= 3, "with one or two labels the original is as quick")
     files = reference_file, prediction_file
     confusion = _confusion(*(image_reader_writer.read_seg(file)[0] for file in files))
     labels = np.arange(len(confusion))

@@ -19,7 +19,7 @@ def _require_plain_volume(predictor: Any, x: Any) -> None:
     require(predictor.device.type == "cpu" and x.is_cpu, "it runs on a GPU, which needs no help")
     require(type(x) is torch.Tensor, "the image is a subclass of Tensor")
     is_3d = len(predictor.configuration_manager.patch_size) == 3
-    require(is_3d, "the configuration is 2D, and only 3D ones are served")
+    require(is_3d, "the configuration is 2D, and only 3D ones are supported")
     require_rows(predictor.configuration_manager.patch_size)
 
 

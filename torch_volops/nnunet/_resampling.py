@@ -65,7 +65,7 @@ def resample(
     size, axis = [int(length) for length in new_shape], axis if do_separate_z else None
     require(
         data.ndim == 4 and len(size) == 3 and data.size > 0,
-        "only three-dimensional volumes are served",
+        "only three-dimensional volumes are supported",
     )
     require(list(data.shape[1:]) != size, "the size does not change, so there is nothing to do")
     require(axis in range(3) or not do_separate_z, "do_separate_z needs an axis")

@@ -64,7 +64,7 @@ def spaced(
     require(is_table and coords.size and not others, "the points must be rows of integers")
     require(
         p_norm == inf and isinstance(spacing, Integral) and int(spacing) > 0,
-        "only whole distances are served, with p_norm=inf",
+        "only whole distances are supported, with p_norm=inf",
     )
     require(max_out is None or max_out > 0, "no peak is asked for")
     places, reach, kept = coords.astype(int) - coords.min(0), int(spacing) - 1, []

@@ -12,7 +12,7 @@ from .._patching.tally import LEAST_VOXELS, require
 def volume_of(image: Any, least: int = LEAST_VOXELS) -> Any:
     """A 2D image is one plane."""
     require(isinstance(image, np.ndarray), "each operand must be a NumPy array")
-    require(image.ndim in (2, 3), "only images of two and three dimensions are served")
+    require(image.ndim in (2, 3), "only images of two and three dimensions are supported")
     x = plain_array(image[(None,) * (3 - image.ndim)], 3, least)
     return arrays.readable(x)
 

@@ -174,7 +174,7 @@ def max_pool3d(
         kernel_size: the window, as one int or as (D, H, W).
         stride: the step between windows. The default is `kernel_size`.
         padding: one int, (D, H, W), three (before, after) pairs, "same" or "valid".
-        dilation: the step between the taps of a window.
+        dilation: the step between the voxels of a window.
         ceil_mode: keep a last window that hangs over the end.
         return_indices: also return each maximum's flat index in D * H * W, as int64.
 

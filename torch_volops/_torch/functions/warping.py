@@ -100,7 +100,7 @@ def grid_sample3d(
     Args:
         input: (N, C, D, H, W), (C, D, H, W) or (D, H, W), of any real, integer or bool dtype.
         grid: (N, D', H', W', 3) points as (x, y, z), from -1 to 1 across the input, of any
-            floating dtype. Without N it serves every sample.
+            floating dtype. Without N it applies to every sample.
         mode: "bilinear", or any of `warp3d`'s.
         padding_mode: as in `warp3d`. "reflection" is about whatever the corners are aligned with.
         align_corners: -1 and 1 are the centres of the corner voxels, not their outer edges.

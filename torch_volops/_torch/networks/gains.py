@@ -13,7 +13,7 @@ from ..._patching import tally
 from . import internals
 
 CONVOLUTIONS = (nn.Conv3d, nn.ConvTranspose3d)
-TOO_SMALL = "it has too few voxels, taps or channels to gain from our kernels"
+TOO_SMALL = "its input or its weights are too small to gain from our kernels"
 _NORMS_THAT_MEASURE = (nn.InstanceNorm3d, nn.GroupNorm)
 
 

@@ -203,8 +203,8 @@ def enable(*, cuda: bool = False) -> None:
     Calls whose result would differ from torch's by more than rounding stay with torch.
 
     Args:
-        cuda: route CUDA tensors too, though those kernels have never run on a GPU. Otherwise
-            only the calls that torch refuses under `use_deterministic_algorithms` are routed there.
+        cuda: take CUDA tensors too, though those kernels have never run on a GPU. Otherwise they
+            run only the calls that torch refuses under `use_deterministic_algorithms`.
 
     Example:
         >>> torch_volops.enable()
@@ -233,7 +233,7 @@ def disable() -> None:
 
 @public
 def is_enabled() -> bool:
-    """Whether torch's ops are routed to our kernels.
+    """Whether torch's ops run on our kernels.
 
     Example:
         >>> with torch_volops.enabled():
@@ -246,7 +246,7 @@ def is_enabled() -> bool:
 @public
 @contextmanager
 def enabled(*, cuda: bool = False) -> Iterator[None]:
-    """Enables routing while this or any other such block is open, in any thread.
+    """Acts as `enable` while this or any other such block is open, in any thread.
 
     The last block to close restores the state from before the first one opened.
 

@@ -106,7 +106,7 @@ def _has_passed_its_trial(route: "Route", args: tuple[Any, ...]) -> bool:
 def obstacle(route: "Route", *args: Any) -> str:
     """Why the call stays with torch, or ""."""
     if not (setting.current().cuda or _torch_would_refuse(route, args)):
-        return "CUDA tensors are served only on request. Pass --cuda"
+        return "CUDA tensors are supported only on request. Pass --cuda"
     if library.cuda_obstacle:
         _say_how_to_rebuild()
         return "this build has no CUDA kernels. Run volops check"

@@ -82,7 +82,7 @@ class Route:
         if not (input.is_quantized if self.where == "quantized" else input.dtype in self.dtypes):
             return "we have no kernel for this dtype. Use float32, or for labels uint8"
         if not (input.is_cpu or input.is_cuda) or input.dim() not in self.dims:
-            return "only volumes on a CPU or CUDA device are served"
+            return "only volumes on a CPU or CUDA device are supported"
         for arg in (input, *args):
             if isinstance(arg, Tensor) and (
                 arg.layout is not torch.strided
