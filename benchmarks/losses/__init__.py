@@ -1,5 +1,6 @@
 """Looks for calls on which `volops run` costs time or memory, among seeded random ones."""
 
+import gc
 import re
 import warnings
 from argparse import Namespace
@@ -53,9 +54,14 @@ def _shown(value: Any) -> Any:
 def measure(options: Namespace) -> Iterator[Row]:
     names = [*filter(re.compile(options.filter).search, _DRAWS)]
     warnings.simplefilter("ignore")
+    gc.freeze()  # a full collection of all that is imported would be timed with one of the calls
     for number in range(options.cases):
         name, seed = names[number % len(names)], f"{options.seed} {number // len(names)}"
         if not (call := _DRAWS[name](seed)):
+            continue
+        try:
+            call.seconds(False)
+        except OverflowError:  # MONAI keeps places in int16
             continue
         TALLY.clear()
         seconds = _race(call, options.seconds)

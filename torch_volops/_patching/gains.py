@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 from .tally import LEAST_VOXELS, require
@@ -25,6 +26,11 @@ def is_line(shape: Sequence[int]) -> bool:
 def require_rows(shape: Sequence[int]) -> None:
     """Our vectors lie along the last axis."""
     require_gain(shape[-1] >= SHORT_ROW and not is_line(shape), THIN)
+
+
+def require_many_rows(shape: Sequence[int]) -> None:
+    """A filter along the last axis has a row in each lane."""
+    require_gain(prod(shape[:-1]) >= SHORT_ROW, "it has under 16 rows")
 
 
 def share_of_changes(x: Any) -> float:

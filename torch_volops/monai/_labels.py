@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from .._native import ops
+from .._patching.gains import require_rows
 from .._patching.operands import CONNECTIVITIES, plain_array, plain_tensor, statistics_of_all
 from .._patching.tally import require
 from .._torch.functions.resizing import resize_argmax3d
@@ -82,6 +83,7 @@ def keep_largest(original: Any, self: Any, img: Any) -> Any:
         isinstance(self.num_components, int) and self.num_components > 0,
         "num_components must be a positive int",
     )
+    require_rows(img.shape)
     options = self.num_components, _connectivity(self.connectivity)
     img = convert_to_tensor(img, track_meta=get_track_meta())
     x = plain_tensor(img, 4)

@@ -14,6 +14,7 @@ from .._patching.gains import (
     THIN,
     is_line,
     require_gain,
+    require_many_rows,
     require_rows,
     require_runs,
     share_of_changes,
@@ -25,14 +26,15 @@ Arguments = dict[str, Any]  # those that were given, by name
 
 def _lengths(value: Any, x: Any, given: Arguments) -> list[Any]:
     """From one number, or from one for each filtered axis."""
-    if not isinstance(value, int | float) and np.iterable(value):
+    if not isinstance(value, int | float | None) and np.iterable(value):
         return list(value)
     axes = given.get("axes")
-    return [value] * (x.ndim if axes is None else np.size(axes))
+    return [value] * (x.ndim if axes is None else len(axes) if np.iterable(axes) else 1)
 
 
 def _kernel_along_axes(x: Any, given: Arguments) -> None:
-    require_gain(x.size >= 1 << 17)
+    require_gain(x.size >= 1 << (17 if x.flags.c_contiguous else 19))
+    require_gain(not is_line(x.shape), THIN)
 
 
 def _rows(x: Any, given: Arguments) -> None:
@@ -42,18 +44,23 @@ def _rows(x: Any, given: Arguments) -> None:
 
 def _one_kernel(x: Any, given: Arguments) -> None:
     taps = np.size(given["weights"]) if "weights" in given else 8 * given.get("sigma", 0) + 1
-    require_gain(x.size >= 1 << 17 and x.size * taps >= 1 << 20)
+    require_gain(x.size >= 1 << 17 and x.size * taps >= 1 << (22 if is_line(x.shape) else 20))
+    require_gain(x.flags.c_contiguous or x.shape[-1] >= SHORT_ROW, THIN)
 
 
 def _gaussian(x: Any, given: Arguments) -> None:
-    require_gain(np.any(given.get("sigma")) and (x.size >= 1 << 17 or not is_line(x.shape)))
+    sigmas, radii = (_lengths(given.get(key), x, given) for key in ("sigma", "radius"))
+    reaches = (
+        4 * sigma if r is None else r for sigma, r in zip(sigmas, radii, strict=True) if sigma
+    )
+    require_gain(x.size * sum(reaches) >= 1 << (21 if is_line(x.shape) else 18))
 
 
 def _box_mean(x: Any, given: Arguments) -> None:
     _rows(x, given)
-    require_gain(x.size >= SHORT_ROW * x.shape[-1], "it has under 16 rows")
+    require_many_rows(x.shape)
     require_gain(any(side != 1 for side in _lengths(given.get("size", 3), x, given)))
-    require_gain(x.dtype != bool and (x.flags.c_contiguous or x.size >= 1 << 19))
+    require_gain(x.dtype.kind == "f" or (x.dtype != bool and x.itemsize < 8))
 
 
 def _extremes(x: Any, given: Arguments) -> None:
@@ -63,25 +70,34 @@ def _extremes(x: Any, given: Arguments) -> None:
         taps = 4 * sum(side != 1 for side in _lengths(given.get("size"), x, given))
     else:
         taps = int(np.count_nonzero(footprint))
-    # Our vectors hold few 8-byte values, and we copy a strided input.
-    least = (1 << 20) * (2 if x.itemsize == 8 else 1) * (1 if x.flags.forc else 4)
+    # Our vectors hold few 8-byte values, and we copy an input that is not in C order.
+    least = (1 << 20) * (2 if x.itemsize == 8 else 1) * (1 if x.flags.c_contiguous else 4)
     require_gain(taps >= 4 and x.size * taps >= least and min(x.shape[-2:]) > 3)
 
 
 def _extremes_along_an_axis(x: Any, given: Arguments) -> None:
+    require_gain(x.size >= 1 << 19)
     _extremes(x, given | {"axes": 0})
 
 
-def _median(x: Any, given: Arguments) -> None:
+def _taps(x: Any, given: Arguments) -> Any:
     footprint, sides = given.get("footprint"), _lengths(given.get("size"), x, given)
-    taps = prod(sides) if footprint is None else np.count_nonzero(footprint)
+    return prod(sides) if footprint is None else np.count_nonzero(footprint)
+
+
+def _median(x: Any, given: Arguments) -> None:
+    taps = _taps(x, given)
     require_gain(taps >= 5 and x.size * taps >= 1 << 19 and not is_line(x.shape))
-    require_gain(x.shape[-1] >= SHORT_ROW or (taps >= 25 and x.shape[-1] > 1), THIN)
+    require_gain(x.shape[-1] <= 1 << 16, "its rows are so long that we would need more memory")
+    require_gain(x.itemsize < 8 or min(x.shape) > 1 or x.flags.c_contiguous, THIN)
+    require_gain(x.shape[-1] >= SHORT_ROW or (taps >= 25 and x.shape[-1] > x.itemsize), THIN)
 
 
 def _rank(x: Any, given: Arguments) -> None:
     _median(x, given)
-    if given.get("rank", 1) in (0, -1) or given.get("percentile", 1) in (0, 100):
+    taps = _taps(x, given)
+    rank = given["rank"] if "rank" in given else int(taps * given.get("percentile", 0) / 100)
+    if rank % taps in (0, taps - 1):
         _extremes(x, given)
 
 
@@ -95,12 +111,17 @@ def _binary(x: Any, given: Arguments) -> None:
     require_gain(x.size >= 1 << 17 or given.get("structure") is None)
 
 
+def _holes(x: Any, given: Arguments) -> None:
+    _rows(x, given)
+    require_gain(x.flags.c_contiguous or x.shape[0] >= SHORT_ROW, THIN)
+
+
 def _distances(x: Any, given: Arguments) -> None:
     require_gain(x.shape[-1] > 1 and not is_line(x.shape), THIN)
 
 
 def _components(x: Any, given: Arguments) -> None:
-    require_gain(not is_line(x.shape), THIN)
+    require_gain(not is_line(x.shape) and (x.flags.c_contiguous or x.shape[0] > 3), THIN)
 
 
 def _boxes(x: Any, given: Arguments) -> None:
@@ -127,7 +148,17 @@ def _positions(x: Any, given: Arguments) -> None:
 
 def _sums(x: Any, given: Arguments) -> None:
     _by_label(x, given)
-    operands = x, np.asarray(given.get("labels"))
+    _in_one_order(x, np.asarray(given.get("labels")))
+
+
+def _centres(x: Any, given: Arguments) -> None:
+    _rows(x, given)
+    if given.get("labels") is not None and not np.iterable(given.get("index")):
+        _in_one_order(x, np.asarray(given["labels"]))
+
+
+def _in_one_order(x: Any, labels: Any) -> None:
+    operands = x, labels
     # We copy others into C order, which pays only where SciPy has to transpose both too.
     is_fortran = min(x.shape) >= SHORT_ROW and all(one.flags.f_contiguous for one in operands)
     require_gain(
@@ -144,7 +175,7 @@ def _interpolation(x: Any, given: Arguments) -> None:
         outputs *= prod(_lengths(given["zoom"], x, given))
     elif "shift" in given:
         steps = zip(x.shape, _lengths(given["shift"], x, given), strict=True)
-        outputs = prod(max(length - abs(step), 0) for length, step in steps)
+        outputs = prod(max(length - abs(step), 0) // 1 for length, step in steps)
     elif given.get("output_shape") is not None:
         outputs = prod(given["output_shape"])
     has_prefilter = order not in (0, 1) and given.get("prefilter", True)
@@ -153,12 +184,15 @@ def _interpolation(x: Any, given: Arguments) -> None:
         "it reads under 32,768 points, so there is nothing to gain",
     )
     require_gain(not is_line(x.shape), THIN)
+    require_gain(min(x.shape) > 1 or x.shape[-1] >= SHORT_ROW, THIN)
     is_dense = x.flags.c_contiguous or x.flags.f_contiguous
     require_gain(
         has_prefilter or is_dense or 8 * outputs >= x.size, "copying the input would not pay"
     )
+    require_gain(order != 0 or x.flags.c_contiguous or outputs >= 1 << 17)
     is_folded = given.get("mode", "constant") not in ("constant", "nearest")
-    require_gain(order != 0 or not is_folded or "coordinates" not in given)
+    is_light = order == 0 or (order == 1 and x.ndim < 3)
+    require_gain(not (is_light and is_folded and "coordinates" in given))
     require_gain("angle" not in given or min(x.shape) >= SHORT_ROW or x.size >= 1 << 18, THIN)
     is_mostly_border = min(x.shape) <= 8 and given.get("mode", "constant") != "constant"
     require_gain(
@@ -172,7 +206,9 @@ _RULES: dict[str, Callable[[Any, Arguments], None]] = {
     for rule, names in {
         _kernel_along_axes: "laplace sobel prewitt gaussian_laplace gaussian_gradient_magnitude",
         _one_kernel: "correlate1d convolve1d gaussian_filter1d",
-        _rows: "spline_filter spline_filter1d center_of_mass binary_fill_holes",
+        _rows: "spline_filter spline_filter1d",
+        _holes: "binary_fill_holes",
+        _centres: "center_of_mass",
         _gaussian: "gaussian_filter",
         _box_mean: "uniform_filter uniform_filter1d",
         _extremes: "minimum_filter maximum_filter "
@@ -196,9 +232,9 @@ _RULES: dict[str, Callable[[Any, Arguments], None]] = {
 
 
 def leave_losses(name: str, x: Any, given: Arguments) -> None:
-    """For an array of up to three dimensions."""
+    """For an array of up to three dimensions, or a call along one axis."""
     try:
         if rule := _RULES.get(name):
             rule(x, given)
-    except (TypeError, ValueError):
+    except (ArithmeticError, TypeError, ValueError):
         raise Unserved("an argument is invalid") from None

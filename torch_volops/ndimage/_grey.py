@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .._native import ops
+import numpy as np
+
+from .._native import arrays, ops
 from .._native.backend import Volume
-from .._native.footprints import footprint_of
+from .._native.footprints import boxes_of, footprint_of
 from .._native.morphology import under_footprint
 from ._arguments import Image, Output, border_of, fill_of, on_host, real, repeated, require, whole
 from ._serving import served
 from ._slabs import Step, around, fits_one_call, run, within_border
 from ._windows import box_sides, box_steps, centred, converted, reaches_of, single_side
 
-# For each byte of a value. Comparing so few taps beats covering their footprint with boxes.
-_MOST_TO_RANK = 5
+_TAPS_PER_BOX = 8  # comparing so many shifted views takes as long as pooling under one box
+_BYTES_IN_CACHE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -73,19 +75,29 @@ def _plain_box(output: Output, axes: list[int], size: Any, mode: Any, origin: An
     return is_centred and repeats and fits_one_call(output) and [sizes.get(a, 1) for a in range(3)]
 
 
+def _tap_by_tap(offsets: Any, minimum: bool, x: Any) -> Any:
+    """For a scattered footprint. Voxels from which it would leave the array get no valid result."""
+    flat, shifts = x.ravel(), (offsets @ [x.shape[1] * x.shape[2], x.shape[2], 1]).tolist()
+    result, count = np.empty_like(flat), _BYTES_IN_CACHE // x.itemsize
+    end = flat.size - max(0, *shifts)
+    for start in range(-min(0, *shifts), end, count):
+        best = result[start : min(start + count, end)]
+        best[:] = flat[start + shifts[0] :][: len(best)]
+        for shift in shifts[1:]:
+            arrays.extreme(best, flat[start + shift :][: len(best)], minimum)
+    return result.reshape(x.shape)
+
+
 def _under(one: _Pass, output: Output, footprint: Any, mode: Any, cval: Any) -> Step:
-    border = border_of(mode)
+    border, image, reaches = border_of(mode), output.image, reaches_of(footprint)
     # A maximum's footprint is mirrored here, and again by the dilation.
     entries = footprint if one.minimum or one.mirrored else footprint[::-1, ::-1, ::-1]
-    image, reaches, count = output.image, reaches_of(footprint), int(entries.sum())
-    fill, size = fill_of(cval, border, output.working_dtype()), image.dtype.itemsize
-    function: Any = partial(under_footprint, footprint=footprint_of(entries), erodes=one.minimum)
-    is_ranked = not image.is_tensor and size > 1 and count <= _MOST_TO_RANK * size
-    if is_ranked:
-        taps, rank = (entries, 0) if one.minimum else (entries[::-1, ::-1, ::-1], count - 1)
-        function = partial(ops.rank_filter, footprint=taps, rank=rank, border=border)
-    if fill or not is_ranked:
-        function = partial(within_border, function, reaches, border, fill)
+    shape, offsets = footprint_of(entries), np.argwhere(entries) - reaches
+    function = partial(under_footprint, footprint=shape, erodes=one.minimum)
+    if not image.is_tensor and len(offsets) <= _TAPS_PER_BOX * len(boxes_of(shape)):
+        function = partial(_tap_by_tap, offsets if one.minimum else -offsets, one.minimum)
+    fill = fill_of(cval, border, output.working_dtype())
+    function = partial(within_border, function, reaches, border, fill)
     return around(image.x, reaches, border, converted(function, output))
 
 

@@ -21,6 +21,7 @@ Plan = tuple[set[int], Callable[[list[int]], Arguments]]
 _TOO_MANY = "it works along more than three axes. Give `axes`, or loop over the rest"
 # These go along one axis after another, and need no volumes.
 _BY_LINES = {*LINEAR, "gaussian_gradient_magnitude"} - {"correlate", "convolve"}
+_RESAMPLING = "zoom", "shift", "affine_transform"
 _BYTES_AT_ONCE = 1 << 24
 
 
@@ -123,8 +124,7 @@ def _plan(name: str, image: Image, given: Arguments) -> Plan:
         return _rotation(image, given)
     if "axes" in given:
         return _filter(image, given, name)
-    require(name in ("zoom", "shift", "affine_transform"), _TOO_MANY)
-    _require_samples_kept(image, given)
+    require(name in _RESAMPLING, _TOO_MANY)
     operands = (given.get(key) for key in ("matrix", "offset", "shift"))
     needs_gradient = any(is_tensor(v) and image.backend.needs_derivative(v) for v in operands)
     require(
@@ -164,6 +164,8 @@ class _Series:
         given |= for_volume(kept)
         if image.least:
             leave_losses(name, self.x[(0,) * len(self.counts)], given)
+        if name in _RESAMPLING:
+            _require_samples_kept(image, given)
         if self.mask is not None:
             self.mask = image.backend.permute(image.alike(self.mask), self.order)
         self.function = partial(function, **given)

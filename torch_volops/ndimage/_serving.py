@@ -87,7 +87,7 @@ def _ours(name: str, least: int | None, args: Any, kwargs: Any) -> Any:
                 given.size >= least,
                 "the input has under 32,768 voxels, so there is nothing to gain",
             )
-            if least and given.ndim > 3:
+            if least and given.ndim > 3 and not (name in LINEAR and name.endswith("1d")):
                 require_gain(given.size >= 1 << 17)
             elif least:
                 leave_losses(name, given, dict(zip(_names(name), args, strict=False), **kwargs))

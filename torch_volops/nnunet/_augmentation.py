@@ -10,7 +10,7 @@ from .._native import ops
 from .._native.backend import Volume, backend_of
 from .._native.dtypes import FLOAT32, dtype_of
 from .._native.morphology import under_structure
-from .._patching.gains import require_gain, require_runs
+from .._patching.gains import require_gain, require_many_rows, require_runs
 from .._patching.operands import plain_array, plain_tensor
 from .._patching.plateaus import leave_plateaus
 from .._patching.tally import require
@@ -70,6 +70,7 @@ def _blurred(module: Any, img: Any, sigma: Any, axis: Any, truncate: float = 6) 
         axis in range(3) and length // 2 < x.shape[1 + axis],
         "the kernel reaches beyond the whole axis",
     )
+    require_many_rows(x.shape)
     sigmas = [float(sigma) * (a == axis) for a in range(3)]
     return ops.gaussian(x, sigmas, length // 2 / float(sigma), "reflect")
 

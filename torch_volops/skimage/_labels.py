@@ -133,6 +133,7 @@ def watershed(
     watershed_line: Any = False,
 ) -> Any:
     module, x = sys.modules[original.__module__], volume_of(image)
+    require_gain(x.size >= 1 << 17)
     require(isinstance(compactness, Real) and not float(compactness) > 0, "compactness must be 0")
     require(not watershed_line, "watershed_line must be off")
     require(
