@@ -94,6 +94,7 @@ def test_a_dask_worker(home):
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
     with distributed.LocalCluster(n_workers=0, **local) as cluster:
         environment = with_path(home) | {"SCHEDULER_ADDRESS": cluster.scheduler_address}
+        environment["PYTHONPATH"] = str(ROOT)  # `dask` starts the outer environment's Python
         worker = subprocess.Popen(["bash", "-c", WORKER], env=environment, start_new_session=True)
         try:
             with distributed.Client(cluster) as client:

@@ -29,7 +29,7 @@ def _lengths(value: Any, x: Any, given: Arguments) -> list[Any]:
     if not isinstance(value, int | float | None) and np.iterable(value):
         return list(value)
     axes = given.get("axes")
-    return [value] * (x.ndim if axes is None else len(axes) if np.iterable(axes) else 1)
+    return [value] * (x.ndim if axes is None else np.size(axes))
 
 
 def _kernel_along_axes(x: Any, given: Arguments) -> None:
