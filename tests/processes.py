@@ -8,9 +8,10 @@ import textwrap
 
 
 def python(*args, **environment):
+    """Small inputs reach our kernels there, or most tests would only test the originals."""
     done = subprocess.run(
         [sys.executable, *map(str, args)],
-        env=os.environ | environment,
+        env=os.environ | {"_VOLOPS_ANY_SIZE": "1"} | environment,
         capture_output=True,
         text=True,
         timeout=600,
@@ -32,7 +33,8 @@ VOLOPS = [sys.executable, "-c", "from torch_volops._cli.command import main; exi
 
 
 def launch(*args, **environment):
-    """Under `volops run --report`. Gives the process, and its served calls by function."""
+    """Under `volops run --report`, as users run it. Gives the process, and its served calls."""
+    environment.setdefault("_VOLOPS_ANY_SIZE", "0")
     done = python(*VOLOPS[1:], "run", "--report", *args, **environment)
     rows = re.findall(r"^(\S+) +(\d+) +[\d.]+  accelerated$", done.stderr, re.MULTILINE)
     return done, {name: int(calls) for name, calls in rows}

@@ -39,7 +39,8 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_results_stay_the_librarys_own(program, folder, tmp_path):
     name, *options = program.split()
-    done, served = launch("-m", "devkit.programs", name, folder, tmp_path / "out.npz", *options)
+    arguments = "-m", "devkit.programs", name, folder, tmp_path / "out.npz", *options
+    done, served = launch(*arguments, _VOLOPS_ANY_SIZE="1")
     assert all(word in " ".join(served) for word in PROGRAMS[program].split()), done.stderr
     assert "volops: warning" not in done.stderr
     actual = dict(np.load(tmp_path / "out.npz"))
