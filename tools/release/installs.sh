@@ -27,10 +27,18 @@ scipy.ndimage.gaussian_filter(numpy.ones([64] * 3), 2)
 assert "torch" not in sys.modules
 END
 
+cat >network.py <<END
+import torch
+from devkit.networks import ClassicUNet
+with torch.no_grad():
+    ClassicUNet().eval()(torch.randn(1, 1, 48, 48, 48))
+END
+
 run() {
   local env=$1 target=$work/$2
   PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run "$target/bin/volops" check
-  PATH=$env/bin PYTHONPATH=$target "$env/bin/python" -m examples.demo
+  PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run --report network.py 2>&1 | tee network.log
+  grep -q "^network.conv3d .* accelerated$" network.log
   PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run --report arrays.py 2>&1 | tee arrays.log
   grep -q "accelerated 1 of 1 calls" arrays.log
 }
@@ -38,6 +46,8 @@ run() {
 PATH=$cpu_env/bin install "$cpu_env" wheel-cpu "$root"/dist/*linux*.whl
 PATH=$cuda_env/bin install "$cuda_env" wheel-cuda "$root"/dist/*linux*.whl
 run "$cpu_env" wheel-cpu
+# The demo's weights are TorchScript, which the newest torch cannot load.
+PYTHONPATH=$work/wheel-cpu "$cpu_env/bin/python" -m examples.demo
 run "$cuda_env" wheel-cuda | tee cuda.log
 grep -q "CUDA: kernels loaded" cuda.log
 grep -q "^License-Expression:.*NVIDIA" wheel-cuda/*.dist-info/METADATA
