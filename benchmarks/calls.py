@@ -14,6 +14,7 @@ from devkit.specs import SPECS
 from devkit.timing import sample, take_turns
 
 OPS = ("max_pool3d", "avg_pool3d", "upsample_trilinear3d", "replication_pad3d")
+SIZES = (1, 8), (8, 32)  # channels, and voxels along each axis
 REPEATS = 20
 
 
@@ -24,8 +25,8 @@ def _repeated(call: Callable[[], torch.Tensor]) -> None:
 
 
 def measure(options: Namespace) -> Iterator[Row]:
-    for op, side, name in product(OPS, (8, 32), ("forward", "training")):
-        x = torch.randn(1, 8, side, side, side, device=options.device)
+    for op, (channels, side), name in product(OPS, SIZES, ("forward", "training")):
+        x = torch.randn(1, channels, side, side, side, device=options.device)
         grad = SPECS[op].layer()(x)
 
         def timed(
@@ -45,7 +46,7 @@ def measure(options: Namespace) -> Iterator[Row]:
             for who, quartiles in take_turns(turns, options.seconds).items()
         }
         yield {
-            "name": f"{op} of 8x{side}^3",
+            "name": f"{op} of {channels}x{side}^3",
             "pass": name,
             "dtype": "float32",
             "layout": "ncdhw",
