@@ -35,7 +35,7 @@ PANELS = {
         "average and trilinear": "Average pooling, trilinear upsampling",
         "nearest and padding": "Nearest upsampling, padding",
     },
-    "One training step of a whole network": {
+    "One training step of a whole, narrow network": {
         "BasicUNet, eager": "MONAI's BasicUNet",
         "DenseNet, eager": "MONAI's DenseNet",
     },
