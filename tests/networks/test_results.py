@@ -8,7 +8,6 @@ import torch
 from torch import nn
 
 import torch_volops
-from devkit import networks, volumes
 from tests import marks
 from tests.networks.helpers import (
     assert_agrees,
@@ -24,6 +23,8 @@ from tests.networks.helpers import (
 
 marks.require("monai")
 marks.require("dynamic_network_architectures")
+from devkit import networks, volumes
+
 ARCHITECTURES = networks.WIDE | networks.NARROW
 
 

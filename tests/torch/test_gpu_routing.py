@@ -86,6 +86,8 @@ def test_by_default_only_what_torch_would_refuse_is_routed(route, any_size):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.float64])
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
 def test_cuda_kernels_pass_each_trial_and_draw_no_random_number(route, dtype, layout, any_size):
+    if route.where == "decomposition" and not hasattr(torch._decomp.decompositions, route.name):
+        pytest.skip("this torch has no such decomposition")
     x, state = torch.ones(SHAPE, dtype=dtype).to(memory_format=layout), torch.get_rng_state()
     args = [
         arg.to(dtype) if torch.is_tensor(arg) and arg.is_floating_point() else arg
