@@ -25,8 +25,9 @@ def _linux(libraries: Path) -> Build:
     arch = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}[MACHINE]
     home = conda.environment(FOLDER / "gcc", f"gxx_impl_{arch}=12", f"sysroot_{arch}=2.28")
     compiler = str(home / f"bin/{MACHINE}-conda-linux-gnu-g++")
-    # Such a system's libstdc++ is older than this compiler's.
-    flags = ["-static-libstdc++", "-Wl,--exclude-libs=ALL", "-s"]
+    # Such a system's libstdc++ is older than this compiler's. So we bring our own, and bind to it
+    # alone: a CUDA torch loads the system's globally, and a mix of the two corrupts the heap.
+    flags = ["-static-libstdc++", "-Wl,--exclude-libs=ALL,-Bsymbolic", "-s"]
     build = Build(FOLDER / "linux", [compiler], link_flags=flags)
     if cuda.wanted():
         os.environ["NVCC_CCBIN"] = compiler
