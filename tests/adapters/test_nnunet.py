@@ -167,8 +167,8 @@ def test_enabling():
         from devkit import nnunet_parts
         from devkit.recording import volops_calls
         from batchgeneratorsv2.transforms.spatial.spatial import SpatialTransform
-        transform = nnunet_parts.spatial_transform(SpatialTransform, (32, 32, 32))
-        x = torch.ones(1, 32, 32, 32)
+        transform = nnunet_parts.spatial_transform(SpatialTransform, (4, 4, 4))
+        x = torch.ones(1, 4, 4, 4)
         assert volops_calls(lambda: transform(image=x, segmentation=x.short()))
         # Order 2 stays with nnU-Net.
         assert module.resample_data_or_seg(x.numpy(), (5, 5, 5), order=2).shape == (1, 5, 5, 5)

@@ -185,7 +185,7 @@ def test_compiling_after_a_switch_follows_it(first):
             return functional.avg_pool3d(functional.max_pool3d(x, 2), 2)
 
         warnings.filterwarnings("error", ".*autograd kernel")
-        x = torch.randn(1, 8, 64, 64, 64)
+        x = torch.randn(1, 2, 8, 8, 8)
         expected = output_and_gradient(model, x)
         for on in ({first}, not {first}, {first}):
             torch_volops.enable() if on else torch_volops.disable()

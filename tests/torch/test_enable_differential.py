@@ -105,7 +105,7 @@ def test_running_out_of_memory_is_not_hidden():
         assert torch_volops.is_enabled()
         resource.setrlimit(resource.RLIMIT_AS, (32 << 30, 32 << 30))
         with pytest.raises(torch.OutOfMemoryError, match="torch_volops"):
-            torch.nn.functional.interpolate(torch.ones(1, 1, 32, 32, 32), 4096)
+            torch.nn.functional.interpolate(torch.ones(1, 1, 8, 8, 8), 4096)
         """,
         VOLOPS_ENABLE="1",
     )
