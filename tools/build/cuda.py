@@ -117,11 +117,7 @@ def compile_kernels(build: Build, *extra_flags: str) -> list[Path]:
 def cuda_library(build: Build, package: Path, *extra_flags: str) -> Path:
     objects = compile_kernels(build, *extra_flags)
     # nvcc links its runtime statically.
-    flags = [
-        "-shared",
-        f"-L{TORCH / 'lib'}",
-        "-ltorch_cuda",
-        "-Xlinker=--exclude-libs=ALL,-Bsymbolic",
-    ]
-    flags += [f"-Xcompiler={flag}" for flag in build.link_flags if not flag.startswith("-Wl")]
+    flags = ["-shared", f"-L{TORCH / 'lib'}", "-ltorch_cuda", "-Xlinker=--exclude-libs=ALL"]
+    for flag in build.link_flags:
+        flags.append(flag.replace("-Wl,", "-Xlinker=") if "-Wl," in flag else f"-Xcompiler={flag}")
     return build.link(package / "libvolops_cuda.so", objects, *flags, linker=[str(find_nvcc())])

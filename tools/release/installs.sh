@@ -36,10 +36,11 @@ END
 
 run() {
   local env=$1 target=$work/$2
-  PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run "$target/bin/volops" check
-  PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run --report network.py 2>&1 | tee network.log
+  local launch=(env PATH="$env/bin" PYTHONPATH="$target" "$target/bin/volops" run)
+  "${launch[@]}" "$target/bin/volops" check
+  "${launch[@]}" --report network.py 2>&1 | tee network.log
   grep -q "^network.conv3d .* accelerated$" network.log
-  PATH=$env/bin PYTHONPATH=$target "$target/bin/volops" run --report arrays.py 2>&1 | tee arrays.log
+  "${launch[@]}" --report arrays.py 2>&1 | tee arrays.log
   grep -q "accelerated 1 of 1 calls" arrays.log
 }
 
