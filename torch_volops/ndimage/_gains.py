@@ -80,23 +80,14 @@ def _extremes_along_an_axis(x: Any, given: Arguments) -> None:
     _extremes(x, given | {"axes": 0})
 
 
-def _taps(x: Any, given: Arguments) -> Any:
+def _rank(x: Any, given: Arguments) -> None:
     footprint, sides = given.get("footprint"), _lengths(given.get("size"), x, given)
-    return prod(sides) if footprint is None else np.count_nonzero(footprint)
-
-
-def _median(x: Any, given: Arguments) -> None:
-    taps = _taps(x, given)
+    taps = prod(sides) if footprint is None else int(np.count_nonzero(footprint))
     require_gain(taps >= 5 and x.size * taps >= 1 << 19 and not is_line(x.shape))
     require_gain(x.shape[-1] <= 1 << 16, "its rows are so long that we would need more memory")
     require_gain(x.itemsize < 8 or min(x.shape) > 1 or x.flags.c_contiguous, THIN)
     require_gain(x.shape[-1] >= SHORT_ROW or (taps >= 25 and x.shape[-1] > x.itemsize), THIN)
-
-
-def _rank(x: Any, given: Arguments) -> None:
-    _median(x, given)
-    taps = _taps(x, given)
-    rank = given["rank"] if "rank" in given else int(taps * given.get("percentile", 0) / 100)
+    rank = given["rank"] if "rank" in given else int(taps * given.get("percentile", 50) / 100)
     if rank % taps in (0, taps - 1):
         _extremes(x, given)
 
@@ -214,8 +205,7 @@ _RULES: dict[str, Callable[[Any, Arguments], None]] = {
         _extremes: "minimum_filter maximum_filter "
         "grey_erosion grey_dilation grey_opening grey_closing",
         _extremes_along_an_axis: "minimum_filter1d maximum_filter1d",
-        _median: "median_filter",
-        _rank: "rank_filter percentile_filter",
+        _rank: "median_filter rank_filter percentile_filter",
         _correlation: "correlate convolve",
         _binary: "binary_erosion binary_dilation binary_opening binary_closing binary_propagation",
         _distances: "distance_transform_edt",

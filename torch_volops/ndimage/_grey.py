@@ -8,7 +8,7 @@ import numpy as np
 
 from .._native import arrays, ops
 from .._native.backend import Volume
-from .._native.footprints import boxes_of, footprint_of
+from .._native.footprints import boxes_of, footprint_of, offsets_of
 from .._native.morphology import under_footprint
 from ._arguments import Image, Output, border_of, fill_of, on_host, real, repeated, require, whole
 from ._serving import served
@@ -92,7 +92,8 @@ def _under(one: _Pass, output: Output, footprint: Any, mode: Any, cval: Any) -> 
     border, image, reaches = border_of(mode), output.image, reaches_of(footprint)
     # A maximum's footprint is mirrored here, and again by the dilation.
     entries = footprint if one.minimum or one.mirrored else footprint[::-1, ::-1, ::-1]
-    shape, offsets = footprint_of(entries), np.argwhere(entries) - reaches
+    shape = footprint_of(entries)
+    offsets = np.array(offsets_of(shape))
     function = partial(under_footprint, footprint=shape, erodes=one.minimum)
     if not image.is_tensor and len(offsets) <= _TAPS_PER_BOX * len(boxes_of(shape)):
         function = partial(_tap_by_tap, offsets if one.minimum else -offsets, one.minimum)
