@@ -5,7 +5,7 @@ import sys as _sys
 
 from ._patching.imports import import_with as _import_with
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "AdaptiveAvgPool3d",
