@@ -48,7 +48,8 @@ void read_doubles(const Array& from, int64_t first, int64_t step, int64_t count,
     return for_each_vector<kLanes<double>>(
         count, [=](int64_t i) { store(to + i, widened(load<Narrow>(values + i))); });
   }
-  with_number(from.dtype, [&](auto value) {
+  // The spare lanes of a strip hold any bytes, which are no bools.
+  with_number(from.dtype == kBool ? kUInt8 : from.dtype, [&](auto value) {
     const auto* const values = reinterpret_cast<const decltype(value)*>(from.view.data) + first;
     const auto walk = [=](auto by) {
       for (int64_t i = 0; i < count; ++i) to[i] = promote(values[i * by]);
