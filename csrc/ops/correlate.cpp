@@ -27,7 +27,7 @@ Tensor correlate(const Tensor& input, const std::vector<double>& weights, int64_
 
 // Along one axis after another. `reaches` has two values for each. With no `weights` it takes
 // means.
-std::array<Tensor, 0> filter_lines(const Tensor& input, const Tensor& output, const Ints& axes,
+std::array<Tensor, 0> filter_lines(const Tensor& input, const RawTensor& output, const Ints& axes,
                                    const Ints& reaches, const std::vector<double>& weights,
                                    const std::string& padding_modes, double fill) {
   Call call("input", input);

@@ -56,7 +56,7 @@ InterpolationJob job_for(Call& call, const Problem& problem, const Interpolation
 }
 
 // `output` has any strides and dtype, and may be the input itself.
-std::array<Tensor, 0> filter_spline(const Tensor& input, const Tensor& output, const Ints& axes,
+std::array<Tensor, 0> filter_spline(const Tensor& input, const RawTensor& output, const Ints& axes,
                                     int64_t order, const std::string& padding_mode,
                                     const std::string& prefilter) {
   Call call("input", input);

@@ -5,7 +5,7 @@
 namespace volops {
 namespace {
 
-Tensor erode_or_dilate(const Tensor& input, const Ints& taps, bool every, bool beyond) {
+Tensor erode_or_dilate(const RawTensor& input, const Ints& taps, bool every, bool beyond) {
   Call call("input", input);
   VOLOPS_CHECK(input.dtype == kBool, "input must be bool, got ", input.dtype);
   constexpr int64_t kMostTaps = kLimits.morphology_taps, kReach = kLimits.morphology_reach;

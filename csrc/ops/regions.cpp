@@ -169,7 +169,7 @@ Tensor label_sums(const Tensor& labels, const Tensor& image, int64_t first_label
 
 // Grows the markers in `labels` into the voxels that are free. `steps` has three for each
 // neighbour.
-std::array<Tensor, 0> watershed(const Tensor& image, const Tensor& labels, const Tensor& is_free,
+std::array<Tensor, 0> watershed(const Tensor& image, const Tensor& labels, const RawTensor& is_free,
                                 const Ints& steps) {
   Call call("image", image);
   const Triple size = call.single_volume().size;

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "ops/call.h"
+#include "ops/masks.h"
 
 namespace volops {
 
@@ -15,9 +16,15 @@ void unpack(Binding&, Argument argument, T& value) {
   value = *static_cast<const Item*>(argument.items);
 }
 
-inline void unpack(Binding& binding, Argument argument, Tensor& tensor) {
-  tensor = *static_cast<const Tensor*>(argument.items);
+inline void unpack(Binding& binding, Argument argument, RawTensor& tensor) {
+  tensor = {*static_cast<const Tensor*>(argument.items)};
   tensor.binding = &binding;
+}
+
+inline void unpack(Binding& binding, Argument argument, Tensor& tensor) {
+  RawTensor raw;
+  unpack(binding, argument, raw);
+  tensor = with_plain_bools(raw);
 }
 
 inline void unpack(Binding&, Argument argument, std::string& text) {

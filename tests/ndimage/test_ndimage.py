@@ -144,6 +144,23 @@ def test_an_output_array_is_filled_even_if_it_is_the_input(name, monkeypatch):
             assert TALLY[f"ndimage.{name}", ""] == before or np.array_equal(own, like)
 
 
+@pytest.mark.parametrize("name", DRAWS)
+def test_a_mask_with_bytes_over_one_as_pillow_makes_it(name):
+    def loose(value):
+        is_mask = isinstance(value, np.ndarray) and value.dtype == bool
+        return (value * np.uint8(255)).view(bool) if is_mask else value
+
+    for seed in range(CASES // 4):
+        (x, *args), kwargs = draw_call(name, seed)
+        args = [*map(loose, (x.real > np.median(x.real), *args))]
+        kwargs = {key: loose(value) for key, value in kwargs.items()}
+        try:
+            expected = getattr(scipys, name)(*args, **kwargs)
+        except (TypeError, RuntimeError):  # the call does not suit a mask
+            continue
+        assert_same(getattr(ndimage, name)(*args, **kwargs), expected, (seed, args[1:], kwargs))
+
+
 def test_it_has_scipys_names_and_signatures():
     def parameters(signature):
         return [(p.name, p.kind, p.default) for p in signature.parameters.values()]

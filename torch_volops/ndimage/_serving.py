@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._native.backend import is_tensor, is_watched
+from .._native.dtypes import BOOL
 from .._patching.adapter import standing_in_for
 from .._patching.gains import require_gain
 from .._patching.tally import LEAST_VOXELS, Unserved, require, serve_or_leave
@@ -20,6 +21,8 @@ from ._series import serve_series
 Function = Callable[..., Any]
 
 SERVED: dict[str, Function] = {}
+
+_TAKE_MASKS = "binary_", "label", "distance_"  # and so only ask whether a byte is 0
 
 
 def served(function: Function, name: str = "") -> Function:
@@ -70,6 +73,11 @@ def _call(name: str, least: int, /, input: Any, *args: Any, **kwargs: Any) -> An
             name, lambda x, **new: _call(name, least, **given | new | {"input": x}), given
         )
     image = Image(input, least)
+    if image.dtype == BOOL and not image.is_tensor and not name.startswith(_TAKE_MASKS):
+        require(
+            image.x.view(np.uint8).max() <= 1,
+            "SciPy reads the bytes of this bool array as numbers, and some are over 1",
+        )
     if image.ndim > 3:
         return serve_series(name, SERVED[name], _by_name(name, (image, *args), kwargs))
     return SERVED[name](image, *args, **kwargs)
