@@ -82,10 +82,15 @@ def test_ctrl_c_ends_a_network_between_two_layers():
         with torch.no_grad():
             network(x)
     """
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*VOLOPS, "run", "-c", code], **pipes) as process:
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A shell's background job would pass on that it ignores the signal.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*VOLOPS, "run", "-c", code], **options) as process:
         process.stdout.readline()
         time.sleep(2)
         process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=60)[1].endswith("KeyboardInterrupt\n")
+        try:
+            assert process.communicate(timeout=60)[1].endswith("KeyboardInterrupt\n")
+        finally:
+            process.kill()
     assert process.returncode == -signal.SIGINT
