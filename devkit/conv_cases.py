@@ -21,6 +21,9 @@ class Case(NamedTuple):
     target: torch.Tensor
     expected: torch.Tensor  # before the target's activation
     activation: torch.Tensor | None  # the target's
+    # The mean square that the result's terms give on average. That of a result with few values is
+    # no measure of its rounding errors, since its terms may cancel by chance.
+    level: torch.Tensor
 
 
 def variants():
@@ -90,7 +93,8 @@ def _draw_sum(rng, samples, size):
     expected = sum(x.chunk(terms, 1))
     target, activation = _target(rng, expected)
     arguments += [terms, target, activation]
-    return Case(torch.ops.volops._add_features.default, arguments, target, expected, activation)
+    op, level = torch.ops.volops._add_features.default, terms * x.square().mean()
+    return Case(op, arguments, target, expected, activation, level)
 
 
 def draw(seed, variant):
@@ -117,12 +121,14 @@ def draw(seed, variant):
     arguments, x = _sources(rng, samples, channels, size)
     shape = rng.choice([1, 8, 16, 25, 40]), sum(channels), prod(taps)
     weight = torch.empty_permuted(shape, rng.sample(range(3), 3)).normal_()
-    expected = convolved(x, weight, taps, stride, padding, transposed, out)
+    geometry = taps, stride, padding, transposed, out
+    expected = convolved(x, weight, *geometry)
+    level = convolved(x.square(), weight.square().mean(0, keepdim=True), *geometry).mean()
     target, activation = _target(rng, expected)
     spare = rng.choice([None, torch.full((rng.randint(1, 1 << 20),), torch.nan)])
     arguments += [weight, taps, stride, padding, transposed, target, activation, spare]
     op = torch.ops.volops._convolve_features.default
-    return Case(op, arguments, target, expected, activation)
+    return Case(op, arguments, target, expected, activation, level)
 
 
 def run(case):
@@ -135,7 +141,7 @@ def run(case):
 
 def check(case):
     result, (mean, variance) = run(case)
-    expected, level = activated(case.expected, case.activation), case.expected.square().mean()
+    expected, level = activated(case.expected, case.activation), case.level
     error = (result - expected).square().mean()
     assert error <= TOLERANCE**2 * max(level, expected.square().mean()), error.sqrt()
     assert (mean - case.expected.mean((2, 3, 4))).abs().max() <= 4 * TOLERANCE * level.sqrt()
