@@ -230,6 +230,15 @@ def label_map(rng, shape, dtype):
     return torch.tensor(palette, dtype=dtype)[torch.from_numpy(chosen)]
 
 
+def with_any_bytes(mask):
+    """The same mask, with bytes from 1 to 255 where it is true. Other values are left alone."""
+    if isinstance(mask, np.ndarray) and mask.dtype == bool:
+        return (mask * np.random.default_rng(0).integers(1, 256, mask.shape, np.uint8)).view(bool)
+    if isinstance(mask, torch.Tensor) and mask.dtype == torch.bool:
+        return (mask * torch.randint_like(mask, 1, 256, dtype=torch.uint8)).view(torch.bool)
+    return mask
+
+
 def _spacing(rng):
     return rng.choice([1, 0.8, [rng.choice([0.3, 1, 1.7, 5]) for _ in range(3)]])
 

@@ -39,7 +39,10 @@ void unpack(Binding&, Argument argument, std::vector<T>& values) {
 
 inline void unpack(Binding& binding, Argument argument, std::vector<Tensor>& tensors) {
   unpack<Tensor>(binding, argument, tensors);
-  for (Tensor& tensor : tensors) tensor.binding = &binding;
+  for (Tensor& tensor : tensors) {
+    tensor.binding = &binding;
+    tensor = with_plain_bools(tensor);
+  }
 }
 
 template <class T>

@@ -6,12 +6,8 @@ import torch
 
 import torch_volops as tv
 from devkit import cases
+from devkit.draws import with_any_bytes
 from devkit.specs import ours
-
-
-def with_any_bytes(mask):
-    noise = torch.randint_like(mask, 1, 256, dtype=torch.uint8)
-    return (mask * noise).view(torch.bool)
 
 
 def assert_identical(actual, expected):
@@ -42,5 +38,5 @@ def test_a_single_byte_is_found_in_any_view(step, order, place, backend):
 def test_a_large_array_is_dilated_as_a_plain_one(footprint):
     mask = np.zeros((260, 260, 260), bool)
     mask[::37, ::37, ::37] = True
-    loose = (mask * np.uint8(255)).view(bool)
+    loose = with_any_bytes(mask)
     assert np.array_equal(tv.dilate3d(loose, footprint), tv.dilate3d(mask, footprint))

@@ -12,6 +12,7 @@ from tests.marks import require
 
 scipys = require("scipy.ndimage")
 
+from devkit.draws import with_any_bytes
 from devkit.ndimage_draws import DRAWS, IN_SERIES, draw_call, draw_series
 from devkit.tolerances import TOLERANCES
 from tests.processes import python
@@ -146,19 +147,18 @@ def test_an_output_array_is_filled_even_if_it_is_the_input(name, monkeypatch):
 
 @pytest.mark.parametrize("name", DRAWS)
 def test_a_mask_with_bytes_over_one_as_pillow_makes_it(name):
-    def loose(value):
-        is_mask = isinstance(value, np.ndarray) and value.dtype == bool
-        return (value * np.uint8(255)).view(bool) if is_mask else value
-
+    compared = 0
     for seed in range(CASES // 4):
         (x, *args), kwargs = draw_call(name, seed)
-        args = [*map(loose, (x.real > np.median(x.real), *args))]
-        kwargs = {key: loose(value) for key, value in kwargs.items()}
+        args = [*map(with_any_bytes, (x.real > np.median(x.real), *args))]
+        kwargs = {key: with_any_bytes(value) for key, value in kwargs.items()}
         try:
             expected = getattr(scipys, name)(*args, **kwargs)
         except (TypeError, RuntimeError):  # the call does not suit a mask
             continue
         assert_same(getattr(ndimage, name)(*args, **kwargs), expected, (seed, args[1:], kwargs))
+        compared += 1
+    assert compared
 
 
 def test_it_has_scipys_names_and_signatures():

@@ -93,9 +93,9 @@ def _under(one: _Pass, output: Output, footprint: Any, mode: Any, cval: Any) -> 
     # A maximum's footprint is mirrored here, and again by the dilation.
     entries = footprint if one.minimum or one.mirrored else footprint[::-1, ::-1, ::-1]
     shape = footprint_of(entries)
-    offsets = np.array(offsets_of(shape))
     function = partial(under_footprint, footprint=shape, erodes=one.minimum)
-    if not image.is_tensor and len(offsets) <= _TAPS_PER_BOX * len(boxes_of(shape)):
+    if not image.is_tensor and np.count_nonzero(entries) <= _TAPS_PER_BOX * len(boxes_of(shape)):
+        offsets = np.array(offsets_of(shape))
         function = partial(_tap_by_tap, offsets if one.minimum else -offsets, one.minimum)
     fill = fill_of(cval, border, output.working_dtype())
     function = partial(within_border, function, reaches, border, fill)
