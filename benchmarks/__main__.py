@@ -4,6 +4,7 @@ import argparse
 import importlib
 import json
 import platform
+import subprocess
 import sys
 from pathlib import Path
 
@@ -67,8 +68,7 @@ def parse() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def main() -> None:
-    options = parse()
+def run(suite: str, options: argparse.Namespace) -> None:
     torch.set_num_threads(options.threads)
     options.out.mkdir(parents=True, exist_ok=True)
     hardware = (
@@ -76,23 +76,33 @@ def main() -> None:
         if options.device == "cuda"
         else f"{platform.machine()}, {library.instruction_set()}, {options.threads} threads"
     )
+    module_name, function = SUITES[suite]
+    module = importlib.import_module(f"benchmarks.{module_name}")
+    rows = []
+    records = [{"torch": torch.__version__, "hardware": hardware}]
+    for row in getattr(module, function)(options):
+        rows.append(row)
+        # A run that is cut short keeps what it has.
+        lines = ",\n".join(map(json.dumps, records + rows))
+        (options.out / f"{suite}.json").write_text(f"[\n{lines}\n]\n")
+        labels = [row[key] for key in ("name", "layout", "pass") if key in row]
+        print(f"[{suite} {len(rows)}]", *labels, file=sys.stderr, flush=True)
+    if not rows:
+        sys.exit(f"nothing in the {suite} suite matches --filter {options.filter!r}")
+    text = f"torch {torch.__version__}, {hardware}\n\n{module.describe(rows)}"
+    print(text)
+    (options.out / f"{suite}.md").write_text(text)
+
+
+def main() -> None:
+    options = parse()
+    if len(options.suites) == 1:
+        return run(options.suites[0], options)
+    # Each gets a process. A thread that one leaves behind would keep our overrides installed,
+    # and they would slow down torch's small calls in the next.
     for suite in options.suites:
-        module_name, function = SUITES[suite]
-        module = importlib.import_module(f"benchmarks.{module_name}")
-        rows = []
-        records = [{"torch": torch.__version__, "hardware": hardware}]
-        for row in getattr(module, function)(options):
-            rows.append(row)
-            # A run that is cut short keeps what it has.
-            lines = ",\n".join(map(json.dumps, records + rows))
-            (options.out / f"{suite}.json").write_text(f"[\n{lines}\n]\n")
-            labels = [row[key] for key in ("name", "layout", "pass") if key in row]
-            print(f"[{suite} {len(rows)}]", *labels, file=sys.stderr, flush=True)
-        if not rows:
-            sys.exit(f"nothing in the {suite} suite matches --filter {options.filter!r}")
-        text = f"torch {torch.__version__}, {hardware}\n\n{module.describe(rows)}"
-        print(text)
-        (options.out / f"{suite}.md").write_text(text)
+        command = [sys.executable, "-m", "benchmarks", *sys.argv[1:], "--suites", suite]
+        subprocess.run(command, check=True)
 
 
 if __name__ == "__main__":
